@@ -1,0 +1,53 @@
+/* The running kernel as a source. What it records is the trace's demand, within a scope. */
+#pragma once
+
+#include <signal.h>
+#include <sys/types.h>
+
+#include "event/source.h"
+
+struct capture_request {
+	/* The scope. With a command or pids, devices narrow the block events. */
+	char *const *command; /* ends in NULL; or NULL */
+	VECTOR(pid_t) pids;   /* as this process sees them */
+	struct words devices; /* as the user wrote them */
+	bool all;
+
+	int64_t duration_ns;   /* or 0 */
+	uint64_t buffer_bytes; /* for all CPUs and engines together, or 0 for the default */
+	const char *engine;    /* "bpf" or "ftrace"; NULL chooses */
+	const char *user;      /* to run the command as, or NULL */
+	bool sync;             /* write back what the command dirtied before stopping */
+	bool stdout_is_taken;  /* the command's standard output goes to standard error */
+	struct words stacks;   /* patterns of the events that get a kernel backtrace */
+
+	struct words functions; /* as the user wrote them */
+	struct words stop_at;
+	bool function_args, function_returns;
+
+	/* Set by a signal handler to end the capture in good order. */
+	const volatile sig_atomic_t *stop;
+};
+
+/* The request must outlive the source. Nothing is traced or run before the source starts. */
+struct source *capture_open(struct trace *trace, const struct capture_request *request,
+			    struct error *err);
+
+/*
+ * The command's status as a shell gives it, once the source has ended; 126 or 127 if starting it
+ * failed because it could not be run; else -1.
+ */
+int capture_command_status(const struct source *source);
+
+/* One finding of `ktrail doctor`. */
+struct capture_check {
+	const char *feature; /* one stable word, such as "bpf" or "functions" */
+	bool works;
+	const char *detail; /* what it gives, or why it is missing */
+	const char *remedy; /* how to get it, or NULL */
+};
+
+typedef void capture_check_fn(void *context, const struct capture_check *check);
+
+/* Probes what this kernel allows this user, and changes nothing. */
+void capture_examine(capture_check_fn *report, void *context);

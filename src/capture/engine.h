@@ -1,0 +1,64 @@
+/*
+ * A way to get events out of the running kernel. live.c runs the engines in step: the first tells
+ * `tasks` of all changes and sets the pace, and the next looks tasks up by time.
+ */
+#pragma once
+
+#include "base/registry.h"
+#include "capture/capture.h"
+#include "event/tasks.h"
+
+struct engine_context {
+	struct trace *trace;
+	struct tasks *tasks;
+	const struct capture_request *request;
+	/* Known from `start` on: */
+	pid_t command;         /* forked and waiting to exec, as this process sees it; or 0 */
+	uint64_t buffer_bytes; /* this engine's share of the budget, for all CPUs together */
+	/* The built-in events, process events included, are this engine's job. */
+	bool first;
+};
+
+struct engine {
+	const struct engine_ops *ops;
+	/* Readable when a buffer is filling up, or -1. The engine is read every 10 ms anyway. */
+	int wake_fd;
+};
+
+struct engine_ops {
+	const char *name;
+	int rank; /* the lowest that is available comes first */
+	/* Whether it can capture the built-in events here; if not, the reason and the remedy. */
+	int (*available)(struct error *err);
+	/* Cheap, and without effect on the kernel. The context outlives the engine. */
+	struct engine *(*open)(struct engine_context *context);
+	/* Optional; as in source_ops. */
+	int (*declare)(struct engine *engine, const char *pattern, struct error *err);
+	/* Optional; whether the demand needs this engine even though it is not the first. */
+	bool (*needed)(struct engine *engine);
+	/* Begins to capture the wanted types. Their times are on CLOCK_MONOTONIC. */
+	int (*start)(struct engine *engine, struct error *err);
+	/*
+	 * Appends the events before `*limit`, in time order. The first engine may lower the limit
+	 * to keep the batch small, and is then read again at once; any other must reach it. The
+	 * limit trails the clock by a few milliseconds, and is TIME_MAX once the engine has
+	 * stopped.
+	 */
+	int (*read)(struct engine *engine, struct batch *batch, int64_t *limit, struct error *err);
+	/*
+	 * Optional. The scope has ended; called between reads until it returns true, so that the
+	 * engine can see the scope's writeback and completions through. It must give up by itself.
+	 */
+	bool (*settle)(struct engine *engine);
+	/* Optional; whether the engine has stopped by itself, which ends the capture. */
+	bool (*ended)(struct engine *engine);
+	/* Stops capturing. What is buffered is still read. */
+	void (*stop)(struct engine *engine);
+	/* Marks its names and actors for trace_sweep, or drops them. `tasks` is taken care of. */
+	void (*keep)(struct engine *engine);
+	/* Leaves the kernel as it was. Also called if it never started. */
+	void (*close)(struct engine *engine);
+	void (*examine)(capture_check_fn *report, void *context);
+};
+
+/* Each engine does REGISTER(engines, its_ops). */

@@ -1,0 +1,152 @@
+/* Grows, copies and thins out batches. */
+#include "event/batch.h"
+
+struct batch *batch_create(struct trace *trace)
+{
+	struct batch *batch = NEW(struct batch);
+
+	batch->trace = trace;
+	batch->watermark = TIME_MIN;
+	batch_reserve(batch, 1);
+	return batch;
+}
+
+void batch_destroy(struct batch *batch)
+{
+	for (size_t type = 0; type < batch->rows.count; type++) {
+		struct rows *rows = batch->rows.items[type];
+
+		if (!rows)
+			continue;
+		for (unsigned i = 0; i < rows->column_count; i++)
+			free(rows->columns[i]);
+		free(rows->present);
+		free(rows);
+	}
+	VECTOR_FREE(batch->rows);
+	free(batch->time);
+	free(batch->type);
+	free(batch->cpu);
+	free(batch->actor);
+	free(batch->row);
+	free(batch->ended_by);
+	free(batch->owner);
+	buffer_free(&batch->blobs);
+	buffer_free(&batch->scratch);
+	free(batch);
+}
+
+void batch_clear(struct batch *batch)
+{
+	for (size_t type = 0; type < batch->rows.count; type++)
+		if (batch->rows.items[type])
+			batch->rows.items[type]->count = 0;
+	batch->count = batch->first_result = 0;
+	batch->blobs.size = 0;
+	batch->has_owners = false;
+}
+
+void batch_reserve(struct batch *batch, uint32_t more)
+{
+	if (more <= batch->capacity - batch->count)
+		return;
+	batch->capacity = MAX(batch->count + more, 2 * batch->capacity + 256);
+	RESIZE(batch->time, batch->capacity);
+	RESIZE(batch->type, batch->capacity);
+	RESIZE(batch->cpu, batch->capacity);
+	RESIZE(batch->actor, batch->capacity);
+	RESIZE(batch->row, batch->capacity);
+	RESIZE(batch->ended_by, batch->capacity);
+	RESIZE(batch->owner, batch->capacity);
+}
+
+struct rows *batch_reserve_rows(struct batch *batch, type_id type, uint32_t more)
+{
+	struct rows **place = VECTOR_AT(batch->rows, type);
+	struct rows *rows = *place ? *place : (*place = NEW(struct rows));
+	unsigned first_new = rows->column_count;
+
+	if (more > rows->capacity - rows->count) {
+		rows->capacity = MAX(rows->count + more, 2 * rows->capacity + 8);
+		RESIZE(rows->present, rows->capacity);
+		first_new = 0;
+	}
+	rows->column_count = trace_type(batch->trace, type)->field_count;
+	for (unsigned i = first_new; i < rows->column_count; i++)
+		RESIZE(rows->columns[i], rows->capacity);
+	return rows;
+}
+
+void batch_add_lost(struct batch *batch, int64_t time, unsigned cpu, const char *source,
+		    int64_t since, uint64_t count)
+{
+	struct row row = batch_add(batch, EVENT_TRACE_LOST, time, cpu, ACTOR_NONE);
+
+	row_set(row, LOST_SOURCE, trace_name(batch->trace, source));
+	if (since != TIME_MIN)
+		row_set(row, LOST_SINCE, (uint64_t)since);
+	if (count)
+		row_set(row, LOST_COUNT, count);
+}
+
+struct row batch_copy(struct batch *to, const struct batch *from, uint32_t event)
+{
+	const struct event_type *type = trace_type(from->trace, from->type[event]);
+	struct row original = batch_row(from, event);
+	struct row copy =
+		batch_add(to, type->id, from->time[event], from->cpu[event], from->actor[event]);
+
+	EACH_BIT(field, row_present(original)) {
+		uint64_t value = row_value(original, field);
+
+		if (kind_is_blob(type->fields[field].kind)) {
+			struct text text = batch_text(from, FIELD_BYTES, value);
+
+			value = batch_add_blob(to, text.data, text.length);
+		}
+		row_set(copy, field, value);
+	}
+	return copy;
+}
+
+actor_id *batch_owners(struct batch *batch)
+{
+	if (!batch->has_owners)
+		memcpy(batch->owner, batch->actor, batch->first_result * sizeof(*batch->owner));
+	batch->has_owners = true;
+	return batch->owner;
+}
+
+static void move_event(struct batch *batch, uint32_t to, uint32_t from)
+{
+	batch->time[to] = batch->time[from];
+	batch->type[to] = batch->type[from];
+	batch->cpu[to] = batch->cpu[from];
+	batch->actor[to] = batch->actor[from];
+	batch->row[to] = batch->row[from];
+}
+
+void batch_retain(struct batch *batch, const bool *keep)
+{
+	uint32_t kept = 0, result = batch->first_result;
+
+	for (uint32_t i = 0; i < batch->first_result; i++) {
+		if (batch->has_owners)
+			batch->owner[kept] = batch->owner[i];
+		move_event(batch, kept, i);
+		kept += keep[i];
+		/* A result whose event has gone follows the nearest one before it, or else the
+		 * first. */
+		for (; result < batch->count && batch->ended_by[result] == i; result++)
+			batch->ended_by[result] = kept ? kept - 1 : 0;
+	}
+	uint32_t events = kept;
+
+	for (uint32_t i = batch->first_result; i < batch->count; i++) {
+		batch->ended_by[kept] = batch->ended_by[i];
+		move_event(batch, kept, i);
+		kept += keep[i];
+	}
+	batch->first_result = events;
+	batch->count = kept;
+}

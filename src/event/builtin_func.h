@@ -1,0 +1,27 @@
+/* The fields of the kernel function events. */
+#pragma once
+
+#include "event/type.h"
+
+#define FUNC_ARGS 8
+
+enum {
+	FUNC_FUNCTION,
+	FUNC_CALLER,
+	FUNC_CALLER_OFFSET,
+	FUNC_FLAGS,   /* ftrace's common_flags: interrupts off, in an interrupt, and so on */
+	FUNC_PREEMPT, /* the preemption depth */
+	FUNC_ARG0,
+	FUNC_ARGS_TEXT = FUNC_ARG0 + FUNC_ARGS, /* by name and type: "file=0x... count=4242" */
+};
+
+enum {
+	FUNC_RET = 1,
+	FUNC_ENTRY_TIME
+};
+
+/* Bits of FUNC_FLAGS. */
+#define FUNC_IN_HARDIRQ 0x08
+#define FUNC_IN_SOFTIRQ 0x10
+
+extern const struct field func_entry_fields[], func_return_fields[];

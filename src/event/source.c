@@ -1,0 +1,73 @@
+/* The bookkeeping that is the same for every source. */
+#include "event/source.h"
+
+int source_declare(struct source *source, const char *pattern, struct error *err)
+{
+	return source->ops->declare ? source->ops->declare(source, pattern, err) : 0;
+}
+
+int source_start(struct source *source, struct error *err)
+{
+	if (source->started)
+		return 0;
+	source->started = true;
+	source->watermark = TIME_MIN;
+	return source->ops->start ? source->ops->start(source, err) : 0;
+}
+
+static void count_loss(struct trace_info *info, const struct batch *batch)
+{
+	struct rows *rows = batch_rows(batch, EVENT_TRACE_LOST);
+
+	for (uint32_t i = 0; rows && i < rows->count; i++) {
+		struct row row = { rows, i };
+
+		info->gaps++;
+		info->gaps_uncounted += !row_has(row, LOST_COUNT);
+		info->lost += row_get(row, LOST_COUNT);
+	}
+}
+
+static void note_batch(struct source *source, struct batch *batch)
+{
+	struct trace_info *info = &source->trace->info;
+
+	if (batch->count) {
+		if (info->start == TIME_MIN)
+			info->start = batch->time[0];
+		batch->watermark = MAX(batch->watermark, batch->time[batch->count - 1]);
+	}
+	for (uint32_t i = 0; i < batch->count && batch->time[i] < source->watermark; i++)
+		info->late++;
+	source->watermark = batch->watermark = MAX(batch->watermark, source->watermark);
+	if (info->surveyed)
+		return;
+	if (batch->watermark != TIME_MAX)
+		info->end = MAX(info->end, batch->watermark);
+	else if (batch->count)
+		info->end = MAX(info->end, batch->time[batch->count - 1]);
+	count_loss(info, batch);
+}
+
+int source_next(struct source *source, struct batch *batch, struct error *err)
+{
+	batch_clear(batch);
+	if (source_start(source, err) < 0)
+		return -1;
+	if (source->ended)
+		return 0;
+	batch->watermark = TIME_MIN;
+	int result = source->ops->next(source, batch, err);
+
+	source->ended = result <= 0;
+	if (result < 0)
+		return -1;
+	batch->first_result = batch->count;
+	note_batch(source, batch);
+	return result || batch->count;
+}
+
+void source_close(struct source *source)
+{
+	source->ops->close(source);
+}

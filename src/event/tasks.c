@@ -1,0 +1,202 @@
+/* Maps thread ids to actors, with a short history of changes. */
+#include "event/tasks.h"
+
+#include <stdio.h>
+
+#include "base/units.h"
+
+/* Long enough for a dying task to close its files and be switched out. */
+#define AFTERLIFE_NS (60 * NS_PER_S)
+
+/* Until `time`, the tid meant `before`. An exit is noted with the task that ended. */
+struct change {
+	int64_t time;
+	int32_t tid;
+	actor_id before;
+	uint64_t previous; /* the number of the tid's change before this one, or 0 */
+};
+
+struct log {
+	VECTOR(struct change) entries;
+	size_t first;     /* entries before it are dead */
+	uint64_t dropped; /* entry i has the number dropped + i + 1 */
+};
+
+struct tasks {
+	struct trace *trace;
+	struct map current, last_change;
+	VECTOR(actor_id) idle;
+	struct log changes, exits;
+	uint64_t count;
+};
+
+struct tasks *tasks_create(struct trace *trace)
+{
+	struct tasks *tasks = NEW(struct tasks);
+
+	tasks->trace = trace;
+	return tasks;
+}
+
+void tasks_destroy(struct tasks *tasks)
+{
+	map_free(&tasks->current);
+	map_free(&tasks->last_change);
+	VECTOR_FREE(tasks->idle);
+	VECTOR_FREE(tasks->changes.entries);
+	VECTOR_FREE(tasks->exits.entries);
+	free(tasks);
+}
+
+actor_id tasks_find(const struct tasks *tasks, int32_t tid)
+{
+	const uint64_t *actor = map_find(&tasks->current, (uint32_t)tid, 0);
+
+	return actor ? (actor_id)*actor : ACTOR_NONE;
+}
+
+static actor_id idle_task(struct tasks *tasks, unsigned cpu)
+{
+	actor_id *idle = VECTOR_AT(tasks->idle, MIN(cpu, CPUS_MAX));
+
+	if (!*idle) {
+		char name[24] = "swapper";
+
+		if (cpu < CPUS_MAX)
+			snprintf(name, sizeof(name), "swapper/%u", cpu);
+		*idle = trace_add_actor(tasks->trace, ++tasks->count, 0, 0,
+					trace_name(tasks->trace, name));
+	}
+	return *idle;
+}
+
+actor_id tasks_current(struct tasks *tasks, int32_t tid, unsigned cpu)
+{
+	if (tid <= 0)
+		return tid ? ACTOR_NONE : idle_task(tasks, cpu);
+	actor_id actor = tasks_find(tasks, tid);
+
+	return actor ? actor : tasks_begin(tasks, TIME_MIN, tid, ID_UNKNOWN, STRING_EMPTY);
+}
+
+actor_id tasks_at(struct tasks *tasks, int32_t tid, unsigned cpu, int64_t time)
+{
+	actor_id actor = tasks_current(tasks, tid, cpu);
+	const uint64_t *last = map_find(&tasks->last_change, (uint32_t)tid, 0);
+	const struct log *log = &tasks->changes;
+
+	for (uint64_t number = last ? *last : 0; number > log->dropped + log->first;) {
+		const struct change *change = &log->entries.items[number - log->dropped - 1];
+
+		if (change->time <= time)
+			break;
+		actor = change->before;
+		number = change->previous;
+	}
+	return actor;
+}
+
+static actor_id become(struct tasks *tasks, int64_t time, struct actor actor)
+{
+	actor_id before = tasks_find(tasks, actor.tid);
+	actor_id id = trace_add_actor(tasks->trace, actor.task, actor.pid, actor.tid, actor.comm);
+
+	if (before && before != id && tasks->trace->info.live) {
+		uint64_t *last = map_at(&tasks->last_change, (uint32_t)actor.tid, 0);
+
+		*VECTOR_ADD(tasks->changes.entries) =
+			(struct change){ time, actor.tid, before, *last };
+		*last = tasks->changes.dropped + tasks->changes.entries.count;
+	}
+	*map_at(&tasks->current, (uint32_t)actor.tid, 0) = id;
+	return id;
+}
+
+actor_id tasks_begin(struct tasks *tasks, int64_t time, int32_t tid, int32_t pid, string_id comm)
+{
+	return become(tasks, time, (struct actor){ ++tasks->count, pid, tid, comm });
+}
+
+actor_id tasks_update(struct tasks *tasks, int64_t time, int32_t tid, int32_t pid, string_id comm)
+{
+	actor_id id = tasks_find(tasks, tid);
+
+	if (!id)
+		return tasks_begin(tasks, time, tid, pid, comm);
+	struct actor actor = *trace_actor(tasks->trace, id);
+
+	if ((pid == ID_UNKNOWN || pid == actor.pid) && (!comm || comm == actor.comm))
+		return id;
+	actor.pid = pid == ID_UNKNOWN ? actor.pid : pid;
+	actor.comm = comm ? comm : actor.comm;
+	return become(tasks, time, actor);
+}
+
+actor_id tasks_move(struct tasks *tasks, int64_t time, int32_t old_tid, int32_t new_tid)
+{
+	actor_id id = tasks_find(tasks, old_tid);
+
+	if (!id || old_tid == new_tid)
+		return tasks_update(tasks, time, new_tid, new_tid, STRING_EMPTY);
+	struct actor actor = *trace_actor(tasks->trace, id);
+
+	tasks_end(tasks, time, old_tid);
+	actor.tid = actor.pid = new_tid;
+	return become(tasks, time, actor);
+}
+
+void tasks_end(struct tasks *tasks, int64_t time, int32_t tid)
+{
+	actor_id actor = tasks_find(tasks, tid);
+
+	if (actor && tasks->trace->info.live)
+		*VECTOR_ADD(tasks->exits.entries) = (struct change){ time, tid, actor, 0 };
+}
+
+/* The oldest entry if it is before `time`, which is then dead. */
+static bool log_pop(struct log *log, int64_t time, struct change *change)
+{
+	if (log->first < log->entries.count && log->entries.items[log->first].time < time) {
+		*change = log->entries.items[log->first++];
+		return true;
+	}
+	if (log->first > log->entries.count / 2) {
+		log->entries.count -= log->first;
+		memmove(log->entries.items, log->entries.items + log->first,
+			log->entries.count * sizeof(*change));
+		log->dropped += log->first;
+		log->first = 0;
+	}
+	return false;
+}
+
+void tasks_forget_before(struct tasks *tasks, int64_t time)
+{
+	struct change old;
+
+	while (log_pop(&tasks->changes, time, &old)) {
+		const uint64_t *last = map_find(&tasks->last_change, (uint32_t)old.tid, 0);
+
+		if (last && *last <= tasks->changes.dropped + tasks->changes.first)
+			map_remove(&tasks->last_change, (uint32_t)old.tid, 0);
+	}
+	while (log_pop(&tasks->exits, saturating_add(time, -AFTERLIFE_NS), &old))
+		if (tasks_find(tasks, old.tid) == old.before)
+			map_remove(&tasks->current, (uint32_t)old.tid, 0);
+}
+
+static void log_keep(struct trace *trace, const struct log *log)
+{
+	for (size_t i = log->first; i < log->entries.count; i++)
+		trace_keep_actor(trace, log->entries.items[i].before);
+}
+
+void tasks_keep(const struct tasks *tasks)
+{
+	MAP_EACH(entry, &tasks->current)
+		trace_keep_actor(tasks->trace, (actor_id)entry->value);
+	for (size_t cpu = 0; cpu < tasks->idle.count; cpu++)
+		trace_keep_actor(tasks->trace, tasks->idle.items[cpu]);
+	log_keep(tasks->trace, &tasks->changes);
+	log_keep(tasks->trace, &tasks->exits);
+}

@@ -1,0 +1,138 @@
+/*
+ * What the batches of one trace have in common: its types, names, actors and facts, what the
+ * consumer demands of it, and the way to the user for warnings. It outlives its source.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/map.h"
+#include "event/builtin.h"
+#include "event/names.h"
+
+#define TIME_MIN INT64_MIN
+#define TIME_MAX INT64_MAX
+#define CPU_UNKNOWN UINT16_MAX
+#define CPUS_MAX 8192
+#define ID_UNKNOWN (-1)
+#define ACTOR_NONE 0 /* no task at all: task, pid, tid and comm are null */
+
+typedef uint32_t actor_id;
+
+/* A task as it was at some moment. It never changes: a new name makes a new actor. */
+struct actor {
+	uint64_t task;    /* unique in the trace; from 1 */
+	int32_t pid, tid; /* or ID_UNKNOWN */
+	string_id comm;   /* STRING_EMPTY if unknown */
+	uint32_t slot;    /* a small number for the task, to index a consumer's state by */
+};
+
+/* Something more to say about a trace: a device's name, an instance, a foreign header's field. */
+struct trace_fact {
+	const char *key, *value;
+};
+
+struct trace_info {
+	const char *format; /* "ktr", "live", "blktrace"... */
+	/* Text that lives as long as the trace (see trace_copy_text), or NULL if unknown. */
+	const char *clock, *host, *kernel, *machine, *command;
+	uint8_t id[16]; /* the same for all files of one recording; zero if the source has none */
+	uint32_t cpus;
+	/* TIME_MIN until known; without better, source_next takes the first event's time. */
+	int64_t start;
+	int64_t end;        /* the latest time seen, or the true end if surveyed */
+	int64_t wall_start; /* `start` in nanoseconds since 1970, or 0 */
+	bool live;
+	bool surveyed; /* `end`, `lost` and each type's `total` cover the whole trace */
+	bool damaged;
+	/* Among the events read so far, unless surveyed. */
+	uint64_t lost, gaps, gaps_uncounted, late;
+	VECTOR(struct trace_fact) facts;
+};
+
+struct trace {
+	struct trace_info info;
+	VECTOR(struct event_type *) types;
+	struct map types_by_name;
+	/* Changes when a type or a field is added, for consumers that keep a plan for each type. */
+	uint32_t schema_version;
+	struct names names;
+	VECTOR(struct actor) actors;
+	struct map actors_by_value, slots;
+	VECTOR(actor_id) unused_actors;
+	VECTOR(bool) kept_actors;
+	VECTOR(char *) texts;
+
+	/* The window of the demand. A source may skip what is outside, and may as well deliver it.
+	 */
+	int64_t since, until;
+	/* Whether it must reach back to the entries of the calls that return inside the window. */
+	bool reach_back;
+	/* Lets the consumer state its demand on a type that is new or has gained fields. */
+	void (*on_type)(void *context, struct event_type *type);
+	void *on_type_context;
+	void (*on_warning)(const char *text);
+};
+
+struct trace *trace_create(void);
+void trace_destroy(struct trace *trace);
+DEFINE_AUTO(trace_destroy, struct trace)
+
+/*
+ * Defines a type, or adds to the one of that name the fields that it lacks. All text is copied.
+ * `indexes`, unless NULL, receives where each field ended up. A field that is there with a kind
+ * stored in another way is added under its name plus '_'.
+ */
+struct event_type *trace_define(struct trace *trace, const char *name, const struct field *fields,
+				size_t count, uint8_t *indexes, struct error *err);
+struct event_type *trace_find_type(const struct trace *trace, const char *name);
+
+static inline struct event_type *trace_type(const struct trace *trace, type_id id)
+{
+	return trace->types.items[id];
+}
+
+static inline void trace_want(struct trace *trace, type_id id, uint64_t fields)
+{
+	type_want(trace_type(trace, id), fields);
+}
+
+static inline string_id trace_name(struct trace *trace, const char *text)
+{
+	return names_add(&trace->names, text, strlen(text));
+}
+
+static inline const struct string *trace_string(const struct trace *trace, uint64_t id)
+{
+	return names_get(&trace->names, (string_id)id);
+}
+
+/* The id of this actor, which is added if it is new. Sources use tasks.h instead. */
+actor_id trace_add_actor(struct trace *trace, uint64_t task, int32_t pid, int32_t tid,
+			 string_id comm);
+
+/* The address is good until the next actor is added. */
+static inline const struct actor *trace_actor(const struct trace *trace, actor_id id)
+{
+	return &trace->actors.items[id];
+}
+
+/* A copy that lives as long as the trace. */
+const char *trace_copy_text(struct trace *trace, const char *text, size_t length);
+/* Facts are stored with a recording and shown by `info`. "device.7,0" is that device's name. */
+void trace_set_fact(struct trace *trace, const char *key, const char *value);
+const char *trace_fact(const struct trace *trace, const char *key);
+
+/* One line for the user, on stderr. */
+PRINTF_LIKE(2, 3) void trace_warn(struct trace *trace, const char *format, ...);
+/* The same, and the input counts as damaged: exit status 3. Name the file and the byte offset. */
+PRINTF_LIKE(2, 3) void trace_damaged(struct trace *trace, const char *format, ...);
+
+/*
+ * A recorder may run for ever, so it frees the names and actors that nobody holds any more: its
+ * source marks those it still needs, and trace_sweep frees the rest and numbers the slots anew.
+ */
+void trace_keep_name(struct trace *trace, string_id id);
+void trace_keep_actor(struct trace *trace, actor_id id);
+void trace_sweep(struct trace *trace);
+/* Roughly the bytes that names and actors take. */
+size_t trace_footprint(const struct trace *trace);
