@@ -1,0 +1,77 @@
+"""Runs the benchmarks in bench/bench_*.py beside their peers, and prints one table.
+
+The status is 1 if a benchmark could not be run. A missed target shows in the table only.
+"""
+
+import argparse
+import importlib
+import os
+import re
+import sys
+import tempfile
+import time
+import traceback
+from pathlib import Path
+
+from . import BENCHMARKS, ROOT, BenchError
+from .measure import Bench
+from .table import as_markdown, as_text
+
+
+def discover():
+    """Returns the benchmarks by their names, TOPIC.FUNCTION."""
+    for path in sorted((ROOT / "bench").glob("bench_*.py")):
+        importlib.import_module(path.stem)
+    return {f"{function.__module__.removeprefix('bench_')}.{function.__name__}": function
+            for function in BENCHMARKS}
+
+
+def aliases(name):
+    return {name, *name.split(".")}
+
+
+def machine():
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return f"{os.cpu_count()} CPUs ({model[1] if model else '?'}), Linux {os.uname().release}"
+
+
+def succeeds(name, function, bench):
+    print(f"{name} ... ", end="", file=sys.stderr, flush=True)
+    start = time.monotonic()
+    try:
+        function(bench)
+    except BenchError as error:
+        print(f"failed: {error}", file=sys.stderr)
+        return False
+    except Exception:
+        traceback.print_exc()
+        return False
+    print(f"{time.monotonic() - start:.0f} s", file=sys.stderr)
+    return True
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
+    parser.add_argument("names", metavar="NAME", nargs="*", help="a topic, or one benchmark")
+    parser.add_argument("--scale", metavar="F", type=float, default=1.0,
+                        help="the size of the inputs; the targets are meant for 1")
+    parser.add_argument("--list", action="store_true", help="only name the benchmarks")
+    options = parser.parse_args()
+    known = discover()
+    if unknown := set(options.names).difference(*map(aliases, known)):
+        parser.error(f"no benchmark is called {', '.join(unknown)} (see --list)")
+    chosen = [name for name in known if not options.names or aliases(name) & set(options.names)]
+    if options.list:
+        print(*chosen, sep="\n")
+        return 0
+
+    with tempfile.TemporaryDirectory(prefix="ktrail-bench-") as folder:
+        bench = Bench(Path(folder), options.scale)
+        failed = [name for name in chosen if not succeeds(name, known[name], bench)]
+    caption = f"{machine()}, scale {options.scale:g}\n\n"
+    print(f"\n{caption}{as_text(bench.rows)}", end="")
+    (ROOT / "build/bench.md").write_text(caption + as_markdown(bench.rows))
+    return f"could not run: {', '.join(failed)}" if failed else 0
+
+
+sys.exit(main())
