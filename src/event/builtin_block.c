@@ -14,8 +14,26 @@
 /* clang-format on */
 
 const struct field block_fields[] = { BLOCK_FIELDS, { 0 } };
-const struct field block_error_fields[] = { BLOCK_FIELDS, { "error", FIELD_RESULT }, { 0 } };
 const struct field block_split_fields[] = { BLOCK_FIELDS, { "split_sector", FIELD_UINT }, { 0 } };
+
+const struct field block_queue_fields[] = {
+	BLOCK_FIELDS,
+	{ "parent", FIELD_UINT, FIELD_SPARSE | FIELD_QUIET },
+	{ 0 },
+};
+
+const struct field block_merge_fields[] = {
+	BLOCK_FIELDS,
+	{ "absorbed", FIELD_UINT, FIELD_SPARSE | FIELD_QUIET },
+	{ 0 },
+};
+
+const struct field block_error_fields[] = {
+	BLOCK_FIELDS,
+	{ "error", FIELD_RESULT },
+	{ "last", FIELD_BOOL, FIELD_SPARSE | FIELD_QUIET },
+	{ 0 },
+};
 
 const struct field block_remap_fields[] = {
 	BLOCK_FIELDS,
