@@ -1,0 +1,53 @@
+/* Gives the calls their roles by name, which is the same on every architecture. */
+#include "capture/bpf/call_shapes.h"
+
+#include <string.h>
+
+#include "event/syscalls_x86.h"
+
+_Static_assert(CALL_ABIS == SYSCALL_ABIS && CALL_NUMBERS == SYSCALL_NUMBERS, "one table fits both");
+
+static const struct {
+	const char *name;
+	unsigned shape;
+} roles[] = {
+	{ "read", CALL_READS },
+	{ "pread64", CALL_READS | CALL_POSITIONED },
+	{ "readv", CALL_READS | CALL_VECTOR },
+	{ "preadv", CALL_READS | CALL_VECTOR | CALL_POSITIONED },
+	{ "preadv2", CALL_READS | CALL_VECTOR | CALL_POSITIONED | CALL_RW_FLAGS },
+	{ "write", CALL_WRITES },
+	{ "pwrite64", CALL_WRITES | CALL_POSITIONED },
+	{ "writev", CALL_WRITES | CALL_VECTOR },
+	{ "pwritev", CALL_WRITES | CALL_VECTOR | CALL_POSITIONED },
+	{ "pwritev2", CALL_WRITES | CALL_VECTOR | CALL_POSITIONED | CALL_RW_FLAGS },
+	{ "fsync", CALL_SYNCS },
+	{ "fdatasync", CALL_SYNCS },
+	{ "sync_file_range", CALL_SYNCS },
+	{ "syncfs", CALL_SYNCS },
+	{ "sync", CALL_SYNCS | CALL_NAMELESS },
+	{ "open", CALL_OPENS },
+	{ "creat", CALL_OPENS | CALL_CREATES },
+	{ "openat", CALL_OPENS | CALL_AT },
+	{ "openat2", CALL_OPENS | CALL_AT | CALL_FLAGS_INDIRECT },
+	{ "open_by_handle_at", CALL_OPENS | CALL_AT | CALL_NAMELESS },
+	{ "execve", CALL_EXECS },
+	{ "execveat", CALL_EXECS },
+};
+
+static unsigned shape_of(const struct syscall *call)
+{
+	if (!call)
+		return CALL_ARGS_MAX;
+	for (size_t i = 0; i < ARRAY_COUNT(roles); i++)
+		if (!strcmp(roles[i].name, call->name))
+			return call->arg_count | roles[i].shape;
+	return call->arg_count;
+}
+
+void call_shapes_fill(__u16 shapes[CALL_ABIS][CALL_NUMBERS])
+{
+	for (enum syscall_abi abi = 0; abi < SYSCALL_ABIS; abi++)
+		for (int number = 0; number < CALL_NUMBERS; number++)
+			shapes[abi][number] = (__u16)shape_of(syscall_find(abi, number));
+}

@@ -1,0 +1,110 @@
+/* What the families of records share. */
+#include "capture/bpf/decoder.h"
+
+#include "capture/bpf/demand.h"
+
+static void decode_path(struct decoder *decoder, const struct record *record)
+{
+	paths_add(&decoder->paths, decoder->ring, (const struct path_record *)record);
+}
+
+decode_fn *const decoders[RECORD_KINDS] = {
+	[RECORD_CALL_ENTRY] = decode_call_entry,
+	[RECORD_CALL_RETURN] = decode_call_return,
+	[RECORD_FILE_ENTRY] = decode_file_entry,
+	[RECORD_FILE_RETURN] = decode_file_return,
+	[RECORD_OPEN_FAILED] = decode_open_failed,
+	[RECORD_PATH] = decode_path,
+	[RECORD_TASK] = decode_task,
+	[RECORD_FORK] = decode_fork,
+	[RECORD_EXEC] = decode_exec,
+	[RECORD_RENAME] = decode_rename,
+	[RECORD_EXIT] = decode_exit,
+	[RECORD_SWITCH] = decode_switch,
+	[RECORD_WAKEUP] = decode_wakeup,
+	[RECORD_FAULT] = decode_fault,
+	[RECORD_RECEIVE] = decode_packet,
+	[RECORD_TRANSMIT] = decode_packet,
+	[RECORD_SIGNAL_SEND] = decode_signal_send,
+	[RECORD_SIGNAL_DELIVER] = decode_signal_deliver,
+	[RECORD_IRQ_ENTRY] = decode_irq,
+	[RECORD_IRQ_RETURN] = decode_irq,
+};
+
+void decoder_init(struct decoder *decoder, const struct engine_context *context,
+		  const struct settings *settings)
+{
+	*decoder = (struct decoder){
+		.trace = context->trace,
+		.settings = settings,
+		.events = demand_events(context),
+		.stacks = demand_stacks(context),
+		.threads = { .trace = context->trace, .tasks = context->tasks },
+	};
+	paths_init(&decoder->paths, context->trace, settings->ring_count);
+	if (decoder->stacks) {
+		decoder->symbols = symbols_create(context->trace);
+		symbols_load_running(decoder->symbols);
+	}
+}
+
+void decoder_free(struct decoder *decoder)
+{
+	threads_free(&decoder->threads);
+	paths_free(&decoder->paths);
+	if (decoder->symbols)
+		symbols_destroy(decoder->symbols);
+}
+
+void decoder_keep(struct decoder *decoder)
+{
+	threads_keep(&decoder->threads);
+	paths_keep(&decoder->paths);
+	memset(decoder->call_names, 0, sizeof(decoder->call_names));
+	if (decoder->symbols)
+		symbols_forget_names(decoder->symbols);
+}
+
+actor_id decoder_actor(struct decoder *decoder, const struct record *record)
+{
+	if (record_has(record, RECORD_NO_TASK))
+		return ACTOR_NONE;
+	if (!label_tid(record->label))
+		return tasks_current(decoder->threads.tasks, 0, record->cpu);
+	return decoder_thread(decoder, record)->actor;
+}
+
+/* The innermost frames are the tracing itself: the program, and what leads from the tracepoint. */
+static size_t tracing_frames(struct symbols *symbols, struct trace *trace, const uint64_t *frames,
+			     size_t count)
+{
+	static const char *const prefixes[] = { "bpf_trace_run", "__bpf_trace_", "__traceiter_" };
+	const size_t deepest = 8;
+	size_t skipped = 0;
+
+	for (size_t i = 0; i < MIN(count, deepest); i++) {
+		const char *name =
+			trace_string(trace, symbols_name(symbols, frames[i], NULL))->text;
+
+		for (size_t k = 0; name[0] && k < ARRAY_COUNT(prefixes); k++)
+			if (!strncmp(name, prefixes[k], strlen(prefixes[k])))
+				skipped = i + 1;
+	}
+	return skipped;
+}
+
+void decoder_set_stack(struct decoder *decoder, const struct record *record, type_id type,
+		       struct row row)
+{
+	const uint64_t *frames = (const void *)((const char *)record + record->size - STACK_BYTES);
+	size_t count = 0;
+
+	if (!(decoder->stacks & BIT(type)))
+		return;
+	while (count < STACK_FRAMES && frames[count])
+		count++;
+	size_t skipped = tracing_frames(decoder->symbols, decoder->trace, frames, count);
+
+	row_set_name(row, trace_type(decoder->trace, type)->stack_field,
+		     symbols_stack(decoder->symbols, frames + skipped, count - skipped));
+}

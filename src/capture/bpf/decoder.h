@@ -1,0 +1,89 @@
+/* Turns records into the events of a batch. Each decode_*.c has one family of records. */
+#pragma once
+
+#include "capture/bpf/paths.h"
+#include "capture/bpf/settings.h"
+#include "capture/bpf/threads.h"
+#include "capture/engine.h"
+#include "event/symbols.h"
+
+struct decoder {
+	struct trace *trace;
+	const struct settings *settings;
+	uint64_t events, stacks; /* masks of type ids */
+	struct threads threads;
+	struct paths paths;
+	struct symbols *symbols; /* only if there are stacks */
+	struct disks *disks;     /* only if block I/O is followed */
+	string_id call_names[CALL_ABIS][CALL_NUMBERS];
+
+	/* Where the record at hand goes, and where it came from. */
+	struct batch *batch;
+	int64_t time;
+	unsigned ring;
+};
+
+typedef void decode_fn(struct decoder *decoder, const struct record *record);
+
+decode_fn decode_call_entry, decode_call_return, decode_file_entry, decode_file_return,
+	decode_open_failed;
+decode_fn decode_task, decode_fork, decode_exec, decode_rename, decode_exit;
+decode_fn decode_switch, decode_wakeup, decode_fault, decode_packet, decode_signal_send,
+	decode_signal_deliver, decode_irq;
+
+/* By kind of record; NULL for RECORD_LOST, which is the engine's business. */
+extern decode_fn *const decoders[RECORD_KINDS];
+
+void decoder_init(struct decoder *decoder, const struct engine_context *context,
+		  const struct settings *settings);
+void decoder_free(struct decoder *decoder);
+void decoder_keep(struct decoder *decoder);
+
+/* Adds the process.snapshot of a thread that the task iterator found. */
+void decode_snapshot(struct decoder *decoder, const struct task_info *info);
+
+static inline bool decoder_wants(const struct decoder *decoder, type_id type)
+{
+	return decoder->events & BIT(type);
+}
+
+static inline bool record_has(const struct record *record, enum record_flag flag)
+{
+	return label_flags(record->label) & flag;
+}
+
+/* The bytes of a record from `field` on, without its backtrace. */
+static inline size_t record_bytes_from(const struct record *record, const void *field)
+{
+	size_t size = record->size - (record_has(record, RECORD_STACK) ? STACK_BYTES : 0);
+
+	return size - (size_t)((const char *)field - (const char *)record);
+}
+
+static inline struct thread *decoder_thread(struct decoder *decoder, const struct record *record)
+{
+	return threads_get(&decoder->threads, label_tid(record->label));
+}
+
+/* The running task. */
+actor_id decoder_actor(struct decoder *decoder, const struct record *record);
+
+void decoder_set_stack(struct decoder *decoder, const struct record *record, type_id type,
+		       struct row row);
+
+/* Adds an event at the record's time and CPU. */
+static inline struct row decoder_add(struct decoder *decoder, const struct record *record,
+				     type_id type, actor_id actor)
+{
+	struct row row = batch_add(decoder->batch, type, decoder->time, record->cpu, actor);
+
+	if (UNLIKELY(record_has(record, RECORD_STACK)))
+		decoder_set_stack(decoder, record, type, row);
+	return row;
+}
+
+static inline void row_set_name(struct row row, unsigned field, string_id name)
+{
+	if (name != STRING_EMPTY)
+		row_set(row, field, name);
+}

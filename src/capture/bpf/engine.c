@@ -1,0 +1,274 @@
+/* The BPF engine: starts the programs, drains the rings into batches, and accounts for loss. */
+#include "capture/engine.h"
+
+#include <fcntl.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/textfile.h"
+#include "base/units.h"
+#include "capture/bpf/decoder.h"
+#include "capture/bpf/loader.h"
+#include "capture/bpf/probe.h"
+#include "capture/bpf/rings.h"
+
+#define SOURCE_NAME "bpf"
+#define MISS_CHECK_INTERVAL_NS (100 * NS_PER_MS)
+#define WRITER_WAIT_US 200
+
+struct bpf_engine {
+	struct engine base;
+	struct engine_context *context;
+	struct settings settings;
+	struct loader *loader;
+	struct rings rings;
+	struct decoder decoder;
+	struct buffer found; /* the threads of the scope, until their snapshots are delivered */
+
+	/* Times are on the recorder's clock, which in a time namespace is not the kernel's. */
+	int64_t clock_offset;
+	int64_t start_time, stop_time;
+	int64_t reached; /* all records before this time are decoded */
+
+	uint64_t losses, misses; /* as far as they are reported */
+	int64_t last_loss_time, last_miss_check;
+};
+
+static const struct engine_ops bpf_engine_ops;
+
+static struct bpf_engine *self(struct engine *base)
+{
+	return CONTAINER_OF(base, struct bpf_engine, base);
+}
+
+static int64_t now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec * NS_PER_S + time.tv_nsec;
+}
+
+static int64_t time_namespace_offset(void)
+{
+	AUTO_VALUE(buffer_free) struct buffer text = { 0 };
+	struct error ignored;
+
+	if (textfile_read(AT_FDCWD, "/proc/self/timens_offsets", &text, &ignored) < 0)
+		return 0;
+	char *at = strstr(text.data, "monotonic");
+	int64_t seconds = at ? strtoll(at + strlen("monotonic"), &at, 10) : 0;
+
+	return at ? seconds * NS_PER_S + strtoll(at, NULL, 10) : 0;
+}
+
+static struct engine *bpf_open(struct engine_context *context)
+{
+	struct bpf_engine *engine = NEW(struct bpf_engine);
+
+	engine->base = (struct engine){ .ops = &bpf_engine_ops, .wake_fd = -1 };
+	engine->context = context;
+	return &engine->base;
+}
+
+static const struct task_info *found_threads(const struct bpf_engine *engine, size_t *count)
+{
+	*count = engine->found.size / sizeof(struct task_info);
+	return (const struct task_info *)engine->found.data;
+}
+
+/* A target that was not found would make an empty trace that looks like a success. */
+static int check_target(const struct bpf_engine *engine, pid_t pid, struct error *err)
+{
+	size_t count;
+	const struct task_info *threads = found_threads(engine, &count);
+
+	for (size_t i = 0; i < count; i++)
+		if (threads[i].local_pid == (uint32_t)pid)
+			return 0;
+	return error_set(err, "there is no process %d to trace", pid);
+}
+
+static int open_scope(struct bpf_engine *engine, struct error *err)
+{
+	const struct engine_context *context = engine->context;
+
+	if (loader_find_scope(engine->loader, &engine->found, err) < 0)
+		return -1;
+	for (size_t i = 0; i < context->request->pids.count; i++)
+		if (check_target(engine, context->request->pids.items[i], err) < 0)
+			return -1;
+	return context->command ? check_target(engine, context->command, err) : 0;
+}
+
+static int bpf_start(struct engine *base, struct error *err)
+{
+	struct bpf_engine *engine = self(base);
+	struct settings *settings = &engine->settings;
+
+	loader_plan(engine->context, settings);
+	rings_plan(engine->context->buffer_bytes, settings);
+	engine->loader = loader_load(engine->context, settings, err);
+	if (!engine->loader ||
+	    rings_map(&engine->rings, loader_map(engine->loader, "rings"), settings, err) < 0)
+		return -1;
+	decoder_init(&engine->decoder, engine->context, settings);
+	engine->clock_offset = time_namespace_offset();
+	engine->start_time = engine->reached = now();
+	engine->last_loss_time = engine->last_miss_check = engine->start_time;
+	if (loader_attach(engine->loader, err) < 0)
+		return -1;
+	return open_scope(engine, err);
+}
+
+static void deliver_snapshots(struct bpf_engine *engine)
+{
+	size_t count;
+	const struct task_info *threads = found_threads(engine, &count);
+
+	engine->decoder.time = engine->start_time;
+	for (size_t i = 0; i < count; i++)
+		if (!(threads[i].flags & TASK_INFO_ARMED))
+			decode_snapshot(&engine->decoder, &threads[i]);
+	buffer_free(&engine->found);
+}
+
+static void add_loss(struct bpf_engine *engine, int cpu, int64_t since, uint64_t count)
+{
+	struct decoder *decoder = &engine->decoder;
+
+	batch_add_lost(decoder->batch, decoder->time, cpu < 0 ? CPU_UNKNOWN : (unsigned)cpu,
+		       SOURCE_NAME, MIN(since, decoder->time), count);
+}
+
+/* `losses` is the kernel's count at the decoder's time. Every ring reports it; the first counts. */
+static void report_drops(struct bpf_engine *engine, uint64_t losses)
+{
+	int64_t since;
+	int cpu;
+
+	if (losses <= engine->losses)
+		return;
+	rings_locate_drops(&engine->rings, losses == loader_shared(engine->loader)->losses, &cpu,
+			   &since);
+	add_loss(engine, cpu, MAX(since + engine->clock_offset, engine->last_loss_time),
+		 losses - engine->losses);
+	engine->losses = losses;
+	engine->last_loss_time = engine->decoder.time;
+}
+
+/* The kernel only counts these, so they are placed between two looks at the count. */
+static void report_misses(struct bpf_engine *engine)
+{
+	uint64_t misses = loader_misses(engine->loader);
+
+	if (misses > engine->misses) {
+		add_loss(engine, -1, engine->last_miss_check, misses - engine->misses);
+		engine->misses = misses;
+	}
+	engine->last_miss_check = engine->decoder.time;
+}
+
+/*
+ * Decodes the records before `limit`, and returns how far it got.
+ *
+ * A writer that stalls between reading the clock and claiming its space may bring a time that has
+ * been passed. It was in the midst of its event all that while, so the later time is as true.
+ */
+static int64_t drain(struct bpf_engine *engine, int64_t limit)
+{
+	struct decoder *decoder = &engine->decoder;
+	struct rings *rings = &engine->rings;
+	uint32_t full = decoder->batch->count + BATCH_EVENTS;
+	int64_t offset = engine->clock_offset, time = engine->reached;
+	struct ring *ring;
+
+	rings_begin(rings, limit == TIME_MAX ? limit : limit - offset);
+	while ((ring = rings_first(rings))) {
+		const struct record *record = ring->next;
+		unsigned kind = label_kind(record->label);
+
+		if (UNLIKELY(decoder->batch->count >= full) && ring->next_time + offset > time)
+			break;
+		decoder->time = time = MAX(time, ring->next_time + offset);
+		decoder->ring = ring->index;
+		if (UNLIKELY(kind == RECORD_LOST))
+			report_drops(engine, ((const struct lost_record *)record)->losses);
+		else
+			decoders[kind](decoder, record);
+		rings_advance(rings);
+	}
+	rings_release(rings);
+	if (ring)
+		return ring->next_time + offset;
+	if (rings->limit == (limit == TIME_MAX ? limit : limit - offset))
+		return MAX(limit, time);
+	/* A record is half written. */
+	usleep(WRITER_WAIT_US);
+	return time;
+}
+
+static int bpf_read(struct engine *base, struct batch *batch, int64_t *limit, struct error *err)
+{
+	struct bpf_engine *engine = self(base);
+	struct decoder *decoder = &engine->decoder;
+
+	if (*limit <= engine->reached)
+		return 0;
+	decoder->batch = batch;
+	if (engine->found.size)
+		deliver_snapshots(engine);
+	int64_t reached = drain(engine, *limit);
+
+	if (reached == TIME_MAX) {
+		decoder->time = MAX(decoder->time, MAX(engine->reached, engine->stop_time));
+		report_drops(engine, loader_shared(engine->loader)->losses);
+		report_misses(engine);
+	} else if (reached > engine->reached &&
+		   reached - engine->last_miss_check > MISS_CHECK_INTERVAL_NS) {
+		decoder->time = MAX(decoder->time, reached - 1);
+		report_misses(engine);
+		threads_sweep(&decoder->threads, reached);
+	}
+	*limit = engine->reached = reached;
+	return 0;
+}
+
+static void bpf_stop(struct engine *base)
+{
+	struct bpf_engine *engine = self(base);
+
+	loader_detach(engine->loader);
+	engine->stop_time = now();
+}
+
+static void bpf_keep(struct engine *base)
+{
+	decoder_keep(&self(base)->decoder);
+}
+
+static void bpf_close(struct engine *base)
+{
+	struct bpf_engine *engine = self(base);
+
+	if (engine->loader)
+		loader_close(engine->loader);
+	rings_unmap(&engine->rings);
+	decoder_free(&engine->decoder);
+	buffer_free(&engine->found);
+	free(engine);
+}
+
+static const struct engine_ops bpf_engine_ops = {
+	.name = SOURCE_NAME,
+	.rank = 0,
+	.available = probe_bpf,
+	.open = bpf_open,
+	.start = bpf_start,
+	.read = bpf_read,
+	.stop = bpf_stop,
+	.keep = bpf_keep,
+	.close = bpf_close,
+	.examine = probe_examine,
+};
+REGISTER(engines, bpf_engine_ops);

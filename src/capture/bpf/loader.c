@@ -1,0 +1,282 @@
+/* The table of programs, and their way into the kernel through libbpf. */
+#include "capture/bpf/loader.h"
+
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <errno.h>
+#include <stdio.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "capture/bpf/call_shapes.h"
+#include "capture/bpf/demand.h"
+#include "capture/bpf/programs.skel.h"
+#include "capture/bpf/rings.h"
+
+#define ALWAYS UINT64_MAX
+
+/* In the order of attaching: a return is hooked before its entry, and an end before its start. */
+static const struct program {
+	const char *name;
+	const char *group;
+	uint64_t events; /* it is loaded if one of these is wanted */
+} programs[] = {
+	{ "process_exit", "process", ALWAYS },
+	{ "process_rename", "process", ALWAYS },
+	{ "process_exec", "process", ALWAYS },
+	{ "process_fork", "process", ALWAYS },
+	{ "call_return", "syscall", BIT(EVENT_SYSCALL_RETURN) | FILE_EVENTS | NEEDS_OWNERS },
+	{ "call_enter", "syscall", BIT(EVENT_SYSCALL_ENTRY) | FILE_EVENTS | NEEDS_OWNERS },
+	{ "sched_switch", "sched", BIT(EVENT_SCHED_SWITCH) },
+	{ "sched_wakeup", "sched", BIT(EVENT_SCHED_WAKEUP) },
+	{ "sched_wakeup_new", "sched", BIT(EVENT_SCHED_WAKEUP) },
+	{ "page_fault", "page", BIT(EVENT_PAGE_FAULT) },
+	{ "net_receive", "net", BIT(EVENT_NET_RECEIVE) },
+	{ "net_transmit", "net", BIT(EVENT_NET_TRANSMIT) },
+	{ "signal_send", "signal", BIT(EVENT_SIGNAL_SEND) },
+	{ "signal_deliver", "signal", BIT(EVENT_SIGNAL_DELIVER) },
+	{ "irq_return", "irq", BIT(EVENT_IRQ_RETURN) },
+	{ "irq_entry", "irq", BIT(EVENT_IRQ_ENTRY) },
+	{ "softirq_return", "irq", BIT(EVENT_IRQ_RETURN) },
+	{ "softirq_entry", "irq", BIT(EVENT_IRQ_ENTRY) },
+};
+
+struct loader {
+	const struct engine_context *context;
+	struct programs *skeleton;
+	struct bpf_program *chosen[ARRAY_COUNT(programs)];
+	struct bpf_link *links[ARRAY_COUNT(programs)];
+};
+
+void loader_plan(const struct engine_context *context, struct settings *settings)
+{
+	*settings = (struct settings){ .whole_system = context->request->all };
+	demand_settle(context, settings);
+	call_shapes_fill(settings->calls);
+	if (getrandom(&settings->secret, sizeof(settings->secret), GRND_INSECURE) < 0)
+		settings->secret = (uint32_t)getpid() * 0x9e3779b9U;
+}
+
+static const char *tracepoint_of(const struct bpf_program *program)
+{
+	return strchr(bpf_program__section_name(program), '/') + 1;
+}
+
+static bool kernel_has(const struct btf *kernel, const struct bpf_program *program)
+{
+	char name[128];
+
+	snprintf(name, sizeof(name), "btf_trace_%s", tracepoint_of(program));
+	return btf__find_by_name_kind(kernel, name, BTF_KIND_TYPEDEF) > 0;
+}
+
+/* Without `kernel`, every tracepoint is taken to exist. */
+static void choose_programs(struct loader *loader, const struct btf *kernel)
+{
+	uint64_t events = demand_events(loader->context);
+
+	for (size_t i = 0; i < ARRAY_COUNT(programs); i++) {
+		struct bpf_program *program =
+			bpf_object__find_program_by_name(loader->skeleton->obj, programs[i].name);
+		bool chosen = programs[i].events == ALWAYS || programs[i].events & events;
+
+		if (chosen && kernel && !kernel_has(kernel, program)) {
+			trace_warn(loader->context->trace,
+				   "this kernel has no tracepoint %s, so %s events are incomplete",
+				   tracepoint_of(program), programs[i].group);
+			chosen = false;
+		}
+		bpf_program__set_autoload(program, chosen);
+		loader->chosen[i] = chosen ? program : NULL;
+	}
+}
+
+static struct programs *open_skeleton(void)
+{
+	/* A verifier log is no use to a user, but is to someone who ports the programs. */
+	if (!getenv("KTRAIL_BPF_LOG"))
+		libbpf_set_print(NULL);
+	return programs__open();
+}
+
+/* Returns 0 or a negative errno. */
+static int try_load(struct loader *loader, const struct settings *settings,
+		    const struct btf *kernel)
+{
+	struct programs *skeleton = open_skeleton();
+
+	if (!skeleton)
+		return -errno;
+	programs__destroy(loader->skeleton);
+	loader->skeleton = skeleton;
+	skeleton->rodata->settings = *settings;
+	bpf_map__set_value_size(skeleton->maps.rings, (uint32_t)ring_stride(settings->ring_bytes));
+	bpf_map__set_max_entries(skeleton->maps.rings, settings->ring_count);
+	bpf_map__set_max_entries(skeleton->maps.targets,
+				 (uint32_t)loader->context->request->pids.count + 1);
+	choose_programs(loader, kernel);
+	return programs__load(skeleton);
+}
+
+static int explain_load(int code, struct error *err)
+{
+	errno = code;
+	error_errno(err, "the kernel refused ktrail's BPF programs");
+	if (code == ENOMEM || code == E2BIG)
+		return error_append(err, " (try a smaller --buffer)");
+	return error_append(err, " (they need Linux 6.1 or later; see `ktrail doctor`, or set "
+				 "KTRAIL_BPF_LOG=1 for the kernel's reasons)");
+}
+
+struct loader *loader_load(const struct engine_context *context, const struct settings *settings,
+			   struct error *err)
+{
+	AUTO(loader_close) struct loader *loader = NEW(struct loader);
+
+	loader->context = context;
+	int result = try_load(loader, settings, NULL);
+
+	/* Parsing the kernel's types is slow, so it is done a second time only when it may help. */
+	if (result == -ESRCH) {
+		struct btf *kernel = btf__load_vmlinux_btf();
+
+		result = try_load(loader, settings, kernel);
+		btf__free(kernel);
+	}
+	if (result < 0) {
+		explain_load(-result, err);
+		return NULL;
+	}
+	return TAKE(loader);
+}
+
+void loader_close(struct loader *loader)
+{
+	loader_detach(loader);
+	programs__destroy(loader->skeleton);
+	free(loader);
+}
+
+int loader_attach(struct loader *loader, struct error *err)
+{
+	for (size_t i = 0; i < ARRAY_COUNT(programs); i++) {
+		if (!loader->chosen[i])
+			continue;
+		loader->links[i] = bpf_program__attach(loader->chosen[i]);
+		if (!loader->links[i])
+			return error_errno(err, "attaching to the tracepoint %s",
+					   tracepoint_of(loader->chosen[i]));
+	}
+	return 0;
+}
+
+void loader_detach(struct loader *loader)
+{
+	for (size_t i = ARRAY_COUNT(programs); i--;)
+		bpf_link__destroy(TAKE(loader->links[i]));
+}
+
+static int add_target(struct loader *loader, pid_t pid, uint32_t mode, struct error *err)
+{
+	if (bpf_map_update_elem(loader_map(loader, "targets"), &pid, &mode, BPF_ANY) < 0)
+		return error_errno(err, "adding process %d to the scope", pid);
+	return 0;
+}
+
+static int read_all(int fd, struct buffer *content)
+{
+	const size_t step = 64 << 10;
+
+	for (;;) {
+		ssize_t got = read(fd, buffer_reserve(content, step), step);
+
+		/* The iterator gives up with EAGAIN after a long run of tasks without output. */
+		if (got == 0 || (got < 0 && errno != EINTR && errno != EAGAIN))
+			return (int)got;
+		content->size += (size_t)MAX(got, 0);
+	}
+}
+
+int loader_find_scope(struct loader *loader, struct buffer *found, struct error *err)
+{
+	const struct engine_context *context = loader->context;
+
+	for (size_t i = 0; i < context->request->pids.count; i++)
+		if (add_target(loader, context->request->pids.items[i], TARGET_NOW, err) < 0)
+			return -1;
+	if (context->command && add_target(loader, context->command, TARGET_AT_EXEC, err) < 0)
+		return -1;
+	struct bpf_link *link = bpf_program__attach_iter(loader->skeleton->progs.find_scope, NULL);
+	int fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
+	int result = fd < 0 || read_all(fd, found) < 0 ? error_errno(err, "listing the tasks") : 0;
+
+	if (fd >= 0)
+		close(fd);
+	bpf_link__destroy(link);
+	return result;
+}
+
+int loader_map(const struct loader *loader, const char *name)
+{
+	return bpf_object__find_map_fd_by_name(loader->skeleton->obj, name);
+}
+
+const volatile struct shared *loader_shared(const struct loader *loader)
+{
+	return &loader->skeleton->bss->shared;
+}
+
+static uint64_t misses_of(const struct bpf_program *program)
+{
+	struct bpf_prog_info info = { 0 };
+	uint32_t size = sizeof(info);
+
+	return bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) < 0
+		       ? 0
+		       : info.recursion_misses;
+}
+
+uint64_t loader_misses(const struct loader *loader)
+{
+	uint64_t misses = 0;
+
+	for (size_t i = 0; i < ARRAY_COUNT(programs); i++)
+		if (loader->chosen[i])
+			misses += misses_of(loader->chosen[i]);
+	return misses;
+}
+
+/* Examines the run of rows that share the group of row `first`, and returns the row after it. */
+static size_t examine_group(const struct programs *skeleton, const struct btf *kernel, size_t first,
+			    capture_check_fn *report, void *context)
+{
+	struct capture_check check = { .feature = programs[first].group, .works = true };
+	char detail[128] = "this kernel has the tracepoints of these events";
+	size_t i = first;
+
+	for (; i < ARRAY_COUNT(programs) && !strcmp(programs[i].group, check.feature); i++) {
+		const struct bpf_program *program =
+			bpf_object__find_program_by_name(skeleton->obj, programs[i].name);
+
+		if (kernel_has(kernel, program))
+			continue;
+		snprintf(detail, sizeof(detail), "this kernel has no tracepoint %s",
+			 tracepoint_of(program));
+		check.works = false;
+		check.remedy = "use a kernel that is built with it, such as the distribution's own";
+	}
+	check.detail = detail;
+	report(context, &check);
+	return i;
+}
+
+void loader_examine(capture_check_fn *report, void *context)
+{
+	struct programs *skeleton = open_skeleton();
+	struct btf *kernel = btf__load_vmlinux_btf();
+
+	for (size_t i = 0; skeleton && kernel && i < ARRAY_COUNT(programs);)
+		i = examine_group(skeleton, kernel, i, report, context);
+	btf__free(kernel);
+	programs__destroy(skeleton);
+}

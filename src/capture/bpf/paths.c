@@ -1,0 +1,83 @@
+/* Puts paths together from their names. */
+#include "capture/bpf/paths.h"
+
+void paths_init(struct paths *paths, struct trace *trace, unsigned ring_count)
+{
+	*paths = (struct paths){ .trace = trace, .slot_count = (size_t)ring_count * PATH_SLOTS };
+	paths->slots = NEW_ARRAY(struct sent_path, paths->slot_count);
+}
+
+void paths_free(struct paths *paths)
+{
+	free(paths->slots);
+	buffer_free(&paths->text);
+}
+
+void paths_keep(const struct paths *paths)
+{
+	for (size_t i = 0; i < paths->slot_count; i++) {
+		trace_keep_name(paths->trace, paths->slots[i].path);
+		trace_keep_name(paths->trace, paths->slots[i].path_before);
+	}
+}
+
+static string_id intern_text(struct paths *paths)
+{
+	return names_add(&paths->trace->names, buffer_string(&paths->text), paths->text.size);
+}
+
+void paths_add(struct paths *paths, unsigned ring, const struct path_record *record)
+{
+	struct sent_path *slot = &paths->slots[(size_t)ring * PATH_SLOTS + path_slot(record->key)];
+	struct buffer *text = &paths->text;
+	const char *names = record->names;
+
+	text->size = 0;
+	if (record->flags & (PATH_CUT | PATH_BARE))
+		buffer_add_char(text, '?');
+	for (size_t end = record->header.detail; end;) {
+		const char *before = memrchr(names, '\0', end - 1);
+		size_t start = before ? (size_t)(before - names) + 1 : 0;
+
+		buffer_add_char(text, '/');
+		buffer_add(text, names + start, end - 1 - start);
+		end = start;
+	}
+	if (!record->header.detail)
+		buffer_add_char(text, '/');
+	*slot = (struct sent_path){ record->key, slot->key, intern_text(paths), slot->path };
+}
+
+/* ".." stays, because the directory before it may be a link. */
+string_id paths_resolve(struct paths *paths, unsigned ring, const struct given_name *name,
+			size_t size)
+{
+	const char *at = name->text, *end = at + strnlen(at, size);
+	struct buffer *text = &paths->text;
+
+	if (at == end)
+		return STRING_EMPTY;
+	text->size = 0;
+	if (*at != '/') {
+		const struct string *base =
+			trace_string(paths->trace, paths_find(paths, ring, name->base_key));
+
+		if (!base->length)
+			buffer_add_char(text, '?');
+		else if (base->length > 1)
+			buffer_add(text, base->text, base->length);
+	}
+	while (at < end) {
+		const char *slash = memchr(at, '/', (size_t)(end - at));
+		size_t length = (size_t)((slash ? slash : end) - at);
+
+		if (length > 1 || (length == 1 && *at != '.')) {
+			buffer_add_char(text, '/');
+			buffer_add(text, at, length);
+		}
+		at += length + !!slash;
+	}
+	if (!text->size)
+		buffer_add_char(text, '/');
+	return intern_text(paths);
+}

@@ -1,0 +1,305 @@
+/*
+ * System calls. A call that uses no file, in a thread that the recorder knows, is written by the
+ * program itself; all else is left to functions. They are many and shallow, because a chain of
+ * calls has 512 bytes of stack in all.
+ *
+ * A file.* event has no record of its own. The recorder puts it together from the call's entry and
+ * return, so a dropped return may count as two events.
+ */
+#include "capture/bpf/programs/file.h"
+
+#define NOT_ADMITTED (-1)
+
+static __always_inline __u32 shape_of(__u32 number, __u32 flags)
+{
+	__u64 index = number;
+
+	OPAQUE(index);
+	if (index >= CALL_NUMBERS)
+		return CALL_ARGS_MAX;
+	return flags & RECORD_COMPAT ? settings.calls[1][index] : settings.calls[0][index];
+}
+
+static __always_inline __u32 current_tid(void)
+{
+	return bpf_get_current_task_btf()->pid;
+}
+
+static __always_inline bool files_followed(void)
+{
+	return settings.file_events || settings.owners;
+}
+
+static __always_inline bool uses_descriptor(const struct call *call)
+{
+	return files_followed() && call->shape & CALL_USES_FILE && !(call->shape & CALL_NAMELESS);
+}
+
+static __always_inline void read_call(__u64 *ctx, __u32 number, __u32 flags, struct call *call)
+{
+	call->number = number;
+	call->shape = shape_of(number, flags);
+	call->flags = flags;
+	arch_call_args(ARGUMENT(struct pt_regs *, 0), flags & RECORD_COMPAT, call->args,
+		       CALL_ARGS_MAX);
+}
+
+static __noinline int drop_call(__u32 events)
+{
+	thread_forget(current_tid());
+	return ring_drop(events);
+}
+
+static __always_inline __u32 arg_count(__u32 shape)
+{
+	return wanted(RECORD_CALL_ENTRY) ? shape & CALL_ARGS_MASK : 0;
+}
+
+static __always_inline bool write_entry(__u64 *ctx, __u32 tid, __u32 number, __u32 flags,
+					__u32 shape)
+{
+	__u32 count = arg_count(shape);
+	struct entry_record *record;
+	struct claim claim;
+
+	record = ring_claim(&claim, sizeof(*record) + count * 8, RECORD_CALL_ENTRY, tid, flags,
+			    number);
+	if (!record)
+		return false;
+	arch_call_args(ARGUMENT(struct pt_regs *, 0), flags & RECORD_COMPAT, record->args, count);
+	ring_commit(ctx, &claim);
+	return true;
+}
+
+static __noinline bool send_entry(__u64 *ctx, const struct call *call)
+{
+	return write_entry(ctx, current_tid(), call->number, call->flags, call->shape);
+}
+
+static __noinline bool send_file_entry(__u64 *ctx, const struct call *call,
+				       const struct file_use *use)
+{
+	__u32 count = arg_count(call->shape);
+	struct file_entry_record *record;
+	struct claim claim;
+
+	record = ring_claim(&claim, sizeof(*record) + count * 8, RECORD_FILE_ENTRY, current_tid(),
+			    call->flags, call->number);
+	if (!record)
+		return false;
+	record->file = *use;
+	arch_call_args(ARGUMENT(struct pt_regs *, 0), call->flags & RECORD_COMPAT, record->args,
+		       count);
+	ring_commit(ctx, &claim);
+	return true;
+}
+
+static __noinline int enter_slowly(__u64 *ctx, __u32 number, __u32 flags)
+{
+	enum file_finding finding = FILE_NONE;
+	struct file_use use = {};
+	struct call call = {};
+	__u8 *state;
+
+	read_call(ctx, number, flags, &call);
+	if (uses_descriptor(&call))
+		finding = find_file(&call, &use);
+	if (finding == FILE_NONE && call.flags & RECORD_FOREIGN)
+		return 0;
+	if (finding == FILE_NOT_SENT || !current_is_known(current_tid()) ||
+	    !(finding == FILE_FOUND ? send_file_entry(ctx, &call, &use) : send_entry(ctx, &call))) {
+		/* Without a write's range, its pages would be charged to an earlier writer. */
+		bool moves_pages = settings.owners && call.shape & CALL_WRITES && use.file_id;
+
+		return drop_call(moves_pages ||
+				 (!(call.flags & RECORD_FOREIGN) && wanted(RECORD_CALL_ENTRY)));
+	}
+	state = thread_state(current_tid());
+	if (state && !(*state & THREAD_PAIRED))
+		*state |= THREAD_PAIRED;
+	return 0;
+}
+
+static __always_inline bool write_return(__u64 *ctx, __u32 tid, __u32 number, __u32 flags)
+{
+	struct return_record *record;
+	struct claim claim;
+
+	record = ring_claim(&claim, sizeof(*record), RECORD_CALL_RETURN, tid, flags, number);
+	if (!record)
+		return false;
+	record->ret = ARGUMENT(__s64, 1);
+	ring_commit(ctx, &claim);
+	return true;
+}
+
+static __noinline bool send_return(__u64 *ctx, const struct call *call)
+{
+	return write_return(ctx, current_tid(), call->number, call->flags);
+}
+
+static __noinline bool send_file_return(__u64 *ctx, const struct call *call,
+					const struct file_use *use)
+{
+	struct file_return_record *record;
+	struct claim claim;
+
+	record = ring_claim(&claim, sizeof(*record), RECORD_FILE_RETURN, current_tid(), call->flags,
+			    call->number);
+	if (!record)
+		return false;
+	record->ret = call->ret;
+	record->file = *use;
+	ring_commit(ctx, &claim);
+	return true;
+}
+
+static __noinline bool send_failed_open(__u64 *ctx, const struct call *call,
+					const struct name_source *name)
+{
+	struct open_failed_record *record;
+	struct claim claim;
+
+	record = ring_claim(&claim, sizeof(*record) + given_name_size(name), RECORD_OPEN_FAILED,
+			    current_tid(), call->flags, call->number);
+	if (!record)
+		return false;
+	record->ret = call->ret;
+	record->open_flags = open_flags(call);
+	copy_name((void *)(record + 1), name);
+	ring_commit(ctx, &claim);
+	return true;
+}
+
+/* The events that a return stands for. */
+static __noinline __u32 return_weight(const struct call *call, struct file_use *use)
+{
+	bool foreign = call->flags & RECORD_FOREIGN;
+	bool has_file = !uses_descriptor(call) || describe_file(call, use);
+	__u32 events =
+		wanted(RECORD_CALL_RETURN) + (call->shape & settings.file_events && has_file);
+
+	if (!foreign && events)
+		return events;
+	return settings.owners && call->shape & CALL_WRITES && use->file_id;
+}
+
+static __noinline int return_failed_open(__u64 *ctx, __u32 number, __u32 flags)
+{
+	struct call call = { .ret = ARGUMENT(__s64, 1) };
+	struct name_source name = {};
+
+	if (flags & RECORD_FOREIGN)
+		return 0;
+	read_call(ctx, number, flags, &call);
+	if (!(call.shape & CALL_NAMELESS))
+		name.text = call.shape & CALL_AT ? LOAD(call.args[1]) : LOAD(call.args[0]);
+	if (prepare_name(&name, call.shape & CALL_AT ? call.args[0] : AT_FDCWD) &&
+	    current_is_known(current_tid()) && send_failed_open(ctx, &call, &name))
+		return 0;
+	return drop_call(wanted(RECORD_CALL_RETURN) + !!(settings.file_events & CALL_OPENS));
+}
+
+static __noinline bool return_knows_more(const struct call *call)
+{
+	__u8 *state = thread_state(current_tid());
+
+	if (!uses_descriptor(call))
+		return files_followed() && call->shape & CALL_OPENS;
+	/* Outside the scope, the entry may have been of no interest, and then so is this. */
+	if (!state || !(*state & THREAD_PAIRED) || call->flags & RECORD_FOREIGN)
+		return true;
+	if (!(call->shape & CALL_WRITES) || call->ret <= 0)
+		return false;
+	return call->shape & CALL_RW_FLAGS || PEEK(file_of(call->args[0]), f_flags) & O_APPEND;
+}
+
+static __noinline int return_slowly(__u64 *ctx, __u32 number, __u32 flags)
+{
+	struct call call = { .ret = ARGUMENT(__s64, 1), .returned = true };
+	enum file_finding finding = FILE_NONE;
+	struct file_use use = {};
+
+	read_call(ctx, number, flags, &call);
+	if (return_knows_more(&call)) {
+		finding = find_file(&call, &use);
+		if (finding == FILE_NONE && call.flags & RECORD_FOREIGN)
+			return 0;
+	}
+	if (finding != FILE_NOT_SENT && current_is_known(current_tid()) &&
+	    (finding == FILE_FOUND ? send_file_return(ctx, &call, &use) : send_return(ctx, &call)))
+		return 0;
+	return drop_call(return_weight(&call, &use));
+}
+
+/* For a thread that is not steady: the flag to add to its records, or NOT_ADMITTED. */
+static __always_inline int admit(__u32 shape, __u8 state, const struct task_struct *task)
+{
+	__u32 roles = settings.owners == OWNERS_OF_SCOPE ? CALL_WRITES : CALL_FILE_ROLES;
+
+	if (state_in_scope(state, task))
+		return 0;
+	if (settings.owners && shape & roles && !(shape & CALL_NAMELESS) && !is_recorder(task))
+		return RECORD_FOREIGN;
+	return NOT_ADMITTED;
+}
+
+static __always_inline bool is_ignored(__u8 state)
+{
+	return !(state & THREAD_IN_SCOPE) && !settings.whole_system && !settings.owners;
+}
+
+SEC("tp_btf/sys_enter")
+int call_enter(__u64 *ctx)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u32 tid = task->pid, number = ARGUMENT(__u32, 1), flags, shape;
+	__u8 *state = thread_state(tid);
+	int admitted;
+
+	if (!state || is_ignored(*state))
+		return 0;
+	flags = arch_call_is_compat(&task->thread_info) ? RECORD_COMPAT : 0;
+	shape = shape_of(number, flags);
+	if (!wanted(RECORD_CALL_ENTRY) && !(shape & CALL_FILE_ROLES))
+		return 0;
+	if (*state == THREAD_STEADY && !(files_followed() && shape & CALL_USES_FILE)) {
+		if (!write_entry(ctx, tid, number, flags, shape))
+			drop_call(wanted(RECORD_CALL_ENTRY));
+		return 0;
+	}
+	admitted = admit(shape, *state, task);
+	if (admitted != NOT_ADMITTED)
+		enter_slowly(ctx, number, flags | admitted);
+	return 0;
+}
+
+SEC("tp_btf/sys_exit")
+int call_return(__u64 *ctx)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u32 tid = task->pid, number, flags, shape;
+	__u8 *state = thread_state(tid);
+	int admitted;
+
+	if (!state || is_ignored(*state))
+		return 0;
+	flags = arch_call_is_compat(&task->thread_info) ? RECORD_COMPAT : 0;
+	number = arch_call_number(ARGUMENT(struct pt_regs *, 0));
+	shape = files_followed() ? shape_of(number, flags) : 0;
+	if (!wanted(RECORD_CALL_RETURN) && !(shape & CALL_FILE_ROLES))
+		return 0;
+	if (*state == THREAD_STEADY && !(shape & (CALL_WRITES | CALL_SYNCS | CALL_OPENS))) {
+		if (!write_return(ctx, tid, number, flags))
+			return_slowly(ctx, number, flags);
+		return 0;
+	}
+	admitted = admit(shape, *state, task);
+	if (admitted == NOT_ADMITTED)
+		return 0;
+	if (shape & CALL_OPENS && ARGUMENT(__s64, 1) < 0)
+		return_failed_open(ctx, number, flags | admitted);
+	else
+		return_slowly(ctx, number, flags | admitted);
+	return 0;
+}

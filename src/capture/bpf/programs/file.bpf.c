@@ -1,0 +1,158 @@
+/* Finding the file, the offset and the byte count of a system call. */
+#include "capture/bpf/programs/file.h"
+#include "capture/bpf/programs/inode.h"
+
+#define RWF_APPEND 0x10
+#define RWF_NOAPPEND 0x20
+#define IOVECS_MAX 1024
+#define OVERLAYFS_MAGIC 0x794c7630
+
+/* Pipes, sockets and the like have a dentry that hangs in no tree. */
+static __always_inline bool has_path(struct file *file)
+{
+	struct dentry *dentry = PEEK(file, f_path.dentry);
+
+	return PEEK(dentry, d_parent) != dentry || PEEK(PEEK(file, f_path.mnt), mnt_root) == dentry;
+}
+
+static __always_inline struct inode *mapped_inode(struct file *file)
+{
+	return PEEK(PEEK(file, f_mapping), host);
+}
+
+/*
+ * An overlay's pages belong to a file beneath. Its private data is that file or, in newer
+ * kernels, a struct that starts with it. Overlayfs is often a module, so BTF cannot say which.
+ */
+static __always_inline struct inode *data_inode(struct file *file)
+{
+	struct inode *inode = mapped_inode(file);
+	struct file *lower;
+
+	if (PEEK(PEEK(inode, i_sb), s_magic) != OVERLAYFS_MAGIC || inode_format(inode) != S_IFREG)
+		return inode;
+	lower = PEEK(file, private_data);
+	inode = mapped_inode(lower);
+	if (inode && inode == PEEK(lower, f_inode))
+		return inode;
+	return mapped_inode((struct file *)peek(lower, sizeof(lower)));
+}
+
+struct vector {
+	__u64 address;
+	__u64 total;
+	__u32 compat;
+	__u32 faulted;
+};
+
+static long add_length(__u32 index, struct vector *vector)
+{
+	__u64 length = 0;
+	long failed;
+
+	if (vector->compat)
+		failed = bpf_probe_read_user(&length, 4, (void *)vector->address + index * 8 + 4);
+	else
+		failed = bpf_probe_read_user(&length, 8, (void *)vector->address + index * 16 + 8);
+	vector->total += length;
+	vector->faulted = failed != 0;
+	return failed != 0;
+}
+
+static __always_inline void find_count(const struct call *call, struct file_use *use)
+{
+	struct vector vector = {
+		.address = call->args[1],
+		.total = LOAD(shared.zero),
+		.compat = call->flags & RECORD_COMPAT,
+	};
+
+	use->count = call->args[2];
+	if (call->shape & CALL_VECTOR) {
+		if (use->count > IOVECS_MAX)
+			return;
+		bpf_loop(use->count, add_length, &vector, 0);
+		use->count = vector.total;
+	}
+	if (!vector.faulted)
+		use->flags |= FILE_COUNTED;
+}
+
+static __always_inline bool appends(const struct call *call, struct file *file)
+{
+	__u64 rw_flags = call->shape & CALL_RW_FLAGS ? call->args[5] : 0;
+
+	if (!(call->shape & CALL_WRITES) || rw_flags & RWF_NOAPPEND)
+		return false;
+	return rw_flags & RWF_APPEND || PEEK(file, f_flags) & O_APPEND;
+}
+
+/* After the call, the file's position and size have moved on by the bytes that it did. */
+static __always_inline void find_offset(const struct call *call, struct file *file,
+					struct file_use *use)
+{
+	__s64 given = arch_call_offset(call->args, call->flags & RECORD_COMPAT);
+	bool positioned =
+		call->shape & CALL_POSITIONED && !(call->shape & CALL_RW_FLAGS && given == -1);
+	__s64 moved = call->returned && call->ret > 0 ? call->ret : 0;
+
+	use->flags |= FILE_SEEKABLE;
+	use->offset = positioned ? given : PEEK(file, f_pos) - moved;
+	if (!appends(call, file))
+		return;
+	use->flags |= FILE_APPENDS;
+	if (positioned || !moved)
+		use->offset = PEEK(PEEK(file, f_inode), i_size) - moved;
+}
+
+/* Outside the scope, a call matters only if it may change who owns a page. */
+static __always_inline bool find_data(const struct call *call, struct file *file,
+				      struct file_use *use)
+{
+	struct inode *inode = data_inode(file);
+	bool foreign = call->flags & RECORD_FOREIGN;
+	__u8 *mark;
+
+	if (!inode_is_on_disk(inode))
+		return !foreign;
+	use->file_id = inode_id(inode);
+	use->device = PEEK(PEEK(inode, i_sb), s_dev);
+	if (!(PEEK(file, f_flags) & O_DIRECT))
+		use->flags |= FILE_CACHED;
+	mark = dirtied_mark(use->file_id);
+	if (!mark || settings.owners == OWNERS_OF_ALL)
+		return true;
+	if (!foreign && call->shape & CALL_WRITES && !*mark)
+		*mark = 1;
+	return !foreign || *mark;
+}
+
+__noinline __u64 describe_file(const struct call *call, struct file_use *use)
+{
+	struct inode *inode;
+	struct file *file;
+	__u32 descriptor, format;
+
+	if (!call || !use)
+		return 0;
+	descriptor = call->shape & CALL_OPENS ? LOAD(call->ret) : LOAD(call->args[0]);
+	file = file_of(descriptor);
+	if (!file || !has_path(file))
+		return 0;
+	inode = PEEK(file, f_inode);
+	format = inode_format(inode);
+	*use = (struct file_use){ .inode = PEEK(inode, i_ino), .descriptor = descriptor };
+	if (format == S_IFREG || format == S_IFBLK) {
+		if (settings.owners && !find_data(call, file, use))
+			return 0;
+		if (call->shape & (CALL_READS | CALL_WRITES))
+			find_offset(call, file, use);
+	} else if (call->flags & RECORD_FOREIGN) {
+		return 0;
+	}
+	if (call->shape & (CALL_READS | CALL_WRITES))
+		find_count(call, use);
+	if (call->shape & CALL_OPENS)
+		use->open_flags = open_flags(call);
+	return (__u64)&file->f_path;
+}

@@ -1,0 +1,46 @@
+/* What a system call does to a file. */
+#pragma once
+
+#include "capture/bpf/programs/path.h"
+
+#define O_APPEND 02000
+#define O_DIRECT 040000
+#define CREAT_FLAGS 01101 /* O_WRONLY | O_CREAT | O_TRUNC */
+
+/* A system call of the running thread. */
+struct call {
+	__u64 args[CALL_ARGS_MAX];
+	__s64 ret;
+	__u32 number;
+	__u16 shape;
+	__u8 flags; /* of its records */
+	__u8 returned;
+};
+
+enum file_finding {
+	FILE_NONE,     /* a pipe, a socket, a bad descriptor, or nothing that is wanted */
+	FILE_FOUND,    /* and its path is in the ring */
+	FILE_NOT_SENT, /* the ring is full */
+};
+
+static __always_inline __u32 open_flags(const struct call *call)
+{
+	__u64 flags = call->shape & CALL_AT ? LOAD(call->args[2]) : LOAD(call->args[1]);
+
+	if (call->shape & CALL_FLAGS_INDIRECT)
+		bpf_probe_read_user(&flags, sizeof(flags), (void *)flags);
+	return call->shape & CALL_CREATES ? CREAT_FLAGS : flags;
+}
+
+/* Fills in all but the path's key. Gives the address of the file's struct path, or 0. */
+__u64 describe_file(const struct call *call, struct file_use *use);
+
+static __always_inline enum file_finding find_file(const struct call *call, struct file_use *use)
+{
+	__u64 path = describe_file(call, use);
+
+	if (!path)
+		return FILE_NONE;
+	use->path_key = send_path(path);
+	return use->path_key == PATH_NOT_SENT ? FILE_NOT_SENT : FILE_FOUND;
+}

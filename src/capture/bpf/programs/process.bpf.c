@@ -1,0 +1,119 @@
+/* The life of threads: these programs keep the scope up to date, so they always run. */
+#include "capture/bpf/programs/path.h"
+
+struct linux_binprm {
+	const char *filename;
+} __attribute__((preserve_access_index));
+
+/* Sends an event of the running thread about the thread at `address`. */
+static __always_inline struct task_record *
+claim_task_event(struct claim *claim, __u32 extra, const __u32 kind, __u64 address, __u32 detail)
+{
+	struct task_record *record;
+	struct task_info info = {};
+
+	describe_task(address, &info);
+	record = event_claim(claim, sizeof(*record) + extra, kind, bystander_flags(), detail);
+	if (record)
+		record->task = info;
+	return record;
+}
+
+/* Not sched_process_fork, which does not fire for the worker threads of io_uring. */
+SEC("tp_btf/task_newtask")
+int process_fork(__u64 *ctx)
+{
+	struct task_struct *parent = bpf_get_current_task_btf();
+	struct task_struct *child = ARGUMENT(struct task_struct *, 0);
+	__u8 *state = thread_state(child->pid);
+	struct claim claim;
+
+	if (!state)
+		return 0;
+	/* While the scope is being found, a process's first thread is marked before the others. */
+	if (!in_scope(parent) && (is_recorder(parent) || !in_scope(parent->group_leader))) {
+		*state = 0;
+		return 0;
+	}
+	*state = THREAD_IN_SCOPE;
+	if (!claim_task_event(&claim, 0, RECORD_FORK, address_of(child), 0))
+		return 0;
+	ring_commit(ctx, &claim);
+	*state = THREAD_STEADY;
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int process_exec(__u64 *ctx)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct linux_binprm *binary = ARGUMENT(struct linux_binprm *, 2);
+	struct name_source name = { .text = (__u64)PEEK(binary, filename), .in_kernel = true };
+	__u8 *state = thread_state(task->pid);
+	struct task_record *record;
+	struct claim claim;
+	__u64 cgroup_key;
+
+	if (!state)
+		return 0;
+	if (*state & THREAD_ARMED)
+		*state = THREAD_IN_SCOPE;
+	if (!state_in_scope(*state, task))
+		return 0;
+	if (!prepare_name(&name, AT_FDCWD)) {
+		ring_drop(1);
+		return 0;
+	}
+	cgroup_key = send_cgroup();
+	record = claim_task_event(&claim, given_name_size(&name), RECORD_EXEC,
+				  bpf_get_current_task(), ARGUMENT(__u32, 1));
+	if (!record)
+		return 0;
+	record->task.cgroup_key = cgroup_key;
+	copy_name((void *)(record + 1), &name);
+	ring_commit(ctx, &claim);
+	return 0;
+}
+
+/*
+ * This fires before the name changes. Exec renames too, and has its own event: then, as for a
+ * thread outside the scope, it is enough that the thread is introduced again.
+ */
+SEC("tp_btf/task_rename")
+int process_rename(__u64 *ctx)
+{
+	struct task_struct *task = ARGUMENT(struct task_struct *, 0);
+	struct task_record *record = NULL;
+	struct claim claim;
+
+	if (in_scope(task) && !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
+		record = claim_task_event(&claim, 0, RECORD_RENAME, address_of(task), 0);
+	if (!record) {
+		thread_forget(task->pid);
+		return 0;
+	}
+	bpf_probe_read_kernel_str(record->task.comm, COMM_BYTES, ARGUMENT(const char *, 1));
+	ring_commit(ctx, &claim);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int process_exit(__u64 *ctx)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u8 *state = thread_state(task->pid);
+	struct claim claim;
+
+	if (!state)
+		return 0;
+	if (state_in_scope(*state, task)) {
+		if (claim_task_event(&claim, 0, RECORD_EXIT, bpf_get_current_task(),
+				     task->exit_code))
+			ring_commit(ctx, &claim);
+	} else if (*state & THREAD_KNOWN) {
+		/* No event, but the recorder may now forget this thread. */
+		introduce_task(bpf_get_current_task());
+	}
+	thread_forget(task->pid);
+	return 0;
+}

@@ -1,0 +1,109 @@
+/* Writing records. record.h explains the ring; ring.bpf.c has the rare cases. */
+#pragma once
+
+#include "capture/bpf/programs/kernel.h"
+#include "capture/bpf/settings.h"
+
+#define NO_ROOM (~0ULL)
+
+const volatile struct settings settings = {};
+struct shared shared SEC(".bss");
+
+/* The recorder sets both sizes. A value is a struct ring_header, the ring and its slack. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct ring_header));
+	__uint(max_entries, 1);
+} rings SEC(".maps");
+
+/* A record that is being written. */
+struct claim {
+	struct record *record;
+	__u32 seal;
+	__u32 size; /* without the backtrace */
+	bool stacked;
+};
+
+__u64 ring_claim_slowly(__u32 size, __u64 *time_ns);
+int ring_drop(__u32 events);
+
+static __always_inline bool wanted(__u32 kind)
+{
+	return settings.wanted >> kind & 1;
+}
+
+/* CPUs that were plugged in after the start share the rings of the others. */
+static __always_inline struct ring_header *ring_of(__u32 cpu)
+{
+	__u32 index = cpu < settings.ring_count ? cpu : cpu % settings.ring_count;
+
+	return bpf_map_lookup_elem(&rings, &index);
+}
+
+static __always_inline struct record *ring_at(struct ring_header *ring, __u64 position)
+{
+	return (void *)(ring + 1) + (position & (settings.ring_bytes - 8));
+}
+
+static __always_inline bool ring_has_room(struct ring_header *ring, __u64 head, __u32 size)
+{
+	/* Signed, because the reader may have passed a `head` that is out of date. */
+	return (__s64)(head + size - LOAD(ring->tail)) <= (__s64)settings.ring_bytes;
+}
+
+/*
+ * Starts a record of `size` bytes, a multiple of 8. On NULL the ring is full, and the caller
+ * counts what that costs with ring_drop(). Otherwise it must call ring_commit().
+ */
+static __always_inline void *ring_claim(struct claim *claim, __u32 size, const __u32 kind,
+					__u32 tid, __u32 flags, __u32 detail)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct ring_header *ring = ring_of(cpu);
+	__u64 head, time_ns;
+
+	if (!ring)
+		return NULL;
+	claim->size = size;
+	claim->stacked = settings.stacks >> kind & 1;
+	if (claim->stacked) {
+		size += STACK_BYTES;
+		flags |= RECORD_STACK;
+	}
+	head = LOAD(ring->head);
+	time_ns = bpf_ktime_get_ns();
+	if (ring->losses_seen != LOAD(shared.losses) || !ring_has_room(ring, head, size) ||
+	    __sync_val_compare_and_swap(&ring->head, head, head + size) != head) {
+		head = ring_claim_slowly(size, &time_ns);
+		if (head == NO_ROOM)
+			return NULL;
+	}
+	claim->seal = record_seal(head, settings.secret);
+	claim->record = ring_at(ring, head);
+	claim->record->size = size;
+	claim->record->cpu = cpu;
+	claim->record->time_ns = time_ns;
+	claim->record->label = record_label(tid, kind, flags);
+	claim->record->detail = detail;
+	return claim->record;
+}
+
+/* For the kinds of record that never carry a backtrace. */
+static __always_inline void ring_seal(const struct claim *claim)
+{
+	arch_store_release(&claim->record->seal, claim->seal);
+}
+
+static __always_inline void ring_commit(void *ctx, const struct claim *claim)
+{
+	if (claim->stacked) {
+		__u64 end = claim->size;
+
+		OPAQUE(end);
+		if (end <= RECORD_MAX - STACK_BYTES)
+			bpf_get_stack(ctx, (void *)claim->record + end, STACK_BYTES, 0);
+	}
+	ring_seal(claim);
+}

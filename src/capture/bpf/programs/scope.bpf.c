@@ -1,0 +1,151 @@
+/* Describing threads to the recorder, and finding the scope's threads at the start. */
+#include "capture/bpf/programs/scope.h"
+
+#define ANCESTORS_MAX 4096
+#define PID_LEVELS_MAX 32
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
+};
+
+#pragma clang attribute pop
+
+/* From a pid in the recorder's namespace to its target_mode. The recorder sets the size. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__type(key, __u32);
+	__type(value, __u32);
+	__uint(max_entries, 1);
+} targets SEC(".maps");
+
+/* The id of a task's process in the pid namespace at that depth; 0 if it has none. */
+static __always_inline __u32 pid_at_level(struct task_struct *task, __u32 level)
+{
+	struct pid *pid = PEEK(PEEK(task, group_leader), thread_pid);
+	__u32 deepest = PEEK(pid, level);
+	struct upid *upid = (void *)pid + bpf_core_field_offset(pid->numbers);
+
+	if (level == PID_LEVELS_MAX)
+		level = deepest;
+	upid = (void *)upid + level * bpf_core_type_size(struct upid);
+	return level <= deepest ? PEEK(upid, nr) : 0;
+}
+
+static __always_inline __u32 info_flags(struct task_struct *task, const struct task_info *info)
+{
+	__u32 kernel_flags = PEEK(task, flags);
+	__u8 *state = thread_state(info->tid);
+	__u32 flags = 0;
+
+	if (info->pid == shared.recorder_pid)
+		flags |= TASK_INFO_RECORDER;
+	else if (settings.whole_system || (state && *state & THREAD_IN_SCOPE))
+		flags |= TASK_INFO_IN_SCOPE;
+	if (kernel_flags & PF_EXITING)
+		flags |= TASK_INFO_EXITING;
+	if (kernel_flags & PF_KTHREAD)
+		flags |= TASK_INFO_KERNEL;
+	return flags;
+}
+
+__noinline int describe_task(__u64 address, struct task_info *info)
+{
+	struct task_struct *task = (void *)address;
+
+	if (!info)
+		return 0;
+	info->address = address;
+	info->start_ns = PEEK(task, start_time);
+	info->tid = PEEK(task, pid);
+	info->pid = PEEK(task, tgid);
+	info->ppid = PEEK(PEEK(task, real_parent), tgid);
+	info->ns_pid = pid_at_level(task, PID_LEVELS_MAX);
+	bpf_probe_read_kernel(info->comm, sizeof(info->comm), &task->comm);
+	info->flags = info_flags(task, info);
+	return 0;
+}
+
+/* Gives 0 if the ring is full. */
+__noinline int introduce_task(__u64 address)
+{
+	struct task_record *record;
+	struct task_info info = {};
+	struct claim claim;
+	__u8 *state;
+
+	describe_task(address, &info);
+	record = ring_claim(&claim, sizeof(*record), RECORD_TASK, info.tid, 0, 0);
+	if (!record)
+		return 0;
+	record->task = info;
+	ring_seal(&claim);
+	/* A thread that is exiting stays unknown, because its tid may pass on without a fork. */
+	state = thread_state(info.tid);
+	if (state && !(info.flags & TASK_INFO_EXITING))
+		*state = (*state & THREAD_SCOPE_BITS) | THREAD_KNOWN |
+			 (info.flags & TASK_INFO_IN_SCOPE ? THREAD_IN_SCOPE : 0);
+	return 1;
+}
+
+struct ancestry {
+	struct task_struct *task;
+	__u32 level;
+	__u32 mode;
+};
+
+static long check_ancestor(__u32 generation, struct ancestry *search)
+{
+	struct task_struct *task = search->task;
+	__u32 pid = pid_at_level(task, search->level);
+	__u32 *mode = bpf_map_lookup_elem(&targets, &pid);
+
+	if (!pid || PEEK(task, tgid) == shared.recorder_pid)
+		return 1;
+	if (mode) {
+		search->mode = *mode;
+		return 1;
+	}
+	search->task = PEEK(task, real_parent);
+	return 0;
+}
+
+/*
+ * Runs once, in the recorder, for each thread of its pid namespace. Puts the targets and their
+ * descendants in scope, and writes a struct task_info for each thread that is.
+ */
+SEC("iter/task")
+int find_scope(struct bpf_iter__task *ctx)
+{
+	struct task_struct *recorder = (void *)bpf_get_current_task();
+	struct task_struct *task = ctx->task;
+	struct ancestry search = {};
+	struct task_info info = {};
+	__u64 address;
+	__u8 *state;
+
+	shared.recorder_pid = PEEK(recorder, tgid);
+	shared.everyone = settings.whole_system;
+	if (!task || is_recorder(task))
+		return 0;
+	address = address_of(task);
+	search.task = (void *)address;
+	search.level = PEEK(PEEK(recorder, thread_pid), level);
+	bpf_loop(ANCESTORS_MAX, check_ancestor, &search, 0);
+	state = thread_state(task->pid);
+	if (!state || (!search.mode && !settings.whole_system))
+		return 0;
+	*state |= search.mode == TARGET_AT_EXEC ? THREAD_ARMED : THREAD_IN_SCOPE;
+	describe_task(address, &info);
+	info.local_pid = pid_at_level((void *)address, search.level);
+	if (search.mode == TARGET_AT_EXEC)
+		info.flags |= TASK_INFO_ARMED;
+	bpf_seq_write(ctx->meta->seq, &info, sizeof(info));
+	return 0;
+}

@@ -1,0 +1,143 @@
+/* Sizes and maps the rings, and merges them with a heap. */
+#include "capture/bpf/rings.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/textfile.h"
+
+#define RING_MIN (8 << 10)
+#define RING_DEFAULT (16 << 20)
+#define RING_MAX (256 << 20) /* the verifier allows no larger offsets into a map's value */
+#define DEFAULT_BUDGET_MAX (512 << 20)
+
+/* Offline CPUs count. Those that are merely possible do not: a virtual machine has hundreds. */
+static unsigned present_cpus(void)
+{
+	AUTO_VALUE(buffer_free) struct buffer list = { 0 };
+	struct error ignored;
+
+	if (textfile_read(AT_FDCWD, "/sys/devices/system/cpu/present", &list, &ignored) < 0)
+		return (unsigned)MAX(sysconf(_SC_NPROCESSORS_CONF), 1);
+	const char *last = list.data + list.size;
+
+	while (last > list.data && last[-1] != '-' && last[-1] != ',')
+		last--;
+	return (unsigned)strtoul(last, NULL, 10) + 1;
+}
+
+void rings_plan(uint64_t budget_bytes, struct settings *settings)
+{
+	settings->ring_count = present_cpus();
+	if (!budget_bytes)
+		budget_bytes =
+			MIN((uint64_t)settings->ring_count * RING_DEFAULT, DEFAULT_BUDGET_MAX);
+	settings->ring_bytes = RING_MAX;
+	while (settings->ring_bytes > RING_MIN &&
+	       settings->ring_bytes > budget_bytes / settings->ring_count)
+		settings->ring_bytes /= 2;
+}
+
+int rings_map(struct rings *rings, int map_fd, const struct settings *settings, struct error *err)
+{
+	size_t stride = ring_stride(settings->ring_bytes), size = stride * settings->ring_count;
+	char *mapping = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, map_fd, 0);
+
+	if (mapping == MAP_FAILED)
+		return error_errno(err, "mapping the buffers (try a smaller --buffer)");
+	*rings = (struct rings){
+		.all = NEW_ARRAY(struct ring, settings->ring_count),
+		.heap = NEW_ARRAY(struct ring *, settings->ring_count),
+		.count = settings->ring_count,
+		.mask = settings->ring_bytes - 1,
+		.secret = settings->secret,
+		.mapping = mapping,
+		.mapping_size = size,
+	};
+	for (unsigned i = 0; i < rings->count; i++) {
+		rings->all[i].header = (struct ring_header *)(mapping + i * stride);
+		rings->all[i].bytes = (const char *)(rings->all[i].header + 1);
+		rings->all[i].index = i;
+	}
+	return 0;
+}
+
+void rings_unmap(struct rings *rings)
+{
+	if (rings->mapping)
+		munmap(rings->mapping, rings->mapping_size);
+	free(rings->all);
+	free(rings->heap);
+	*rings = (struct rings){ 0 };
+}
+
+static void sift_down(struct rings *rings, unsigned place)
+{
+	struct ring **heap = rings->heap, *ring = heap[place];
+
+	for (unsigned child; (child = 2 * place + 1) < rings->heap_count; place = child) {
+		if (child + 1 < rings->heap_count &&
+		    heap[child + 1]->next_time < heap[child]->next_time)
+			child++;
+		if (ring->next_time <= heap[child]->next_time)
+			break;
+		heap[place] = heap[child];
+	}
+	heap[place] = ring;
+}
+
+void rings_begin(struct rings *rings, int64_t limit)
+{
+	rings->limit = limit;
+	rings->heap_count = 0;
+	for (unsigned i = 0; i < rings->count; i++) {
+		struct ring *ring = &rings->all[i];
+
+		ring->head = __atomic_load_n(&ring->header->head, __ATOMIC_ACQUIRE);
+		ring_look(rings, ring);
+		if (ring->next)
+			rings->heap[rings->heap_count++] = ring;
+	}
+	for (unsigned place = rings->heap_count / 2; place--;)
+		sift_down(rings, place);
+}
+
+void rings_reorder(struct rings *rings)
+{
+	if (!rings->heap[0]->next)
+		rings->heap[0] = rings->heap[--rings->heap_count];
+	sift_down(rings, 0);
+}
+
+void rings_release(struct rings *rings)
+{
+	for (unsigned i = 0; i < rings->count; i++) {
+		struct ring *ring = &rings->all[i];
+
+		if (ring->header->tail != ring->position)
+			__atomic_store_n(&ring->header->tail, ring->position, __ATOMIC_RELEASE);
+	}
+}
+
+void rings_locate_drops(struct rings *rings, bool settled, int *cpu, int64_t *since)
+{
+	unsigned dropping = 0;
+
+	*cpu = -1;
+	*since = INT64_MAX;
+	for (unsigned i = 0; i < rings->count; i++) {
+		struct ring *ring = &rings->all[i];
+		uint64_t dropped = __atomic_load_n(&ring->header->dropped, __ATOMIC_RELAXED);
+
+		if (dropped == ring->dropped)
+			continue;
+		*cpu = dropping++ ? -1 : (int)i;
+		*since = MIN(*since, ring->last_time);
+		if (settled)
+			ring->dropped = dropped;
+	}
+	if (!dropping)
+		*since = 0;
+}

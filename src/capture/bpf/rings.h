@@ -1,0 +1,89 @@
+/* The reading end of the rings: hands out their records in time order. */
+#pragma once
+
+#include "base/error.h"
+#include "capture/bpf/settings.h"
+
+struct ring {
+	struct ring_header *header;
+	const char *bytes;
+	uint64_t position, head; /* read up to here; claimed up to here when last looked at */
+	const struct record *next;
+	int64_t next_time;
+	int64_t last_time; /* of the last record that was taken */
+	uint64_t dropped;  /* as far as it has been accounted for */
+	unsigned index;
+};
+
+struct rings {
+	struct ring *all;
+	struct ring **heap; /* those with a record to give, the earliest first */
+	unsigned count, heap_count;
+	uint64_t mask;
+	uint32_t secret;
+	int64_t limit; /* of the pass; lowered if a writer has not finished its record */
+	void *mapping;
+	size_t mapping_size;
+};
+
+/* The bytes that one ring takes in the map. */
+static inline size_t ring_stride(uint32_t ring_bytes)
+{
+	return sizeof(struct ring_header) + ring_bytes + RECORD_MAX;
+}
+
+/* Shares a budget out among the CPUs; 0 asks for the default. */
+void rings_plan(uint64_t budget_bytes, struct settings *settings);
+int rings_map(struct rings *rings, int map_fd, const struct settings *settings, struct error *err);
+void rings_unmap(struct rings *rings);
+
+/* Begins a pass over the records before `limit`. */
+void rings_begin(struct rings *rings, int64_t limit);
+/* Restores the order of the heap after its first ring has moved on, or has no more to give. */
+void rings_reorder(struct rings *rings);
+/* Gives the space of all records that were taken back to the writers. */
+void rings_release(struct rings *rings);
+
+/* Sets `next`, to NULL if the ring has nothing more for this pass. */
+static inline void ring_look(struct rings *rings, struct ring *ring)
+{
+	const struct record *record = (const void *)(ring->bytes + (ring->position & rings->mask));
+
+	ring->next = NULL;
+	if (ring->position == ring->head)
+		return;
+	if (UNLIKELY(__atomic_load_n(&record->seal, __ATOMIC_ACQUIRE) !=
+		     record_seal(ring->position, rings->secret))) {
+		rings->limit = MIN(rings->limit, ring->last_time);
+		return;
+	}
+	/* Another core wrote these lines, so each would be a long wait. */
+	__builtin_prefetch((const char *)record + (size_t)16 * CACHE_LINE);
+	ring->next = record;
+	ring->next_time = (int64_t)record->time_ns;
+}
+
+/* The ring whose `next` is the earliest record of the pass, or NULL. */
+static inline struct ring *rings_first(const struct rings *rings)
+{
+	return rings->heap_count && rings->heap[0]->next_time < rings->limit ? rings->heap[0]
+									     : NULL;
+}
+
+/* Moves on from the record that rings_first() gave. It stays readable until rings_release(). */
+static inline void rings_advance(struct rings *rings)
+{
+	struct ring *ring = rings->heap[0];
+
+	ring->last_time = ring->next_time;
+	ring->position += ring->next->size;
+	ring_look(rings, ring);
+	if (!ring->next || rings->heap_count > 1)
+		rings_reorder(rings);
+}
+
+/*
+ * Where and when the drops that are not yet accounted for began: `cpu` is -1 if on several.
+ * With `settled`, they are accounted for from now on.
+ */
+void rings_locate_drops(struct rings *rings, bool settled, int *cpu, int64_t *since);

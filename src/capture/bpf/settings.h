@@ -1,0 +1,62 @@
+/* What the recorder tells the BPF programs, and the few words that all CPUs share. */
+#pragma once
+
+#include "capture/bpf/record.h"
+
+#define CALL_ABIS 2 /* the native one, then the 32-bit one */
+#define CALL_NUMBERS 512
+#define CALL_ARGS_MAX 6
+
+/* A system call's shape: its count of arguments, and what it does to a file. */
+enum call_shape {
+	CALL_ARGS_MASK = 7,
+	CALL_READS = 1 << 3,
+	CALL_WRITES = 1 << 4,
+	CALL_SYNCS = 1 << 5,
+	CALL_OPENS = 1 << 6,
+	CALL_VECTOR = 1 << 7,          /* takes an array of struct iovec */
+	CALL_POSITIONED = 1 << 8,      /* takes an offset */
+	CALL_RW_FLAGS = 1 << 9,        /* takes RWF_ flags, and -1 for "the current offset" */
+	CALL_AT = 1 << 10,             /* takes a directory before the name */
+	CALL_NAMELESS = 1 << 11,       /* takes no name, or no descriptor */
+	CALL_FLAGS_INDIRECT = 1 << 12, /* takes a struct open_how */
+	CALL_CREATES = 1 << 13,        /* takes no flags, but acts as if it did */
+	CALL_EXECS = 1 << 14,
+
+	CALL_USES_FILE = CALL_READS | CALL_WRITES | CALL_SYNCS,
+	CALL_FILE_ROLES = CALL_USES_FILE | CALL_OPENS,
+};
+
+/* Whose pages are followed, to learn the task and the file behind each disk I/O. */
+enum owners {
+	OWNERS_OF_NONE,
+	OWNERS_OF_SCOPE,
+	OWNERS_OF_ALL,
+};
+
+/* Constant once the programs are loaded, so the verifier removes the code that is not needed. */
+struct settings {
+	__u32 ring_count;
+	__u32 ring_bytes; /* a power of two */
+	__u32 secret;
+	__u32 file_events; /* the CALL_FILE_ROLES whose file.* events are wanted */
+	__u64 wanted;      /* a bit for each record_kind whose event is wanted */
+	__u64 stacks;      /* and for each that carries a backtrace */
+	__u8 whole_system;
+	__u8 owners; /* an enum owners */
+	__u16 calls[CALL_ABIS][CALL_NUMBERS];
+};
+
+/* Read for each event, and written only at the start and when something is dropped. */
+struct shared {
+	__u64 losses;
+	__u32 recorder_pid;
+	__u32 everyone; /* the whole system is in scope from now on */
+	__u32 zero;
+} __attribute__((aligned(CACHE_LINE)));
+
+/* What the task iterator does with a process that it finds in the map `targets`. */
+enum target_mode {
+	TARGET_NOW = 1,
+	TARGET_AT_EXEC,
+};

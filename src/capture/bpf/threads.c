@@ -1,0 +1,125 @@
+/* Keeps the table of threads, and tells `tasks` of each change. */
+#include "capture/bpf/threads.h"
+
+#include "base/units.h"
+
+/* An exiting thread is introduced again with each event, so forgetting it early is harmless. */
+#define SWEEP_INTERVAL_NS NS_PER_S
+
+void threads_free(struct threads *threads)
+{
+	MAP_EACH(entry, &threads->by_tid)
+		free(thread_of_entry(entry));
+	map_free(&threads->by_tid);
+}
+
+static struct thread *thread_at(struct threads *threads, uint32_t tid)
+{
+	uint64_t *value = map_at(&threads->by_tid, tid, 0);
+
+	if (!*value)
+		*value = (uintptr_t)NEW(struct thread);
+	struct thread *thread = thread_of_entry(CONTAINER_OF(value, struct map_entry, value));
+
+	thread->tid = tid;
+	return threads->recent[tid % RECENT_THREADS] = thread;
+}
+
+struct thread *threads_look_up(struct threads *threads, uint32_t tid)
+{
+	struct thread *thread = thread_at(threads, tid);
+
+	if (!thread->actor && tid)
+		thread->actor = tasks_current(threads->tasks, (int32_t)tid, 0);
+	return thread;
+}
+
+/* A thread that calls exec takes the tid and the start time of its process's first thread. */
+static bool take_over_leader(struct threads *threads, struct thread *leader,
+			     const struct task_info *info, int64_t time)
+{
+	if (info->tid != info->pid || leader->start_ns != info->start_ns)
+		return false;
+	MAP_EACH(entry, &threads->by_tid) {
+		struct thread *caller = thread_of_entry(entry);
+
+		if (caller->address != info->address || caller->exit_time)
+			continue;
+		tasks_move(threads->tasks, time, (int32_t)caller->tid, (int32_t)info->tid);
+		leader->call = caller->call;
+		caller->address = 0;
+		caller->exit_time = time;
+		return true;
+	}
+	return false;
+}
+
+/* Whether `tasks` has this very thread under its tid. */
+static bool is_known(struct threads *threads, struct thread *thread, const struct task_info *info,
+		     int64_t time)
+{
+	if (thread->address)
+		return (thread->address == info->address && thread->start_ns == info->start_ns) ||
+		       take_over_leader(threads, thread, info, time);
+	actor_id swept = tasks_find(threads->tasks, (int32_t)info->tid);
+
+	return info->flags & TASK_INFO_EXITING && swept &&
+	       trace_actor(threads->trace, swept)->pid == (int32_t)info->pid;
+}
+
+struct thread *threads_introduce(struct threads *threads, const struct task_info *info,
+				 int64_t time)
+{
+	struct thread *thread = thread_at(threads, info->tid);
+	string_id comm = name_in_field(threads->trace, info->comm, sizeof(info->comm));
+	int32_t tid = (int32_t)info->tid, pid = (int32_t)info->pid;
+
+	thread->flags = info->flags;
+	if (!tid)
+		return thread;
+	if (is_known(threads, thread, info, time)) {
+		thread->actor = tasks_update(threads->tasks, time, tid, pid, comm);
+	} else {
+		thread->actor = tasks_begin(threads->tasks, time, tid, pid, comm);
+		thread->call = (struct pending_call){ 0 };
+		thread->exit_time = 0;
+	}
+	thread->address = info->address;
+	thread->start_ns = info->start_ns;
+	if (info->flags & TASK_INFO_EXITING && !thread->exit_time)
+		tasks_end(threads->tasks, time, tid);
+	thread->exit_time = info->flags & TASK_INFO_EXITING ? time : 0;
+	return thread;
+}
+
+void threads_sweep(struct threads *threads, int64_t time)
+{
+	if (time < threads->next_sweep)
+		return;
+	struct map kept = { 0 };
+
+	MAP_EACH(entry, &threads->by_tid) {
+		struct thread *thread = thread_of_entry(entry);
+
+		if (thread->exit_time && thread->exit_time < time - SWEEP_INTERVAL_NS)
+			free(thread);
+		else
+			*map_at(&kept, entry->key, 0) = entry->value;
+	}
+	map_free(&threads->by_tid);
+	threads->by_tid = kept;
+	memset(threads->recent, 0, sizeof(threads->recent));
+	threads->next_sweep = saturating_add(time, SWEEP_INTERVAL_NS);
+}
+
+void threads_keep(const struct threads *threads)
+{
+	MAP_EACH(entry, &threads->by_tid) {
+		const struct thread *thread = thread_of_entry(entry);
+
+		trace_keep_actor(threads->trace, thread->actor);
+		trace_keep_name(threads->trace, thread->call.name);
+		if (thread->call.has_file)
+			trace_keep_name(threads->trace, thread->call.path);
+	}
+}
