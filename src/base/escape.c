@@ -155,3 +155,11 @@ void escape_csv(struct buffer *out, const char *text, size_t length)
 	escape_visibly(out, text, length, '"');
 	buffer_add_char(out, '"');
 }
+
+void escape_csv_json(struct buffer *out, const char *json, size_t length)
+{
+	buffer_add_char(out, '"');
+	for (size_t i = 0; i < length; i++)
+		buffer_add_repeated(out, json[i], json[i] == '"' ? 2 : 1);
+	buffer_add_char(out, '"');
+}

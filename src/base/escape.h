@@ -21,3 +21,5 @@ void escape_word(struct buffer *out, const char *text, size_t length);
 void escape_json(struct buffer *out, const char *text, size_t length);
 /* A CSV cell: escaped as for a terminal, quoted if needed, with ' before a would-be formula. */
 void escape_csv(struct buffer *out, const char *text, size_t length);
+/* A CSV cell that holds a JSON object or array, which is harmless already. */
+void escape_csv_json(struct buffer *out, const char *json, size_t length);

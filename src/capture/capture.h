@@ -39,6 +39,16 @@ struct source *capture_open(struct trace *trace, const struct capture_request *r
  */
 int capture_command_status(const struct source *source);
 
+/* Whether an event is captured when the user names none. */
+bool capture_takes_by_default(const struct capture_request *request, type_id type);
+
+/*
+ * Opens the ftrace buffers that are already in the kernel, without consuming them. `instance` may
+ * be NULL, and `raw` keeps the kernel's names and fields.
+ */
+struct source *capture_open_buffers(struct trace *trace, const char *instance, bool raw,
+				    struct error *err);
+
 /* One finding of `ktrail doctor`. */
 struct capture_check {
 	const char *feature; /* one stable word, such as "bpf" or "functions" */

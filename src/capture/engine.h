@@ -58,6 +58,9 @@ struct engine_ops {
 	void (*keep)(struct engine *engine);
 	/* Leaves the kernel as it was. Also called if it never started. */
 	void (*close)(struct engine *engine);
+	/* Optional; as capture_open_buffers, for an engine whose buffers outlive a process. */
+	struct source *(*open_buffers)(struct trace *trace, const char *instance, bool raw,
+				       struct error *err);
 	void (*examine)(capture_check_fn *report, void *context);
 };
 

@@ -18,6 +18,7 @@ const struct field func_entry_fields[] = {
 	{ "arg6", FIELD_HEX, DETAIL },
 	{ "arg7", FIELD_HEX, DETAIL },
 	{ "args", FIELD_TEXT, FIELD_SPARSE | FIELD_BARE },
+	{ "depth", FIELD_UINT, FIELD_SPARSE | FIELD_DERIVED },
 	{ 0 },
 };
 
@@ -25,5 +26,6 @@ const struct field func_return_fields[] = {
 	{ "function", FIELD_SYMBOL, FIELD_CONTEXT | FIELD_BARE },
 	{ "ret", FIELD_RESULT },
 	{ "entry_time", FIELD_TIME, FIELD_SPARSE | FIELD_DERIVED },
+	{ "depth", FIELD_UINT, FIELD_SPARSE | FIELD_DERIVED },
 	{ 0 },
 };

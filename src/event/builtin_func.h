@@ -13,11 +13,13 @@ enum {
 	FUNC_PREEMPT, /* the preemption depth */
 	FUNC_ARG0,
 	FUNC_ARGS_TEXT = FUNC_ARG0 + FUNC_ARGS, /* by name and type: "file=0x... count=4242" */
+	FUNC_ENTRY_DEPTH,
 };
 
 enum {
 	FUNC_RET = 1,
-	FUNC_ENTRY_TIME
+	FUNC_ENTRY_TIME,
+	FUNC_RETURN_DEPTH,
 };
 
 /* Bits of FUNC_FLAGS. */

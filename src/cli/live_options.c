@@ -1,0 +1,66 @@
+/* Turns the options of a live capture into a request. */
+#include "cli/live_options.h"
+
+#include "base/units.h"
+#include "cli/signals.h"
+
+#define REQUEST(member) offsetof(struct live_options, request.member)
+
+static const char *const engines[] = { "auto", "bpf", "ftrace", NULL };
+
+const struct option_row live_option_rows[] = {
+	{ "all", 'a', OPTION_FLAG, REQUEST(all), NULL, "trace the whole system" },
+	{ "duration", 0, OPTION_DURATION, REQUEST(duration_ns), "TIME", "stop after this long" },
+	{ "function", 'f', OPTION_WORDS, REQUEST(functions), "FUNCTIONS",
+	  "kernel functions: name, glob, /regex/, MODULE:pattern, address; ! excludes" },
+	{ "args", 0, OPTION_FLAG, REQUEST(function_args), NULL, "record the functions' arguments" },
+	{ "returns", 0, OPTION_FLAG, REQUEST(function_returns), NULL,
+	  "record the functions' returns and durations" },
+	{ "stop-at", 0, OPTION_LIST, REQUEST(stop_at), "FUNCTION",
+	  "stop when this function is called" },
+	{ "stack", 0, OPTION_LIST, REQUEST(stacks), "EVENTS",
+	  "add kernel backtraces to these events" },
+	{ "sync", 0, OPTION_FLAG, REQUEST(sync), NULL,
+	  "write back the files that the command dirtied before stopping" },
+	{ "buffer", 0, OPTION_SIZE, REQUEST(buffer_bytes), "SIZE",
+	  "kernel buffers for all CPUs together (default: up to 16M a CPU)" },
+	{ "engine", 0, OPTION_CHOICE, offsetof(struct live_options, engine), NULL,
+	  "what captures the built-in events", engines },
+	{ "user", 0, OPTION_TEXT, REQUEST(user), "USER", "run the command as this user" },
+	{ 0 },
+};
+
+struct source *live_open(struct trace *trace, struct live_options *options, char **command,
+			 const struct words *pids, const struct words *devices, struct error *err)
+{
+	struct capture_request *request = &options->request;
+
+	request->command = command;
+	request->devices = *devices;
+	request->engine = options->engine ? engines[options->engine] : NULL;
+	for (size_t i = 0; i < pids->count; i++) {
+		uint64_t pid;
+
+		if (!parse_uint(pids->items[i], &pid) || !pid || pid > INT32_MAX) {
+			error_usage(err, "--pid: '%s' is not a process id", pids->items[i]);
+			return NULL;
+		}
+		*VECTOR_ADD(request->pids) = (pid_t)pid;
+	}
+	request->stop = signals_catch_stop();
+	return capture_open(trace, request, err);
+}
+
+bool live_options_given(const struct live_options *options)
+{
+	const struct capture_request *request = &options->request;
+
+	return request->duration_ns || request->functions.count || request->function_args ||
+	       request->function_returns || request->stop_at.count || request->stacks.count ||
+	       request->sync || request->buffer_bytes || request->user || options->engine;
+}
+
+void live_options_free(struct live_options *options)
+{
+	VECTOR_FREE(options->request.pids);
+}

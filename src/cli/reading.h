@@ -1,0 +1,81 @@
+/*
+ * What every reading command shares: the options for input, selection and output, and the way
+ * from them to a running pipeline and, at the end, to an exit status.
+ *
+ *	AUTO(reading_close) struct reading *reading = reading_open(&args->read, err);
+ *	pipeline_want(reading->pipeline, ...);
+ *	if (reading_open_output(reading, NULL, err) < 0) ...
+ *	while ((more = reading_next(reading, &batch, err)) > 0) ...
+ *	return more < 0 ? -1 : reading_finish(reading, err);
+ */
+#pragma once
+
+#include "analysis/pipeline.h"
+#include "base/output.h"
+#include "cli/command.h"
+#include "cli/live_options.h"
+#include "export/value.h"
+#include "import/importer.h"
+
+/* The first member of a reading command's struct. */
+struct read_options {
+	struct operands operands;
+	size_t own_operands; /* how many of them are the command's own, such as a query */
+	struct words inputs;
+	struct import_options import;
+	bool kernel, go_live;
+	struct live_options live;
+	struct selection selection;
+
+	const char *output;
+	enum format format;
+	enum time_style clock;
+	bool binary_output; /* the command sets it if its output is not text for people */
+};
+
+extern const struct option_row input_option_rows[], selection_option_rows[], output_option_rows[];
+
+/* For a command's list of groups. */
+/* clang-format off */
+#define OUTPUT_OPTIONS { "Output", output_option_rows }
+#define READ_OPTIONS \
+	{ "Input", input_option_rows }, \
+	{ "Selection", selection_option_rows }, \
+	{ "Live input (with -- COMMAND, -a or --live)", live_option_rows, \
+	  offsetof(struct read_options, live) }
+/* clang-format on */
+
+struct reading {
+	struct read_options *options;
+	struct trace *trace;
+	struct source *source;
+	struct selection selection; /* without what a live scope has taken over */
+	struct pipeline *pipeline;
+	struct output *out;
+	struct style style;
+	const volatile sig_atomic_t *stop;
+};
+
+struct reading *reading_open(struct read_options *options, struct error *err);
+void reading_close(struct reading *reading);
+DEFINE_AUTO(reading_close, struct reading)
+
+/*
+ * Asks for the events that -e names. Without -e that is all that a file has, and live what
+ * `record` would take.
+ */
+void reading_want_events(struct reading *reading);
+/* Whether a live capture takes this event by default; always true for a file. */
+bool reading_has_by_default(const struct reading *reading, type_id type);
+
+/* Opens -o, or else `fallback`, or else standard output. A file appears at reading_finish. */
+int reading_open_output(struct reading *reading, const char *fallback, struct error *err);
+/*
+ * pipeline_next, which also moves the output along. With -o, Ctrl-C on a file is an error, so
+ * that no part is taken for the whole.
+ */
+int reading_next(struct reading *reading, struct batch **batch, struct error *err);
+/* Finishes the output and warns of loss. Returns the exit status, or -1. */
+int reading_finish(struct reading *reading, struct error *err);
+/* The warning about loss and late events alone. */
+void warn_of_loss(const struct trace *trace);

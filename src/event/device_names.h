@@ -1,0 +1,12 @@
+/* Turns what a user calls a device into its number, and back. */
+#pragma once
+
+#include "event/trace.h"
+
+/*
+ * Takes "MAJOR,MINOR" or "MAJOR:MINOR", a name that the trace knows ("sda", "/dev/sda"), or else
+ * a device or any path on this machine.
+ */
+int device_parse(const struct trace *trace, const char *text, uint64_t *device, struct error *err);
+/* The name that the trace has for a device, or NULL. */
+const char *device_name(const struct trace *trace, uint64_t device);

@@ -1,0 +1,33 @@
+/* Opens files as a source, whatever their format. Formats are recognised by content. */
+#pragma once
+
+#include "base/input.h"
+#include "base/registry.h"
+#include "event/source.h"
+
+struct import_options {
+	const char *instance; /* which trace buffer, where a file has several; or NULL */
+	bool raw;             /* keep the file's own names and fields */
+	bool verify;          /* read all of it for damage, even what could be skipped */
+};
+
+struct importer {
+	const char *name; /* becomes trace.info.format */
+	/* Peeks, and consumes nothing. Of a set, one file that is recognised is enough. */
+	bool (*recognises)(struct input *in);
+	/*
+	 * Gets all the files, in no particular order, empty ones included, and refuses those that
+	 * don't belong together. The inputs, their array and the options outlive the source.
+	 */
+	struct source *(*open)(struct trace *trace, struct input *const *inputs, size_t count,
+			       const struct import_options *options, struct error *err);
+};
+
+/* Each format does REGISTER(importers, its_importer). */
+
+/* A folder stands for the files in it, and "-" for standard input. */
+struct source *import_open(struct trace *trace, const struct words *paths,
+			   const struct import_options *options, struct error *err);
+/* The same for bytes in memory. */
+struct source *import_open_memory(struct trace *trace, const void *data, size_t size,
+				  const struct import_options *options, struct error *err);
