@@ -12,7 +12,7 @@ struct pipeline {
 	struct batch *batch;
 	VECTOR(struct stage *) stages;
 	struct words patterns;
-	bool every_event, keep_all, started, finished;
+	bool every_event, every_loss, keep_all, started, finished;
 	bool delivered[TYPES_MAX];
 	VECTOR(bool) selected;
 };
@@ -81,6 +81,11 @@ void pipeline_want_matching(struct pipeline *pipeline, const char *pattern)
 		pipeline->every_event = true;
 	for (size_t i = 0; i < pipeline->trace->types.count; i++)
 		consider_type(pipeline, pipeline->trace->types.items[i]);
+}
+
+void pipeline_want_loss(struct pipeline *pipeline)
+{
+	pipeline->delivered[EVENT_TRACE_LOST] = pipeline->every_loss = true;
 }
 
 bool pipeline_delivers(const struct pipeline *pipeline, type_id type)
@@ -163,6 +168,13 @@ static void select_events(struct pipeline *pipeline)
 		keep[i] = pipeline->delivered[batch->type[i]];
 	if (!by_type_only)
 		selector_apply(pipeline->selector, batch, keep);
+	if (pipeline->every_loss && batch_has(batch, EVENT_TRACE_LOST)) {
+		int64_t since, until;
+
+		selector_window(pipeline->selector, &since, &until);
+		for (uint32_t i = 0; i < batch->first_result; i++)
+			keep[i] |= batch->type[i] == EVENT_TRACE_LOST && batch->time[i] >= since;
+	}
 	if (!pipeline->keep_all)
 		batch_retain(batch, keep);
 }

@@ -20,6 +20,8 @@ bool pipeline_want(struct pipeline *pipeline, type_id type, uint64_t fields);
  * NULL means every event, tracepoints too. Check a user's pattern with pattern_check first.
  */
 void pipeline_want_matching(struct pipeline *pipeline, const char *pattern);
+/* Asks for trace.lost whatever -e and --where say, for a consumer that pairs or stores events. */
+void pipeline_want_loss(struct pipeline *pipeline);
 /* Whether the consumer gets events of this type. */
 bool pipeline_delivers(const struct pipeline *pipeline, type_id type);
 

@@ -96,6 +96,10 @@ static inline bool cursor_varint(struct cursor *in, uint64_t *value)
 {
 	uint64_t result = 0;
 
+	if (LIKELY(in->at < in->end && *in->at < 0x80)) {
+		*value = *in->at++;
+		return true;
+	}
 	for (size_t i = 0; i < 10 && i < cursor_left(in); i++) {
 		result |= (uint64_t)(in->at[i] & 0x7f) << (7 * i);
 		if (in->at[i] < 0x80) {

@@ -50,6 +50,15 @@ static int open_special(struct output *out, const char *path, struct error *err)
 	return 1;
 }
 
+int output_set_aside(const char *path, struct error *err)
+{
+	AUTO(free) char *old = memory_format("%s.old", path);
+
+	if (rename(path, old) < 0 && errno != ENOENT)
+		return error_errno(err, "cannot keep the existing %s as %s", path, old);
+	return 0;
+}
+
 static int create_file(struct output *out, const char *path, enum output_mode mode,
 		       struct error *err)
 {
@@ -57,10 +66,8 @@ static int create_file(struct output *out, const char *path, enum output_mode mo
 		out->temporary = memory_format("%s.XXXXXX", path);
 		out->fd = mkostemp(out->temporary, O_CLOEXEC);
 	} else {
-		AUTO(free) char *old = memory_format("%s.old", path);
-
-		if (rename(path, old) < 0 && errno != ENOENT)
-			return error_errno(err, "cannot keep the existing %s as %s", path, old);
+		if (output_set_aside(path, err) < 0)
+			return -1;
 		out->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	}
 	if (out->fd < 0)

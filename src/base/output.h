@@ -25,6 +25,8 @@ struct output {
 
 /* NULL and "-" mean standard output. Files get mode 0600 and, under sudo, the calling user. */
 struct output *output_open(const char *path, enum output_mode mode, struct error *err);
+/* Renames the file at `path`, if there is one, to NAME.old. */
+int output_set_aside(const char *path, struct error *err);
 /* A reader that has gone away gives an error whose code is EPIPE. */
 int output_flush(struct output *out, struct error *err);
 /* Flushes, then writes `data` without copying it. */

@@ -6,6 +6,9 @@
 
 #include "event/source.h"
 
+#define STATUS_CANNOT_RUN 126
+#define STATUS_NOT_FOUND 127
+
 struct capture_request {
 	/* The scope. With a command or pids, devices narrow the block events. */
 	char *const *command; /* ends in NULL; or NULL */
@@ -61,3 +64,5 @@ typedef void capture_check_fn(void *context, const struct capture_check *check);
 
 /* Probes what this kernel allows this user, and changes nothing. */
 void capture_examine(capture_check_fn *report, void *context);
+/* Defines the running kernel's tracepoints that match a `system:name` glob. */
+int capture_declare(struct trace *trace, const char *pattern, struct error *err);

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/units.h"
+#include "cli/listing.h"
 #include "cli/messages.h"
 #include "cli/signals.h"
 
@@ -44,8 +45,7 @@ const struct option_row selection_option_rows[] = {
 
 const struct option_row output_option_rows[] = {
 	{ "output", 'o', OPTION_TEXT, AT(output), "FILE", "write here instead of standard output" },
-	{ "format", 0, OPTION_CHOICE, AT(format), NULL, "JSON is one object a line",
-	  (const char *const[]){ "text", "json", "csv", NULL } },
+	{ "format", 0, OPTION_CHOICE, AT(format), NULL, "JSON is one object a line", format_names },
 	{ "clock", 0, OPTION_CHOICE, AT(clock), NULL, "how text shows times",
 	  (const char *const[]){ "relative", "raw", "wall", NULL } },
 	{ 0 },
@@ -57,6 +57,14 @@ static bool same_file(const char *a, const char *b)
 
 	return a && stat(a, &left) == 0 && stat(b, &right) == 0 && S_ISREG(left.st_mode) &&
 	       left.st_dev == right.st_dev && left.st_ino == right.st_ino;
+}
+
+int reading_check_output(const struct reading *reading, const char *path, struct error *err)
+{
+	for (size_t i = 0; i < reading->paths.count; i++)
+		if (same_file(path, reading->paths.items[i]))
+			return error_usage(err, "%s is both the input and the output", path);
+	return 0;
 }
 
 /* A recording may be one file for each CPU and device. */
@@ -77,12 +85,6 @@ static struct source *open_files(struct reading *reading, struct words *paths, s
 
 	if (by_default)
 		*VECTOR_ADD(*paths) = "trace.ktr";
-	for (size_t i = 0; i < paths->count; i++) {
-		if (same_file(options->output, paths->items[i])) {
-			error_usage(err, "%s is both the input and the output", options->output);
-			return NULL;
-		}
-	}
 	allow_many_files();
 	struct source *source = import_open(reading->trace, paths, &options->import, err);
 
@@ -114,13 +116,13 @@ static struct source *open_source(struct reading *reading, struct error *err)
 {
 	const struct read_options *options = reading->options;
 	bool live = options->operands.command || options->live.request.all || options->go_live;
-	AUTO_VALUE(words_free) struct words paths = { 0 };
+	struct words *paths = &reading->paths;
 
 	for (size_t i = 0; i < options->inputs.count; i++)
-		*VECTOR_ADD(paths) = options->inputs.items[i];
+		*VECTOR_ADD(*paths) = options->inputs.items[i];
 	for (size_t i = options->own_operands; i < options->operands.words.count; i++)
-		*VECTOR_ADD(paths) = options->operands.words.items[i];
-	if (live + options->kernel + (paths.count > 0) > 1)
+		*VECTOR_ADD(*paths) = options->operands.words.items[i];
+	if (live + options->kernel + (paths->count > 0) > 1)
 		error_usage(err, "give one input: files, --kernel, or a live scope");
 	else if (!live && live_options_given(&options->live))
 		error_usage(err, "the options for live input need -- COMMAND, -a or --live");
@@ -130,7 +132,7 @@ static struct source *open_source(struct reading *reading, struct error *err)
 		return capture_open_buffers(reading->trace, options->import.instance,
 					    options->import.raw, err);
 	else
-		return open_files(reading, &paths, err);
+		return open_files(reading, paths, err);
 	return NULL;
 }
 
@@ -164,6 +166,7 @@ void reading_close(struct reading *reading)
 	if (reading->source)
 		source_close(reading->source);
 	live_options_free(&reading->options->live);
+	words_free(&reading->paths);
 	trace_destroy(reading->trace);
 	free(reading);
 }
@@ -189,17 +192,17 @@ void reading_want_events(struct reading *reading)
 
 int reading_open_output(struct reading *reading, const char *fallback, struct error *err)
 {
-	const char *path = reading->options->output, *no_colour = getenv("NO_COLOR");
-	const char *terminal = getenv("TERM");
+	const char *path = reading->options->output ? reading->options->output : fallback;
 
-	reading->out = output_open(path ? path : fallback, OUTPUT_WHOLE, err);
+	if (reading_check_output(reading, path, err) < 0)
+		return -1;
+
+	reading->out = output_open(path, OUTPUT_WHOLE, err);
 	if (!reading->out)
 		return -1;
 	if (reading->out->terminal && reading->options->binary_output)
 		return error_usage(err, "this output is not for a terminal (use -o FILE)");
-	reading->style.colour = reading->out->terminal && reading->style.format == FORMAT_TEXT &&
-				!(no_colour && *no_colour) &&
-				!(terminal && !strcmp(terminal, "dumb"));
+	reading->style.colour = colour_wanted(reading->out, reading->style.format);
 	if (reading->out->temporary)
 		reading->stop = signals_catch_stop();
 	return 0;

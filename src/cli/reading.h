@@ -48,6 +48,7 @@ extern const struct option_row input_option_rows[], selection_option_rows[], out
 struct reading {
 	struct read_options *options;
 	struct trace *trace;
+	struct words paths; /* if the input is files */
 	struct source *source;
 	struct selection selection; /* without what a live scope has taken over */
 	struct pipeline *pipeline;
@@ -68,6 +69,8 @@ void reading_want_events(struct reading *reading);
 /* Whether a live capture takes this event by default; always true for a file. */
 bool reading_has_by_default(const struct reading *reading, type_id type);
 
+/* Refuses a path to write to that is one of the inputs. */
+int reading_check_output(const struct reading *reading, const char *path, struct error *err);
 /* Opens -o, or else `fallback`, or else standard output. A file appears at reading_finish. */
 int reading_open_output(struct reading *reading, const char *fallback, struct error *err);
 /*

@@ -1,6 +1,9 @@
 /* Grows, copies and thins out batches. */
 #include "event/batch.h"
 
+/* Each type keeps the room of its busiest batch, which over many types would add up. */
+#define CELLS_KEPT_MAX (6 << 20)
+
 struct batch *batch_create(struct trace *trace)
 {
 	struct batch *batch = NEW(struct batch);
@@ -11,7 +14,7 @@ struct batch *batch_create(struct trace *trace)
 	return batch;
 }
 
-void batch_destroy(struct batch *batch)
+static void free_columns(struct batch *batch)
 {
 	for (size_t type = 0; type < batch->rows.count; type++) {
 		struct rows *rows = batch->rows.items[type];
@@ -21,8 +24,16 @@ void batch_destroy(struct batch *batch)
 		for (unsigned i = 0; i < rows->column_count; i++)
 			free(rows->columns[i]);
 		free(rows->present);
-		free(rows);
+		*rows = (struct rows){ 0 };
 	}
+	batch->cells = 0;
+}
+
+void batch_destroy(struct batch *batch)
+{
+	free_columns(batch);
+	for (size_t type = 0; type < batch->rows.count; type++)
+		free(batch->rows.items[type]);
 	VECTOR_FREE(batch->rows);
 	free(batch->time);
 	free(batch->type);
@@ -38,6 +49,8 @@ void batch_destroy(struct batch *batch)
 
 void batch_clear(struct batch *batch)
 {
+	if (batch->cells > CELLS_KEPT_MAX)
+		free_columns(batch);
 	for (size_t type = 0; type < batch->rows.count; type++)
 		if (batch->rows.items[type])
 			batch->rows.items[type]->count = 0;
@@ -66,12 +79,14 @@ struct rows *batch_reserve_rows(struct batch *batch, type_id type, uint32_t more
 	struct rows *rows = *place ? *place : (*place = NEW(struct rows));
 	unsigned first_new = rows->column_count;
 
+	batch->cells -= (size_t)rows->capacity * rows->column_count;
 	if (more > rows->capacity - rows->count) {
 		rows->capacity = MAX(rows->count + more, 2 * rows->capacity + 8);
 		RESIZE(rows->present, rows->capacity);
 		first_new = 0;
 	}
 	rows->column_count = trace_type(batch->trace, type)->field_count;
+	batch->cells += (size_t)rows->capacity * rows->column_count;
 	for (unsigned i = first_new; i < rows->column_count; i++)
 		RESIZE(rows->columns[i], rows->capacity);
 	return rows;
@@ -124,6 +139,14 @@ static void move_event(struct batch *batch, uint32_t to, uint32_t from)
 	batch->cpu[to] = batch->cpu[from];
 	batch->actor[to] = batch->actor[from];
 	batch->row[to] = batch->row[from];
+}
+
+void batch_move_last_first(struct batch *batch)
+{
+	batch_reserve(batch, 1);
+	for (uint32_t i = batch->count; i; i--)
+		move_event(batch, i, i - 1);
+	move_event(batch, 0, batch->count);
 }
 
 void batch_retain(struct batch *batch, const bool *keep)

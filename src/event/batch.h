@@ -39,6 +39,7 @@ struct batch {
 
 	int64_t watermark;          /* no event before this time will follow */
 	VECTOR(struct rows *) rows; /* by type; NULL for a type that has not occurred */
+	size_t cells;               /* the room in all their columns */
 	struct buffer blobs;
 	struct buffer scratch;
 };
@@ -172,6 +173,8 @@ void batch_add_lost(struct batch *batch, int64_t time, unsigned cpu, const char 
 struct row batch_copy(struct batch *to, const struct batch *from, uint32_t event);
 /* Puts the events from `first` on in time order, keeping the order of equal times. */
 void batch_sort(struct batch *batch, uint32_t first);
+/* Makes the event that was added last the first. */
+void batch_move_last_first(struct batch *batch);
 /* The owner of each event (not result), for a stage to correct. At first it is the actor. */
 actor_id *batch_owners(struct batch *batch);
 /* Keeps the events and results whose `keep` is set, and renumbers `ended_by` to match. */

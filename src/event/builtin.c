@@ -73,13 +73,13 @@ static const struct {
 	{ "file.read", "a read, pread or readv returns", file_fields },
 	{ "file.write", "a write, pwrite or writev returns", file_fields },
 	{ "file.sync", "an fsync or fdatasync returns", file_fields },
-	{ "block.queue", "an I/O enters a block device", block_fields },
+	{ "block.queue", "an I/O enters a block device", block_queue_fields },
 	{ "block.getrq", "an I/O gets a request", block_fields },
 	{ "block.insert", "a request enters the scheduler's queue", block_fields },
 	{ "block.issue", "a request goes to the driver", block_fields },
 	{ "block.complete", "a request or an I/O completes, perhaps in part", block_error_fields },
-	{ "block.backmerge", "an I/O joins the end of a request", block_fields },
-	{ "block.frontmerge", "an I/O joins the front of a request", block_fields },
+	{ "block.backmerge", "an I/O joins the end of a request", block_merge_fields },
+	{ "block.frontmerge", "an I/O joins the front of a request", block_merge_fields },
 	{ "block.split", "an I/O is cut in two", block_split_fields },
 	{ "block.remap", "an I/O moves from one device to another", block_remap_fields },
 	{ "block.requeue", "the driver hands a request back", block_error_fields },
@@ -106,6 +106,7 @@ static const struct {
 		 { "ret", FIELD_RESULT }, { "own", FIELD_DURATION }, { "depth", FIELD_UINT },
 		 { "caller", FIELD_SYMBOL }) },
 	{ "ios", "a queued I/O on one layer, followed to its end", ios_fields },
+	{ "requests", "a request, from its last issue to its completion", requests_fields },
 };
 
 void builtin_define_all(struct trace *trace)
@@ -122,4 +123,5 @@ void builtin_define_all(struct trace *trace)
 	trace_type(trace, RESULT_SYSCALLS)->origin = trace_type(trace, EVENT_SYSCALL_ENTRY);
 	trace_type(trace, RESULT_CALLS)->origin = trace_type(trace, EVENT_FUNC_ENTRY);
 	trace_type(trace, RESULT_IOS)->origin = trace_type(trace, EVENT_BLOCK_QUEUE);
+	trace_type(trace, RESULT_REQUESTS)->origin = trace_type(trace, EVENT_BLOCK_ISSUE);
 }

@@ -25,6 +25,18 @@ struct selector {
 	VECTOR(uint8_t) device_fields;  /* by type: 1 + the index of its device, or 0 */
 };
 
+static bool by_type_only(const struct selection *selection)
+{
+	return !selection->pids.count && !selection->tids.count && !selection->comms.count &&
+	       !selection->devices.count && !selection->cpus.count && !selection->where &&
+	       !selection->since_ns && !selection->until_ns;
+}
+
+bool selection_is_empty(const struct selection *selection)
+{
+	return !selection->events.count && by_type_only(selection);
+}
+
 static int parse_ranges(const struct words *words, const char *option, struct ranges *ranges,
 			struct error *err)
 {
@@ -148,9 +160,7 @@ void selector_window(const struct selector *selector, int64_t *since, int64_t *u
 
 bool selector_by_type_only(const struct selector *selector)
 {
-	return !selector_by_task(selector) && !selector->cpus.all.count &&
-	       !selector->devices.all.count && !selector->where && !selector->selection->since_ns &&
-	       !selector->selection->until_ns;
+	return by_type_only(selector->selection);
 }
 
 static bool judge_actor(const struct selector *selector, const struct actor *actor)

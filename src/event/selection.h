@@ -10,6 +10,8 @@ struct selection {
 	const char *where;
 };
 
+bool selection_is_empty(const struct selection *selection);
+
 /* The selection must outlive the selector. */
 struct selector *selector_create(struct source *source, const struct selection *selection,
 				 struct error *err);

@@ -149,6 +149,7 @@ void trace_set_fact(struct trace *trace, const char *key, const char *value)
 		fact = VECTOR_ADD(trace->info.facts);
 		fact->key = trace_copy_text(trace, key, strlen(key));
 	}
+	trace->facts_version++;
 	fact->value = trace_copy_text(trace, value, strlen(value));
 }
 

@@ -37,6 +37,9 @@ struct trace_info {
 	const char *clock, *host, *kernel, *machine, *command;
 	uint8_t id[16]; /* the same for all files of one recording; zero if the source has none */
 	uint32_t cpus;
+	uint32_t format_version; /* of a .ktr file */
+	uint64_t first_chunk; /* not 0 if a ring or rotation has dropped what came before `start` */
+	uint64_t bytes;       /* of the files */
 	/* TIME_MIN until known; without better, source_next takes the first event's time. */
 	int64_t start;
 	int64_t end;        /* the latest time seen, or the true end if surveyed */
@@ -55,6 +58,7 @@ struct trace {
 	struct map types_by_name;
 	/* Changes when a type or a field is added, for consumers that keep a plan for each type. */
 	uint32_t schema_version;
+	uint32_t facts_version;
 	struct names names;
 	VECTOR(struct actor) actors;
 	struct map actors_by_value, slots;

@@ -60,7 +60,8 @@ static bool is_shown(const struct table *table, const struct column *column)
 
 static bool is_textual(const struct column *column)
 {
-	return kind_is_name(column->kind) || kind_is_blob(column->kind);
+	return (kind_is_name(column->kind) || kind_is_blob(column->kind)) &&
+	       !(column->flags & COLUMN_NUMERAL);
 }
 
 static void add_cell(const struct table *table, struct buffer *out, const struct column *column,
@@ -73,7 +74,8 @@ static void add_cell(const struct table *table, struct buffer *out, const struct
 		buffer_add_string(out, format == FORMAT_JSON   ? "null"
 				       : format == FORMAT_TEXT ? "-"
 							       : "");
-	else if (column->flags & COLUMN_JSON && format == FORMAT_JSON)
+	else if (column->flags & COLUMN_NUMERAL ||
+		 (column->flags & COLUMN_JSON && format == FORMAT_JSON))
 		buffer_add(out, cell->text.data, cell->text.length);
 	else if (column->flags & COLUMN_JSON)
 		escape_csv_json(out, cell->text.data, cell->text.length);
@@ -136,8 +138,11 @@ void table_begin(struct table *table, const struct layout *layout)
 	table->layout = layout;
 	if (table->style.format == FORMAT_CSV && !table->csv_headed) {
 		table_announce(table, layout);
-		for (size_t i = 0; i < table->csv_keys.count; i++)
-			buffer_printf(table->out, "%s%s", i ? "," : "", table->csv_keys.items[i]);
+		for (size_t i = 0; i < table->csv_keys.count; i++) {
+			buffer_add_string(table->out, i ? "," : "");
+			escape_csv(table->out, table->csv_keys.items[i],
+				   strlen(table->csv_keys.items[i]));
+		}
 		buffer_add_char(table->out, '\n');
 		table->csv_headed = true;
 	}

@@ -8,6 +8,7 @@ enum column_flag {
 	COLUMN_DATA_ONLY = 2, /* text leaves it out */
 	COLUMN_TEXT_ONLY = 4, /* JSON and CSV leave it out */
 	COLUMN_JSON = 8,      /* a FIELD_TEXT that is JSON already; text leaves it out */
+	COLUMN_NUMERAL = 16,  /* a FIELD_TEXT that is a number already, such as 2.5 */
 };
 
 struct column {

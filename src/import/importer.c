@@ -150,6 +150,10 @@ static const struct importer *choose_importer(const struct import *import, struc
 		}
 		largest = in->size > largest->size ? in : largest;
 	}
+	REGISTRY_EACH(struct importer, importer, importers)
+		if (!chosen && importer->recognises_damaged && !stranger_kind(largest) &&
+		    importer->recognises_damaged(largest))
+			chosen = importer;
 	if (!chosen)
 		stranger_refuse(largest, err);
 	return chosen;
@@ -165,6 +169,8 @@ static int open_inner(struct import *import, struct trace *trace,
 	import->source = (struct source){ .ops = &import_ops, .trace = trace };
 	import->options = *options;
 	trace->info.format = importer->name;
+	for (size_t i = 0; i < import->inputs.count; i++)
+		trace->info.bytes += import->inputs.items[i]->size;
 	import->inner = importer->open(trace, import->inputs.items, import->inputs.count,
 				       &import->options, err);
 	return import->inner ? 0 : -1;

@@ -8,13 +8,14 @@
 struct import_options {
 	const char *instance; /* which trace buffer, where a file has several; or NULL */
 	bool raw;             /* keep the file's own names and fields */
-	bool verify;          /* read all of it for damage, even what could be skipped */
 };
 
 struct importer {
 	const char *name; /* becomes trace.info.format */
 	/* Peeks, and consumes nothing. Of a set, one file that is recognised is enough. */
 	bool (*recognises)(struct input *in);
+	/* Optional: a second look, when no format has recognised any of the files. */
+	bool (*recognises_damaged)(struct input *in);
 	/*
 	 * Gets all the files, in no particular order, empty ones included, and refuses those that
 	 * don't belong together. The inputs, their array and the options outlive the source.

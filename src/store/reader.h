@@ -5,6 +5,8 @@
 #include "event/source.h"
 
 bool ktr_recognises(struct input *in);
-/* Borrows the inputs. With `verify`, no chunk is skipped unread. */
-struct source *ktr_open(struct trace *trace, struct input *const *inputs, size_t count, bool verify,
+/* Looks further in, for a file whose beginning is damaged. */
+bool ktr_recognises_damaged(struct input *in);
+/* Borrows the inputs. */
+struct source *ktr_open(struct trace *trace, struct input *const *inputs, size_t count,
 			struct error *err);

@@ -1,0 +1,67 @@
+/* ktrail summary: where the time went. */
+#include "analysis/summary.h"
+#include "cli/reading.h"
+#include "export/summary_tables.h"
+
+#define TEXT_ROWS 10
+
+struct summary_args {
+	struct read_options read;
+	uint64_t top;
+};
+
+static const struct option_row rows[] = {
+	{ "top", 0, OPTION_NUMBER, offsetof(struct summary_args, top), "N",
+	  "rows in each section (default: 10 on standard output as text, else all)" },
+	{ 0 },
+};
+
+static bool may_ask_for(const void *context, type_id type)
+{
+	const struct reading *reading = context;
+
+	return reading->selection.events.count || reading_has_by_default(reading, type);
+}
+
+static int run(void *data, struct error *err)
+{
+	struct summary_args *args = data;
+	AUTO(reading_close) struct reading *reading = reading_open(&args->read, err);
+	AUTO_VALUE(summary_free) struct summary summary = { 0 };
+	bool brief = args->read.format == FORMAT_TEXT && !args->read.output;
+	struct batch *batch;
+	int more;
+
+	if (!reading || reading_open_output(reading, NULL, err) < 0)
+		return -1;
+	summary.slowest_count = args->top ? MIN(args->top, UINT32_MAX) : TEXT_ROWS;
+	summary_want(reading->pipeline, may_ask_for, reading);
+	while ((more = reading_next(reading, &batch, err)) > 0)
+		summary_add(&summary, batch);
+	if (more < 0)
+		return -1;
+	summary_finish(&summary);
+	if (summary_print(reading->out, &reading->style, &summary,
+			  args->top ? args->top
+			  : brief   ? TEXT_ROWS
+				    : SIZE_MAX,
+			  err) < 0)
+		return -1;
+	return reading_finish(reading, err);
+}
+
+static const struct command summary_command = {
+	.name = "summary",
+	.operands = "[INPUT]",
+	.about = "where the time went: calls, tasks, files, disks",
+	.examples = "  ktrail summary\n"
+		    "  ktrail summary --comm postgres --since 2s --until 3s\n"
+		    "  ktrail summary -- make\n",
+	.order = 20,
+	.groups =
+		(const struct option_group[]){
+			OUTPUT_OPTIONS, { NULL, rows }, READ_OPTIONS, { 0 } },
+	.args_size = sizeof(struct summary_args),
+	.run = run,
+};
+REGISTER(commands, summary_command);

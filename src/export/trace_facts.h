@@ -1,0 +1,7 @@
+/* What is known about a trace as a whole, once its types have their totals. */
+#pragma once
+
+#include "export/value.h"
+
+/* `verified` says that every byte was read, and not only the index. */
+void trace_facts_print(struct buffer *out, const struct style *style, bool verified);
