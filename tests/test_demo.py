@@ -1,0 +1,26 @@
+"""./run demo shows its answers, with the right to trace and without."""
+
+import pytest
+from harness import ROOT, run
+
+DEMO = ROOT / "tools/demo"
+FALLBACK = "The answers below come from examples/demo.ktr"
+
+
+def assert_answers(output):
+    assert "headers.tgz" in output.partition("$ ktrail summary")[2]
+    assert "ENOENT" in output.partition("$ ktrail report")[2]
+
+
+@pytest.mark.kernels("dev")
+def test_demo_traces_a_workload(kernel):
+    output = kernel.sh(f"'{DEMO}'").stdout
+    assert FALLBACK not in output
+    assert_answers(output)
+
+
+def test_demo_without_privilege_says_why_and_uses_the_example():
+    done = run(["setpriv", "--bounding-set=-all", "--inh-caps=-all", DEMO])
+    assert "CAP_BPF" in done.stderr
+    assert FALLBACK in done.stdout
+    assert_answers(done.stdout)
