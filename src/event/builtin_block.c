@@ -62,5 +62,6 @@ const struct field block_extent_fields[] = {
 	{ "inode", FIELD_UINT },
 	{ "path", FIELD_STRING, FIELD_CONTEXT },
 	{ "offset", FIELD_INT },
+	{ "file", FIELD_UINT, FIELD_SPARSE | FIELD_QUIET },
 	{ 0 },
 };

@@ -18,7 +18,7 @@
  *   complete    `request`, or `io` on a layer without requests. `last` is true if it is the end:
  *               a request in a flush sequence completes its data, and later again with no bytes.
  * After a trace.lost, or at the start, a request may appear without its getrq, and an `io` or
- * `request` that is not known is absent.
+ * `request` that is not known is absent. So may a request that the scope shares with others.
  */
 #pragma once
 
@@ -82,6 +82,7 @@ enum {
 	EXTENT_INODE,
 	EXTENT_PATH,
 	EXTENT_OFFSET,
+	EXTENT_FILE, /* a number for the file, which a rename does not change */
 };
 
 extern const struct field block_fields[], block_queue_fields[], block_merge_fields[],

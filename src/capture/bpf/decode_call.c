@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "capture/bpf/disks.h"
 #include "event/syscalls_x86.h"
 
 #define NO_NUMBER UINT32_MAX /* what sigreturn leaves in the register */
@@ -70,12 +71,14 @@ void decode_call_entry(struct decoder *decoder, const struct record *record)
 	enter(decoder, record, ((const struct entry_record *)record)->args);
 }
 
-static void set_file(struct decoder *decoder, struct pending_call *call,
-		     const struct file_use *file)
+static void set_file(struct decoder *decoder, struct thread *thread, const struct file_use *file)
 {
+	struct pending_call *call = &thread->call;
 	call->has_file = true;
 	call->file = *file;
 	call->path = paths_find(&decoder->paths, decoder->ring, file->path_key);
+	if (file->file_id)
+		disks_call_begins(decoder->disks, thread);
 }
 
 void decode_file_entry(struct decoder *decoder, const struct record *record)
@@ -83,7 +86,7 @@ void decode_file_entry(struct decoder *decoder, const struct record *record)
 	const struct file_entry_record *entry = (const void *)record;
 	struct thread *thread = enter(decoder, record, entry->args);
 
-	set_file(decoder, &thread->call, &entry->file);
+	set_file(decoder, thread, &entry->file);
 }
 
 /*
@@ -145,6 +148,8 @@ static void end_file_call(struct decoder *decoder, const struct record *record,
 	struct row row;
 
 	thread->call.has_file = false;
+	if (file->file_id)
+		disks_call_ends(decoder->disks, thread, ret, decoder->time);
 	if (!add_file_event(decoder, record, thread, ret, &row))
 		return;
 	row_set_name(row, FILE_PATH, thread->call.path);
@@ -178,7 +183,7 @@ void decode_file_return(struct decoder *decoder, const struct record *record)
 
 	/* The entry knows the file better: the descriptor may have been closed and reused. */
 	if (!call->has_file)
-		set_file(decoder, call, &returned->file);
+		set_file(decoder, thread, &returned->file);
 	else if (call->file.flags & returned->file.flags & FILE_APPENDS &&
 		 call->file.inode == returned->file.inode)
 		call->file.offset = returned->file.offset;

@@ -2,6 +2,7 @@
 #include "capture/bpf/decoder.h"
 
 #include "capture/bpf/demand.h"
+#include "capture/bpf/disks.h"
 
 static void decode_path(struct decoder *decoder, const struct record *record)
 {
@@ -29,6 +30,25 @@ decode_fn *const decoders[RECORD_KINDS] = {
 	[RECORD_SIGNAL_DELIVER] = decode_signal_deliver,
 	[RECORD_IRQ_ENTRY] = decode_irq,
 	[RECORD_IRQ_RETURN] = decode_irq,
+	[RECORD_DIRTY] = decode_pages,
+	[RECORD_DEVICE_DIRTY] = decode_pages,
+	[RECORD_TRUNCATE] = decode_pages,
+	[RECORD_RUN] = decode_run,
+	[RECORD_QUEUE] = decode_queue,
+	[RECORD_REMAP] = decode_remap,
+	[RECORD_SPLIT] = decode_split,
+	[RECORD_GETRQ] = decode_getrq,
+	[RECORD_BACKMERGE] = decode_merge,
+	[RECORD_FRONTMERGE] = decode_merge,
+	[RECORD_BIO_COMPLETE] = decode_bio_complete,
+	[RECORD_ABSORB] = decode_absorb,
+	[RECORD_INSERT] = decode_dispatch,
+	[RECORD_ISSUE] = decode_dispatch,
+	[RECORD_REQUEUE] = decode_dispatch,
+	[RECORD_COMPLETE] = decode_complete,
+	[RECORD_REQUEST_REMAP] = decode_request_remap,
+	[RECORD_PLUG] = decode_plugging,
+	[RECORD_UNPLUG] = decode_plugging,
 };
 
 void decoder_init(struct decoder *decoder, const struct engine_context *context,
@@ -52,6 +72,8 @@ void decoder_free(struct decoder *decoder)
 {
 	threads_free(&decoder->threads);
 	paths_free(&decoder->paths);
+	if (decoder->disks)
+		disks_destroy(decoder->disks);
 	if (decoder->symbols)
 		symbols_destroy(decoder->symbols);
 }
@@ -60,6 +82,8 @@ void decoder_keep(struct decoder *decoder)
 {
 	threads_keep(&decoder->threads);
 	paths_keep(&decoder->paths);
+	if (decoder->disks)
+		disks_keep(decoder->disks);
 	memset(decoder->call_names, 0, sizeof(decoder->call_names));
 	if (decoder->symbols)
 		symbols_forget_names(decoder->symbols);

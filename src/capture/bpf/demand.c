@@ -25,6 +25,21 @@ static const uint64_t events_of_kind[RECORD_KINDS] = {
 	[RECORD_SIGNAL_DELIVER] = BIT(EVENT_SIGNAL_DELIVER),
 	[RECORD_IRQ_ENTRY] = BIT(EVENT_IRQ_ENTRY),
 	[RECORD_IRQ_RETURN] = BIT(EVENT_IRQ_RETURN),
+	[RECORD_QUEUE] = BIT(EVENT_BLOCK_QUEUE) | BIT(EVENT_BLOCK_EXTENT),
+	[RECORD_REMAP] = BIT(EVENT_BLOCK_REMAP),
+	[RECORD_SPLIT] = BIT(EVENT_BLOCK_SPLIT),
+	[RECORD_GETRQ] = BIT(EVENT_BLOCK_GETRQ),
+	[RECORD_BACKMERGE] = BIT(EVENT_BLOCK_BACKMERGE),
+	[RECORD_FRONTMERGE] = BIT(EVENT_BLOCK_FRONTMERGE),
+	[RECORD_BIO_COMPLETE] = BIT(EVENT_BLOCK_COMPLETE),
+	[RECORD_ABSORB] = BIT(EVENT_BLOCK_BACKMERGE),
+	[RECORD_INSERT] = BIT(EVENT_BLOCK_INSERT),
+	[RECORD_ISSUE] = BIT(EVENT_BLOCK_ISSUE),
+	[RECORD_REQUEUE] = BIT(EVENT_BLOCK_REQUEUE),
+	[RECORD_COMPLETE] = BIT(EVENT_BLOCK_COMPLETE),
+	[RECORD_REQUEST_REMAP] = BIT(EVENT_BLOCK_REMAP),
+	[RECORD_PLUG] = BIT(EVENT_BLOCK_PLUG),
+	[RECORD_UNPLUG] = BIT(EVENT_BLOCK_UNPLUG),
 };
 
 static const struct {
@@ -103,6 +118,7 @@ void demand_settle(const struct engine_context *context, struct settings *settin
 	for (size_t i = 0; i < ARRAY_COUNT(file_roles); i++)
 		if (events & BIT(file_roles[i].type))
 			settings->file_events |= file_roles[i].role;
+	settings->chosen_disks = context->request->devices.count > 0;
 	if (events & NEEDS_OWNERS)
 		settings->owners =
 			demand_is_for_processes(context->request) ? OWNERS_OF_SCOPE : OWNERS_OF_ALL;

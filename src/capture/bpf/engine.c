@@ -2,19 +2,21 @@
 #include "capture/engine.h"
 
 #include <fcntl.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/textfile.h"
 #include "base/units.h"
 #include "capture/bpf/decoder.h"
+#include "capture/bpf/demand.h"
 #include "capture/bpf/loader.h"
 #include "capture/bpf/probe.h"
 #include "capture/bpf/rings.h"
+#include "capture/bpf/writeback.h"
 
 #define SOURCE_NAME "bpf"
-#define MISS_CHECK_INTERVAL_NS (100 * NS_PER_MS)
+#define TIDY_INTERVAL_NS (100 * NS_PER_MS)
 #define WRITER_WAIT_US 200
+#define VERDICT_WAIT_US 5000
 
 struct bpf_engine {
 	struct engine base;
@@ -23,6 +25,7 @@ struct bpf_engine {
 	struct loader *loader;
 	struct rings rings;
 	struct decoder decoder;
+	struct writeback writeback;
 	struct buffer found; /* the threads of the scope, until their snapshots are delivered */
 
 	/* Times are on the recorder's clock, which in a time namespace is not the kernel's. */
@@ -39,14 +42,6 @@ static const struct engine_ops bpf_engine_ops;
 static struct bpf_engine *self(struct engine *base)
 {
 	return CONTAINER_OF(base, struct bpf_engine, base);
-}
-
-static int64_t now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * NS_PER_S + time.tv_nsec;
 }
 
 static int64_t time_namespace_offset(void)
@@ -101,6 +96,30 @@ static int open_scope(struct bpf_engine *engine, struct error *err)
 	return context->command ? check_target(engine, context->command, err) : 0;
 }
 
+/* The table of dirty pages may grow as large as the rings. */
+static int create_disks(struct bpf_engine *engine, struct error *err)
+{
+	size_t ring_bytes = (size_t)engine->settings.ring_count * engine->settings.ring_bytes;
+	struct decoder *decoder = &engine->decoder;
+
+	if (!(decoder->events & (BLOCK_EVENTS | NEEDS_OWNERS)))
+		return 0;
+	decoder->disks = disks_create(engine->context, &decoder->threads, ring_bytes, err);
+	return decoder->disks ? 0 : -1;
+}
+
+static int follow_disks(struct bpf_engine *engine, struct error *err)
+{
+	struct device_list list = { 0 };
+
+	if (engine->decoder.disks)
+		disks_to_follow(engine->decoder.disks, &list);
+	int result = loader_follow_disks(engine->loader, &list, err);
+
+	VECTOR_FREE(list);
+	return result;
+}
+
 static int bpf_start(struct engine *base, struct error *err)
 {
 	struct bpf_engine *engine = self(base);
@@ -108,13 +127,15 @@ static int bpf_start(struct engine *base, struct error *err)
 
 	loader_plan(engine->context, settings);
 	rings_plan(engine->context->buffer_bytes, settings);
+	decoder_init(&engine->decoder, engine->context, settings);
+	if (create_disks(engine, err) < 0)
+		return -1;
 	engine->loader = loader_load(engine->context, settings, err);
-	if (!engine->loader ||
+	if (!engine->loader || follow_disks(engine, err) < 0 ||
 	    rings_map(&engine->rings, loader_map(engine->loader, "rings"), settings, err) < 0)
 		return -1;
-	decoder_init(&engine->decoder, engine->context, settings);
 	engine->clock_offset = time_namespace_offset();
-	engine->start_time = engine->reached = now();
+	engine->start_time = engine->reached = monotonic_ns();
 	engine->last_loss_time = engine->last_miss_check = engine->start_time;
 	if (loader_attach(engine->loader, err) < 0)
 		return -1;
@@ -157,10 +178,17 @@ static void report_drops(struct bpf_engine *engine, uint64_t losses)
 	engine->last_loss_time = engine->decoder.time;
 }
 
-/* The kernel only counts these, so they are placed between two looks at the count. */
-static void report_misses(struct bpf_engine *engine)
+static void take_notice(struct bpf_engine *engine, const struct lost_record *notice)
 {
-	uint64_t misses = loader_misses(engine->loader);
+	report_drops(engine, notice->losses);
+	if (engine->decoder.disks)
+		disks_note_losses(engine->decoder.disks, notice->header.detail);
+}
+
+/* The kernel only counts these, so they are placed between two looks at the count. */
+static void report_misses(struct bpf_engine *engine, bool final)
+{
+	uint64_t misses = loader_misses(engine->loader, final);
 
 	if (misses > engine->misses) {
 		add_loss(engine, -1, engine->last_miss_check, misses - engine->misses);
@@ -193,7 +221,7 @@ static int64_t drain(struct bpf_engine *engine, int64_t limit)
 		decoder->time = time = MAX(time, ring->next_time + offset);
 		decoder->ring = ring->index;
 		if (UNLIKELY(kind == RECORD_LOST))
-			report_drops(engine, ((const struct lost_record *)record)->losses);
+			take_notice(engine, (const struct lost_record *)record);
 		else
 			decoders[kind](decoder, record);
 		rings_advance(rings);
@@ -208,30 +236,59 @@ static int64_t drain(struct bpf_engine *engine, int64_t limit)
 	return time;
 }
 
+/* The work that is not done for each record. */
+static void tidy(struct bpf_engine *engine, int64_t time, bool final)
+{
+	struct decoder *decoder = &engine->decoder;
+
+	decoder->time = MAX(decoder->time, time);
+	if (final)
+		report_drops(engine, loader_shared(engine->loader)->losses);
+	report_misses(engine, final);
+	threads_sweep(&decoder->threads, time);
+	if (!decoder->disks)
+		return;
+	disks_tidy(decoder->disks, time);
+	if (final && decoder->disks->for_processes)
+		writeback_report_unwritten(decoder->disks);
+}
+
+static void decode_until(struct bpf_engine *engine, int64_t limit)
+{
+	if (engine->found.size)
+		deliver_snapshots(engine);
+	int64_t reached = drain(engine, limit);
+
+	if (reached == TIME_MAX)
+		tidy(engine, MAX(engine->reached, engine->stop_time), true);
+	else if (reached > engine->reached && reached - engine->last_miss_check > TIDY_INTERVAL_NS)
+		tidy(engine, reached - 1, false);
+	engine->reached = reached;
+}
+
 static int bpf_read(struct engine *base, struct batch *batch, int64_t *limit, struct error *err)
 {
 	struct bpf_engine *engine = self(base);
-	struct decoder *decoder = &engine->decoder;
+	struct disks *disks = engine->decoder.disks;
+	int64_t asked = *limit;
 
-	if (*limit <= engine->reached)
-		return 0;
-	decoder->batch = batch;
-	if (engine->found.size)
-		deliver_snapshots(engine);
-	int64_t reached = drain(engine, *limit);
-
-	if (reached == TIME_MAX) {
-		decoder->time = MAX(decoder->time, MAX(engine->reached, engine->stop_time));
-		report_drops(engine, loader_shared(engine->loader)->losses);
-		report_misses(engine);
-	} else if (reached > engine->reached &&
-		   reached - engine->last_miss_check > MISS_CHECK_INTERVAL_NS) {
-		decoder->time = MAX(decoder->time, reached - 1);
-		report_misses(engine);
-		threads_sweep(&decoder->threads, reached);
-	}
-	*limit = engine->reached = reached;
+	engine->decoder.batch = disks ? holdback_target(&disks->holdback, batch) : batch;
+	if (asked > engine->reached)
+		decode_until(engine, asked);
+	*limit = MIN(asked, engine->reached);
+	/* A lower limit brings the next read at once, which is of no use before a verdict comes. */
+	if (disks && holdback_release(&disks->holdback, batch, limit) && engine->reached >= asked)
+		usleep(VERDICT_WAIT_US);
 	return 0;
+}
+
+static bool bpf_settle(struct engine *base)
+{
+	struct bpf_engine *engine = self(base);
+	const struct disks *disks = engine->decoder.disks;
+
+	return !disks || writeback_settle(&engine->writeback, disks, engine->context->request->sync,
+					  monotonic_ns(), engine->reached);
 }
 
 static void bpf_stop(struct engine *base)
@@ -239,7 +296,7 @@ static void bpf_stop(struct engine *base)
 	struct bpf_engine *engine = self(base);
 
 	loader_detach(engine->loader);
-	engine->stop_time = now();
+	engine->stop_time = monotonic_ns();
 }
 
 static void bpf_keep(struct engine *base)
@@ -254,6 +311,7 @@ static void bpf_close(struct engine *base)
 	if (engine->loader)
 		loader_close(engine->loader);
 	rings_unmap(&engine->rings);
+	writeback_free(&engine->writeback);
 	decoder_free(&engine->decoder);
 	buffer_free(&engine->found);
 	free(engine);
@@ -266,6 +324,7 @@ static const struct engine_ops bpf_engine_ops = {
 	.open = bpf_open,
 	.start = bpf_start,
 	.read = bpf_read,
+	.settle = bpf_settle,
 	.stop = bpf_stop,
 	.keep = bpf_keep,
 	.close = bpf_close,

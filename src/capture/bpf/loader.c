@@ -14,12 +14,14 @@
 #include "capture/bpf/rings.h"
 
 #define ALWAYS UINT64_MAX
+#define FOLLOWS_IO (BLOCK_EVENTS | NEEDS_OWNERS)
 
 /* In the order of attaching: a return is hooked before its entry, and an end before its start. */
 static const struct program {
 	const char *name;
 	const char *group;
-	uint64_t events; /* it is loaded if one of these is wanted */
+	uint64_t events;          /* it is loaded if one of these is wanted */
+	bool has_spare, is_spare; /* see block.bpf.c */
 } programs[] = {
 	{ "process_exit", "process", ALWAYS },
 	{ "process_rename", "process", ALWAYS },
@@ -39,6 +41,27 @@ static const struct program {
 	{ "irq_entry", "irq", BIT(EVENT_IRQ_ENTRY) },
 	{ "softirq_return", "irq", BIT(EVENT_IRQ_RETURN) },
 	{ "softirq_entry", "irq", BIT(EVENT_IRQ_ENTRY) },
+	{ "block_complete", "block", FOLLOWS_IO, .has_spare = true },
+	{ "block_complete_spare", "block", FOLLOWS_IO, .is_spare = true },
+	{ "bio_complete", "block", FOLLOWS_IO, .has_spare = true },
+	{ "bio_complete_spare", "block", FOLLOWS_IO, .is_spare = true },
+	{ "block_requeue", "block", BIT(EVENT_BLOCK_REQUEUE), .has_spare = true },
+	{ "block_requeue_spare", "block", BIT(EVENT_BLOCK_REQUEUE), .is_spare = true },
+	{ "block_issue", "block", FOLLOWS_IO },
+	{ "block_insert", "block", BIT(EVENT_BLOCK_INSERT) },
+	{ "block_absorb", "block", FOLLOWS_IO },
+	{ "block_frontmerge", "block", FOLLOWS_IO },
+	{ "block_backmerge", "block", FOLLOWS_IO },
+	{ "block_getrq", "block", FOLLOWS_IO },
+	{ "block_split", "block", FOLLOWS_IO },
+	{ "block_queue", "block", FOLLOWS_IO },
+	{ "block_remap", "block", FOLLOWS_IO },
+	{ "block_request_remap", "block", BIT(EVENT_BLOCK_REMAP) },
+	{ "block_unplug", "block", BIT(EVENT_BLOCK_UNPLUG) },
+	{ "block_plug", "block", BIT(EVENT_BLOCK_PLUG) },
+	{ "direct_step", "owners", NEEDS_OWNERS },
+	{ "page_remove", "owners", NEEDS_OWNERS },
+	{ "page_dirty", "owners", NEEDS_OWNERS },
 };
 
 struct loader {
@@ -46,6 +69,7 @@ struct loader {
 	struct programs *skeleton;
 	struct bpf_program *chosen[ARRAY_COUNT(programs)];
 	struct bpf_link *links[ARRAY_COUNT(programs)];
+	uint64_t covered_misses; /* of the programs with a spare, at the last look */
 };
 
 void loader_plan(const struct engine_context *context, struct settings *settings)
@@ -176,6 +200,15 @@ void loader_detach(struct loader *loader)
 		bpf_link__destroy(TAKE(loader->links[i]));
 }
 
+int loader_follow_disks(struct loader *loader, const struct device_list *disks, struct error *err)
+{
+	for (size_t i = 0; i < disks->count; i++)
+		if (bpf_map_update_elem(loader_map(loader, "disks"), &disks->items[i],
+					&disks->items[i], BPF_ANY) < 0)
+			return error_errno(err, "choosing the devices");
+	return 0;
+}
+
 static int add_target(struct loader *loader, pid_t pid, uint32_t mode, struct error *err)
 {
 	if (bpf_map_update_elem(loader_map(loader, "targets"), &pid, &mode, BPF_ANY) < 0)
@@ -236,14 +269,25 @@ static uint64_t misses_of(const struct bpf_program *program)
 		       : info.recursion_misses;
 }
 
-uint64_t loader_misses(const struct loader *loader)
+/*
+ * An event with a spare is lost only if both programs were skipped. The spare counts its rescue a
+ * moment after the kernel counts the miss, so until the end the misses are taken one look late.
+ */
+uint64_t loader_misses(struct loader *loader, bool final)
 {
-	uint64_t misses = 0;
+	uint64_t plain = 0, covered = 0, spares = 0, earlier = loader->covered_misses;
 
-	for (size_t i = 0; i < ARRAY_COUNT(programs); i++)
-		if (loader->chosen[i])
-			misses += misses_of(loader->chosen[i]);
-	return misses;
+	for (size_t i = 0; i < ARRAY_COUNT(programs); i++) {
+		uint64_t misses = loader->chosen[i] ? misses_of(loader->chosen[i]) : 0;
+
+		*(programs[i].has_spare  ? &covered
+		  : programs[i].is_spare ? &spares
+					 : &plain) += misses;
+	}
+	uint64_t rescues = loader_shared(loader)->rescues, due = final ? covered : earlier;
+
+	loader->covered_misses = covered;
+	return plain + (due > rescues ? MIN(due - rescues, spares) : 0);
 }
 
 /* Examines the run of rows that share the group of row `first`, and returns the row after it. */

@@ -15,7 +15,7 @@ if get_option('werror')
 endif
 
 # One translation unit, because bpftool 7.1 cannot link objects that share a kernel function.
-foreach part : ['scope', 'path', 'file', 'call', 'process', 'system']
+foreach part : ['scope', 'path', 'file', 'call', 'process', 'system', 'block', 'queue', 'pages']
   bpf_flags += ['-include', meson.current_source_dir() / 'programs' / part + '.bpf.c']
 endforeach
 

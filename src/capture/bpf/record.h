@@ -57,6 +57,26 @@ enum record_kind {
 	RECORD_SIGNAL_DELIVER,
 	RECORD_IRQ_ENTRY,
 	RECORD_IRQ_RETURN,
+	/* See disk_record.h. */
+	RECORD_DIRTY,
+	RECORD_DEVICE_DIRTY,
+	RECORD_TRUNCATE,
+	RECORD_RUN,
+	RECORD_QUEUE,
+	RECORD_REMAP,
+	RECORD_SPLIT,
+	RECORD_GETRQ,
+	RECORD_BACKMERGE,
+	RECORD_FRONTMERGE,
+	RECORD_BIO_COMPLETE,
+	RECORD_ABSORB,
+	RECORD_INSERT,
+	RECORD_ISSUE,
+	RECORD_REQUEUE,
+	RECORD_COMPLETE,
+	RECORD_REQUEST_REMAP,
+	RECORD_PLUG,
+	RECORD_UNPLUG,
 	RECORD_KINDS,
 };
 
@@ -131,6 +151,7 @@ enum file_flag {
 	FILE_APPENDS = 2,  /* `offset` is the file's size, which another writer may yet change */
 	FILE_CACHED = 4,   /* the call goes through the page cache of a disk */
 	FILE_COUNTED = 8,  /* `count` is known */
+	FILE_DURABLE = 16, /* each write waits for the disk */
 };
 
 /* The file behind a descriptor, and the part of it that a call asks for. */
@@ -189,7 +210,10 @@ struct path_record {
 	char names[]; /* the leaf first, each followed by a NUL */
 };
 
-/* RECORD_LOST: stands before the first record of each ring after a drop on any. */
+/*
+ * RECORD_LOST: stands before the first record of each ring after a drop on any. `detail` is the
+ * count of disk_losses.
+ */
 struct lost_record {
 	struct record header;
 	__u64 losses; /* events dropped so far, on all CPUs */

@@ -28,7 +28,7 @@ enum call_shape {
 };
 
 /* Whose pages are followed, to learn the task and the file behind each disk I/O. */
-enum owners {
+enum owner_scope {
 	OWNERS_OF_NONE,
 	OWNERS_OF_SCOPE,
 	OWNERS_OF_ALL,
@@ -43,13 +43,16 @@ struct settings {
 	__u64 wanted;      /* a bit for each record_kind whose event is wanted */
 	__u64 stacks;      /* and for each that carries a backtrace */
 	__u8 whole_system;
-	__u8 owners; /* an enum owners */
+	__u8 chosen_disks; /* only those in the map `disks` are followed */
+	__u8 owners;       /* an enum owner_scope */
 	__u16 calls[CALL_ABIS][CALL_NUMBERS];
 };
 
 /* Read for each event, and written only at the start and when something is dropped. */
 struct shared {
 	__u64 losses;
+	__u64 rescues;     /* events that a spare program sent; see block.bpf.c */
+	__u32 disk_losses; /* drops of records about pages and I/O */
 	__u32 recorder_pid;
 	__u32 everyone; /* the whole system is in scope from now on */
 	__u32 zero;

@@ -2,6 +2,7 @@
 #include "capture/bpf/threads.h"
 
 #include "base/units.h"
+#include "capture/bpf/pointer_map.h"
 
 /* An exiting thread is introduced again with each event, so forgetting it early is harmless. */
 #define SWEEP_INTERVAL_NS NS_PER_S
@@ -9,7 +10,7 @@
 void threads_free(struct threads *threads)
 {
 	MAP_EACH(entry, &threads->by_tid)
-		free(thread_of_entry(entry));
+		free(pointer_in(entry->value));
 	map_free(&threads->by_tid);
 }
 
@@ -19,7 +20,7 @@ static struct thread *thread_at(struct threads *threads, uint32_t tid)
 
 	if (!*value)
 		*value = (uintptr_t)NEW(struct thread);
-	struct thread *thread = thread_of_entry(CONTAINER_OF(value, struct map_entry, value));
+	struct thread *thread = pointer_in(*value);
 
 	thread->tid = tid;
 	return threads->recent[tid % RECENT_THREADS] = thread;
@@ -41,7 +42,7 @@ static bool take_over_leader(struct threads *threads, struct thread *leader,
 	if (info->tid != info->pid || leader->start_ns != info->start_ns)
 		return false;
 	MAP_EACH(entry, &threads->by_tid) {
-		struct thread *caller = thread_of_entry(entry);
+		struct thread *caller = pointer_in(entry->value);
 
 		if (caller->address != info->address || caller->exit_time)
 			continue;
@@ -99,7 +100,7 @@ void threads_sweep(struct threads *threads, int64_t time)
 	struct map kept = { 0 };
 
 	MAP_EACH(entry, &threads->by_tid) {
-		struct thread *thread = thread_of_entry(entry);
+		struct thread *thread = pointer_in(entry->value);
 
 		if (thread->exit_time && thread->exit_time < time - SWEEP_INTERVAL_NS)
 			free(thread);
@@ -115,7 +116,7 @@ void threads_sweep(struct threads *threads, int64_t time)
 void threads_keep(const struct threads *threads)
 {
 	MAP_EACH(entry, &threads->by_tid) {
-		const struct thread *thread = thread_of_entry(entry);
+		const struct thread *thread = pointer_in(entry->value);
 
 		trace_keep_actor(threads->trace, thread->actor);
 		trace_keep_name(threads->trace, thread->call.name);

@@ -18,6 +18,7 @@ struct thread {
 	uint32_t tid;
 	actor_id actor;
 	unsigned flags; /* enum task_flag */
+	bool is_listed; /* among the callers of struct disks */
 	struct pending_call call;
 	uint64_t address, start_ns;
 	int64_t exit_time; /* or 0 */
@@ -52,11 +53,6 @@ struct thread *threads_introduce(struct threads *threads, const struct task_info
 /* Now and then frees the threads that have exited. None may be held across this. */
 void threads_sweep(struct threads *threads, int64_t time);
 void threads_keep(const struct threads *threads);
-
-static inline struct thread *thread_of_entry(const struct map_entry *entry)
-{
-	return (struct thread *)(uintptr_t)entry->value; /* NOLINT(performance-no-int-to-ptr) */
-}
 
 /* The name in a field of the kernel's, which need not end in a NUL. */
 static inline string_id name_in_field(struct trace *trace, const char *field, size_t size)

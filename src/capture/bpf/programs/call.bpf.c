@@ -6,6 +6,7 @@
  * A file.* event has no record of its own. The recorder puts it together from the call's entry and
  * return, so a dropped return may count as two events.
  */
+#include "capture/bpf/programs/disk.h"
 #include "capture/bpf/programs/file.h"
 
 #define NOT_ADMITTED (-1)
@@ -48,6 +49,21 @@ static __noinline int drop_call(__u32 events)
 {
 	thread_forget(current_tid());
 	return ring_drop(events);
+}
+
+/*
+ * What it costs to drop a record that stands for `events`. Without a write's range its pages would
+ * be charged to an earlier writer, so that is a loss even if no event is.
+ */
+static __always_inline __u32 weigh(const struct call *call, const struct file_use *use,
+				   __u32 events)
+{
+	if (call->flags & RECORD_FOREIGN)
+		events = 0;
+	if (!(call->shape & CALL_WRITES) || !(use->flags & FILE_CACHED))
+		return events;
+	note_disk_loss();
+	return events ? events : 1;
 }
 
 static __always_inline __u32 arg_count(__u32 shape)
@@ -107,13 +123,8 @@ static __noinline int enter_slowly(__u64 *ctx, __u32 number, __u32 flags)
 	if (finding == FILE_NONE && call.flags & RECORD_FOREIGN)
 		return 0;
 	if (finding == FILE_NOT_SENT || !current_is_known(current_tid()) ||
-	    !(finding == FILE_FOUND ? send_file_entry(ctx, &call, &use) : send_entry(ctx, &call))) {
-		/* Without a write's range, its pages would be charged to an earlier writer. */
-		bool moves_pages = settings.owners && call.shape & CALL_WRITES && use.file_id;
-
-		return drop_call(moves_pages ||
-				 (!(call.flags & RECORD_FOREIGN) && wanted(RECORD_CALL_ENTRY)));
-	}
+	    !(finding == FILE_FOUND ? send_file_entry(ctx, &call, &use) : send_entry(ctx, &call)))
+		return drop_call(weigh(&call, &use, wanted(RECORD_CALL_ENTRY)));
 	state = thread_state(current_tid());
 	if (state && !(*state & THREAD_PAIRED))
 		*state |= THREAD_PAIRED;
@@ -171,17 +182,13 @@ static __noinline bool send_failed_open(__u64 *ctx, const struct call *call,
 	return true;
 }
 
-/* The events that a return stands for. */
 static __noinline __u32 return_weight(const struct call *call, struct file_use *use)
 {
-	bool foreign = call->flags & RECORD_FOREIGN;
 	bool has_file = !uses_descriptor(call) || describe_file(call, use);
 	__u32 events =
 		wanted(RECORD_CALL_RETURN) + (call->shape & settings.file_events && has_file);
 
-	if (!foreign && events)
-		return events;
-	return settings.owners && call->shape & CALL_WRITES && use->file_id;
+	return weigh(call, use, events);
 }
 
 static __noinline int return_failed_open(__u64 *ctx, __u32 number, __u32 flags)

@@ -111,20 +111,17 @@ static __always_inline bool find_data(const struct call *call, struct file *file
 {
 	struct inode *inode = data_inode(file);
 	bool foreign = call->flags & RECORD_FOREIGN;
+	__u32 open_flags = PEEK(file, f_flags);
 	__u8 *mark;
 
-	if (!inode_is_on_disk(inode))
+	if (!inode_is_followed(inode))
 		return !foreign;
 	use->file_id = inode_id(inode);
 	use->device = PEEK(PEEK(inode, i_sb), s_dev);
-	if (!(PEEK(file, f_flags) & O_DIRECT))
-		use->flags |= FILE_CACHED;
+	use->flags |= (open_flags & O_DIRECT ? 0 : FILE_CACHED) |
+		      (open_flags & O_DSYNC ? FILE_DURABLE : 0);
 	mark = dirtied_mark(use->file_id);
-	if (!mark || settings.owners == OWNERS_OF_ALL)
-		return true;
-	if (!foreign && call->shape & CALL_WRITES && !*mark)
-		*mark = 1;
-	return !foreign || *mark;
+	return !mark || !(call->shape & CALL_WRITES) || mark_writer(mark, !foreign);
 }
 
 __noinline __u64 describe_file(const struct call *call, struct file_use *use)

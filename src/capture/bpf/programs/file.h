@@ -4,6 +4,7 @@
 #include "capture/bpf/programs/path.h"
 
 #define O_APPEND 02000
+#define O_DSYNC 010000
 #define O_DIRECT 040000
 #define CREAT_FLAGS 01101 /* O_WRONLY | O_CREAT | O_TRUNC */
 

@@ -1,7 +1,7 @@
 /* Telling inodes apart, and which of them the scope has dirtied. */
 #pragma once
 
-#include "capture/bpf/programs/kernel.h"
+#include "capture/bpf/programs/disk.h"
 
 #define S_IFMT 0170000
 #define S_IFREG 0100000
@@ -9,10 +9,12 @@
 #define FS_REQUIRES_DEV 1
 #define DIRTIED_SLOTS 65536
 
-/*
- * A mark for each file_id that the scope has dirtied, so that other writers of those files are
- * seen too. Marks are shared and never cleared; a false one only costs records.
- */
+enum dirtied_mark {
+	MARK_OF_SCOPE = 1,  /* so other writers of the file matter too; never cleared */
+	MARK_HAS_PAGES = 2, /* the recorder knows of dirty pages */
+};
+
+/* Marks by the hash of a file_id. Files share them, which only costs records. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(key_size, sizeof(__u32));
@@ -28,16 +30,35 @@ static __always_inline __u8 *dirtied_mark(__u64 file_id)
 	return marks ? marks + (file_id >> 32) % DIRTIED_SLOTS : NULL;
 }
 
+/* Notes a writer of a file, and says whether the recorder must hear of it. */
+static __always_inline bool mark_writer(__u8 *mark, bool of_scope)
+{
+	__u8 marks = *mark | MARK_HAS_PAGES | (of_scope ? MARK_OF_SCOPE : 0);
+
+	if (settings.owners == OWNERS_OF_SCOPE && !(marks & MARK_OF_SCOPE))
+		return false;
+	if (*mark != marks)
+		*mark = marks;
+	return true;
+}
+
 static __always_inline __u32 inode_format(struct inode *inode)
 {
 	return PEEK(inode, i_mode) & S_IFMT;
 }
 
-static __always_inline bool inode_is_on_disk(struct inode *inode)
+/* Whether its data may go to a disk that is followed. Btrfs does not say which are its own. */
+static __always_inline bool inode_is_followed(struct inode *inode)
 {
-	struct file_system_type *type = PEEK(PEEK(inode, i_sb), s_type);
+	struct super_block *super = PEEK(inode, i_sb);
+	struct block_device *device;
 
-	return PEEK(type, fs_flags) & FS_REQUIRES_DEV || inode_format(inode) == S_IFBLK;
+	if (!(PEEK(PEEK(super, s_type), fs_flags) & FS_REQUIRES_DEV))
+		return inode_format(inode) == S_IFBLK;
+	if (!settings.chosen_disks)
+		return true;
+	device = PEEK(super, s_bdev);
+	return !device || disk_is_followed(disk_number(PEEK(device, bd_disk)));
 }
 
 /* Numbers alone will not do: they are reused, and the subvolumes of a Btrfs repeat them. */

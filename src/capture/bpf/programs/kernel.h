@@ -14,7 +14,6 @@
 #include "capture/bpf/programs/x86_64.h"
 
 #define PF_EXITING 0x00000004
-#define PF_IO_WORKER 0x00000010
 #define PF_KTHREAD 0x00200000
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -64,13 +63,16 @@ struct super_block {
 	struct block_device *s_bdev;
 };
 
+typedef struct {
+	int counter;
+} atomic_t;
+
 struct inode {
 	unsigned short i_mode;
-	unsigned int i_flags;
+	atomic_t i_count;
 	unsigned long i_ino;
 	unsigned int i_nlink;
 	__u32 i_generation;
-	__u32 i_rdev;
 	__s64 i_size;
 	struct super_block *i_sb;
 	struct hlist_head i_dentry;

@@ -14,6 +14,7 @@ static __always_inline void write_loss(struct ring_header *ring, __u64 position,
 	lost->header.cpu = bpf_get_smp_processor_id();
 	lost->header.time_ns = time_ns;
 	lost->header.label = record_label(0, RECORD_LOST, RECORD_NO_TASK);
+	lost->header.detail = LOAD(shared.disk_losses);
 	lost->losses = losses;
 	arch_store_release(&lost->header.seal, record_seal(position, settings.secret));
 	ring->losses_seen = losses;

@@ -75,18 +75,23 @@ static __always_inline bool current_is_known(__u32 tid)
 	return state && (*state & THREAD_KNOWN || introduce_task(bpf_get_current_task()));
 }
 
-/*
- * Starts the record of one event of the running thread, or counts it as lost and gives NULL.
- * `flags` may have RECORD_NO_TASK.
- */
+/* Starts a record of the running thread, or gives NULL. `flags` may have RECORD_NO_TASK. */
+static __always_inline void *task_claim(struct claim *claim, __u32 size, const __u32 kind,
+					__u32 flags, __u32 detail)
+{
+	__u32 tid = bpf_get_current_task_btf()->pid;
+
+	if (!(flags & RECORD_NO_TASK) && !current_is_known(tid))
+		return NULL;
+	return ring_claim(claim, size, kind, tid, flags, detail);
+}
+
+/* The same for the record of one event, which is counted if it is lost. */
 static __always_inline void *event_claim(struct claim *claim, __u32 size, const __u32 kind,
 					 __u32 flags, __u32 detail)
 {
-	__u32 tid = bpf_get_current_task_btf()->pid;
-	void *record = NULL;
+	void *record = task_claim(claim, size, kind, flags, detail);
 
-	if (flags & RECORD_NO_TASK || current_is_known(tid))
-		record = ring_claim(claim, size, kind, tid, flags, detail);
 	if (!record)
 		ring_drop(1);
 	return record;
@@ -100,3 +105,9 @@ static __always_inline __u32 bystander_flags(void)
 
 /* A tracepoint's argument. The context is an array of them, and the verifier knows their types. */
 #define ARGUMENT(type, index) ((type)ctx[index])
+
+/* A pointer argument as a plain number. */
+static __always_inline __u64 raw_argument(__u64 *ctx, const __u32 index)
+{
+	return address_of(ARGUMENT(void *, index));
+}

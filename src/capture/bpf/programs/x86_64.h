@@ -14,7 +14,6 @@ struct thread_info {
 
 #pragma clang attribute pop
 
-#define ARCH_PAGE_SHIFT 12
 #define TS_COMPAT 0x2
 #define X86_PF_WRITE 0x2
 

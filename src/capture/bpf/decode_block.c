@@ -1,0 +1,499 @@
+/* Block I/O. event/builtin_block.h says what the identities in these events promise. */
+#include "capture/bpf/decoder.h"
+
+#include <errno.h>
+#include <xxhash.h>
+
+#include "capture/bpf/disks.h"
+
+#define NO_SECTOR UINT64_MAX
+
+static const struct disk_record *disk_record(const struct record *record)
+{
+	return (const struct disk_record *)record;
+}
+
+static string_id cached_name(struct trace *trace, string_id *cache, const char *name)
+{
+	return *cache ? *cache : (*cache = trace_name(trace, name));
+}
+
+/* An empty write is a flush if it asks for one, and otherwise the end of a flush sequence. */
+static string_id op_name(struct disks *disks, const struct disk_record *record, uint32_t bytes)
+{
+	static const char *const names[DISK_OPS] = { "read", "write", "discard", "flush", "other" };
+	unsigned op = record->op;
+
+	if (op == DISK_WRITE && !bytes)
+		op = record->flags & DISK_PREFLUSH ? DISK_FLUSH : DISK_OTHER;
+	return cached_name(disks->trace, &disks->op_names[op], names[op]);
+}
+
+static string_id letters_of(struct disks *disks, const struct disk_record *record, uint32_t bytes)
+{
+	unsigned flags = (record->flags & DISK_LETTER_FLAGS) |
+			 (record->op == DISK_FLUSH ? DISK_PREFLUSH : 0);
+	bool has_direction = record->op == DISK_WRITE || record->op == DISK_DISCARD ||
+			     (record->op == DISK_READ && bytes);
+	unsigned direction = has_direction ? record->op : DISK_FLUSH;
+	string_id *cache = &disks->letters[direction][flags];
+	char text[8], *at = text;
+
+	if (*cache)
+		return *cache;
+	if (flags & DISK_PREFLUSH)
+		*at++ = 'F';
+	*at++ = "RWDN"[direction];
+	EACH_BIT(bit, flags & ~(unsigned)DISK_PREFLUSH)
+		*at++ = "-FASM"[bit];
+	*at = '\0';
+	return cached_name(disks->trace, cache, text);
+}
+
+static uint32_t named(struct disks *disks, uint32_t device)
+{
+	if (device != disks->last_named && !(*map_at(&disks->named, device, 0))++)
+		device_note_name(disks->trace, device);
+	return disks->last_named = device;
+}
+
+/* What decides whether an event is kept, and what it is about. */
+struct subject {
+	enum verdict verdict;
+	uint64_t id;
+};
+
+static struct subject subject_of(const struct decoder *decoder, const struct record *record,
+				 const struct flight *flight)
+{
+	if (flight)
+		return (struct subject){ flight->verdict, flight->id };
+	return (struct subject){ disks_judge_stray(decoder->disks, disk_record(record)), 0 };
+}
+
+static bool begin_event(struct decoder *decoder, const struct record *record, type_id type,
+			struct subject subject, struct row *row)
+{
+	if (subject.verdict == VERDICT_DROP || !decoder_wants(decoder, type))
+		return false;
+	*row = decoder_add(decoder, record, type, decoder_actor(decoder, record));
+	if (subject.verdict == VERDICT_OPEN)
+		holdback_note(&decoder->disks->holdback, subject.id);
+	return true;
+}
+
+/* Adds an event with the fields that all share. Returns false if it is not to be there. */
+static bool add_event(struct decoder *decoder, const struct disk_record *event, type_id type,
+		      const struct flight *flight, struct row *row)
+{
+	const struct record *record = &event->header;
+	struct disks *disks = decoder->disks;
+
+	if (!begin_event(decoder, record, type, subject_of(decoder, record, flight), row))
+		return false;
+	row_set(*row, BLOCK_DEVICE, named(disks, event->disk));
+	row_set(*row, BLOCK_SECTOR, event->sector == NO_SECTOR ? 0 : event->sector);
+	row_set(*row, BLOCK_BYTES, record->detail);
+	row_set(*row, BLOCK_OP, op_name(disks, event, record->detail));
+	row_set(*row, BLOCK_RW, letters_of(disks, event, record->detail));
+	return true;
+}
+
+static bool add_io_event(struct decoder *decoder, const struct disk_record *event, type_id type,
+			 const struct io *io, struct row *row)
+{
+	if (!add_event(decoder, event, type, io ? &io->flight : NULL, row))
+		return false;
+	if (io)
+		row_set(*row, BLOCK_IO, io->flight.id);
+	return true;
+}
+
+static bool add_request_event(struct decoder *decoder, const struct disk_record *event,
+			      type_id type, const struct request *request, struct row *row)
+{
+	if (!add_event(decoder, event, type, &request->flight, row))
+		return false;
+	row_set(*row, BLOCK_REQUEST, request->flight.id);
+	return true;
+}
+
+static void add_extent(struct decoder *decoder, const struct disk_record *event,
+		       const struct io *io, const struct extent *extent)
+{
+	static const char *const kinds[EXTENT_KINDS] = { "unknown", "data", "metadata", "journal",
+							 "swap" };
+	struct disks *disks = decoder->disks;
+	struct row row;
+
+	if (!begin_event(decoder, &event->header, EVENT_BLOCK_EXTENT,
+			 subject_of(decoder, &event->header, &io->flight), &row))
+		return;
+	row_set(row, EXTENT_DEVICE, named(disks, event->disk));
+	row_set(row, EXTENT_IO, io->flight.id);
+	row_set(row, EXTENT_BYTES, extent->bytes);
+	row_set(row, EXTENT_OP, op_name(disks, event, extent->bytes));
+	row_set(row, EXTENT_KIND,
+		cached_name(disks->trace, &disks->kind_names[extent->kind], kinds[extent->kind]));
+	if (extent->owner) {
+		const struct actor *owner = trace_actor(disks->trace, extent->owner);
+
+		row_set(row, EXTENT_OWNER_TASK, owner->task);
+		row_set(row, EXTENT_OWNER_PID, (uint64_t)(int64_t)owner->pid);
+		row_set(row, EXTENT_OWNER_TID, (uint64_t)(int64_t)owner->tid);
+		row_set_name(row, EXTENT_OWNER_COMM, owner->comm);
+	}
+	if (!extent->file_id)
+		return;
+	/* The id is made from a kernel address, which a trace must not give away. */
+	row_set(row, EXTENT_FILE,
+		XXH3_64bits_withSeed(&extent->file_id, sizeof(extent->file_id),
+				     decoder->settings->secret) >>
+			16);
+	if (extent->inode)
+		row_set(row, EXTENT_INODE, extent->inode);
+	row_set_name(row, EXTENT_PATH, extent->path);
+	if (extent->offset >= 0)
+		row_set(row, EXTENT_OFFSET, (uint64_t)extent->offset);
+}
+
+void decode_pages(struct decoder *decoder, const struct record *record)
+{
+	const struct pages_record *pages = (const void *)record;
+	struct page_range range = { pages->file_id, pages->first_page,
+				    pages->first_page + record->detail };
+	struct owners *owners = &decoder->disks->owners;
+	unsigned kind = label_kind(record->label);
+
+	owners->dirty.now = decoder->time;
+	if (kind == RECORD_TRUNCATE)
+		dirty_truncate(&owners->dirty, range.file_id, range.first);
+	else
+		owners_note_dirtier(owners, decoder_thread(decoder, record), range,
+				    kind == RECORD_DEVICE_DIRTY);
+}
+
+static string_id name_of_run(const struct decoder *decoder, const struct run *run)
+{
+	return run->name_key ? paths_find(&decoder->paths, decoder->ring, run->name_key)
+			     : STRING_EMPTY;
+}
+
+void decode_run(struct decoder *decoder, const struct record *record)
+{
+	const struct run_record *early = (const void *)record;
+
+	*VECTOR_ADD(decoder->disks->early_runs) =
+		(struct early_run){ early->bio, early->run, name_of_run(decoder, &early->run) };
+}
+
+/* An I/O from a layer above already has that one's extents, and its own runs are dropped. */
+static void find_extents(struct decoder *decoder, struct io *io, const struct submission *bio,
+			 const struct run *last_run)
+{
+	struct disks *disks = decoder->disks;
+	bool inherited = io->extents.count;
+	uint32_t bytes = bio->record->header.detail, covered = 0;
+	size_t others = 0;
+
+	for (size_t i = 0; i < disks->early_runs.count; i++) {
+		const struct early_run *early = &disks->early_runs.items[i];
+
+		if (early->bio != io->bio)
+			disks->early_runs.items[others++] = *early;
+		else if (!inherited)
+			owners_add_extents(&disks->owners, bio, &early->run, early->name,
+					   &io->extents);
+	}
+	disks->early_runs.count = others;
+	if (!inherited && last_run && last_run->bytes)
+		owners_add_extents(&disks->owners, bio, last_run, name_of_run(decoder, last_run),
+				   &io->extents);
+	for (size_t i = 0; i < io->extents.count; i++)
+		covered += io->extents.items[i].bytes;
+	if (covered > bytes)
+		io->extents.count = covered = 0;
+	if (covered < bytes)
+		extents_add(&io->extents, &(struct extent){ .bytes = bytes - covered });
+}
+
+static void queue(struct decoder *decoder, const struct disk_record *event, struct io *io,
+		  const struct run *last_run)
+{
+	struct disks *disks = decoder->disks;
+	struct submission bio = { event };
+	struct row row;
+
+	if (!record_has(&event->header, RECORD_NO_TASK))
+		bio.thread = decoder_thread(decoder, &event->header);
+	if (decoder->settings->owners)
+		find_extents(decoder, io, &bio, last_run);
+	flights_queue(&disks->flights, io, event, disks_judge_io(disks, io, &bio));
+	if (add_io_event(decoder, event, EVENT_BLOCK_QUEUE, io, &row) && io->parent)
+		row_set(row, QUEUE_PARENT, io->parent);
+	for (size_t i = 0; i < io->extents.count; i++)
+		add_extent(decoder, event, io, &io->extents.items[i]);
+}
+
+/* The I/O that a remap has begun for this bio, or else a new one. */
+static struct io *unqueued_io(struct decoder *decoder, const struct disk_record *event)
+{
+	struct flights *flights = &decoder->disks->flights;
+	struct io *io = flights_find_bio(flights, event->object);
+
+	if (io && !io->queued && io->flight.disk == event->disk)
+		return io;
+	return flights_add_io(flights, event, decoder->time);
+}
+
+void decode_queue(struct decoder *decoder, const struct record *record)
+{
+	const struct queue_record *queued = (const void *)record;
+
+	queue(decoder, &queued->disk, unqueued_io(decoder, &queued->disk), &queued->last_run);
+}
+
+/* A bio that a layer passes down as it is, and not a copy of it, gets no second queue event. */
+static struct io *queued_io(struct decoder *decoder, const struct disk_record *event, uint64_t bio)
+{
+	struct io *io = flights_find_bio(&decoder->disks->flights, bio);
+
+	if (io && !io->queued)
+		queue(decoder, event, io, NULL);
+	return io;
+}
+
+static void inherit(struct io *io, const struct io *upper, const struct disk_record *remap)
+{
+	uint64_t skip = (remap->from_sector - upper->flight.sector) << SECTOR_BITS;
+	uint32_t left = remap->header.detail;
+
+	io->parent = upper->flight.id;
+	io->of_scope = upper->of_scope;
+	for (size_t i = 0; i < upper->extents.count && left; i++) {
+		struct extent part = upper->extents.items[i];
+
+		if (skip >= part.bytes) {
+			skip -= part.bytes;
+			continue;
+		}
+		part.offset += part.offset >= 0 ? (int64_t)skip : 0;
+		part.bytes = MIN(part.bytes - (uint32_t)skip, left);
+		extents_add(&io->extents, &part);
+		left -= part.bytes;
+		skip = 0;
+	}
+}
+
+static void set_origin(struct disks *disks, struct row row, const struct disk_record *remap)
+{
+	row_set(row, REMAP_FROM_DEVICE, named(disks, (uint32_t)remap->from_device));
+	row_set(row, REMAP_FROM_SECTOR, remap->from_sector);
+}
+
+void decode_remap(struct decoder *decoder, const struct record *record)
+{
+	const struct disk_record *remap = disk_record(record);
+	struct flights *flights = &decoder->disks->flights;
+	bool from_partition = remap->from_device == remap->device;
+	struct io *upper = from_partition ? NULL : flights_find_upper(flights, remap), *io;
+	struct row row;
+
+	/* The new I/O may take this very bio from the upper one, which must outlive that. */
+	if (upper)
+		flights_add_piece(flights, upper, 0);
+	io = from_partition ? unqueued_io(decoder, remap)
+			    : flights_add_io(flights, remap, decoder->time);
+	io->flight.disk = remap->disk;
+	if (upper) {
+		inherit(io, upper, remap);
+		flights_end_piece(flights, 0);
+	}
+	if (!decoder->disks->for_processes && !decoder->disks->chosen.count)
+		io->flight.verdict = VERDICT_KEEP;
+	if (!add_io_event(decoder, remap, EVENT_BLOCK_REMAP, io, &row))
+		return;
+	if (!from_partition)
+		row_set(row, BLOCK_DEVICE, named(decoder->disks, remap->device));
+	set_origin(decoder->disks, row, remap);
+}
+
+/* Mostly the event names a new bio for the front, but dm names the old one, already cut short. */
+void decode_split(struct decoder *decoder, const struct record *record)
+{
+	const struct disk_record *split = disk_record(record);
+	struct flights *flights = &decoder->disks->flights;
+	struct io *io = flights_find_bio(flights, split->object);
+	struct row row;
+
+	if (!io || !(split->flags & DISK_NO_REQUESTS) || io->flight.disk != split->disk) {
+		io = queued_io(decoder, split, split->parent_bio);
+		if (io)
+			flights_add_piece(flights, io, split->object);
+	}
+	if (add_io_event(decoder, split, EVENT_BLOCK_SPLIT, io, &row))
+		row_set(row, SPLIT_SECTOR, split->split_sector);
+}
+
+static void join(struct decoder *decoder, const struct disk_record *event, type_id type,
+		 struct io *io, struct request *request)
+{
+	struct flights *flights = &decoder->disks->flights;
+	struct row row;
+
+	if (request)
+		flights_join(flights, request, io, event);
+	if (add_io_event(decoder, event, type, io, &row) && request)
+		row_set(row, BLOCK_REQUEST, request->flight.id);
+	flights_end_piece(flights, event->object);
+}
+
+void decode_getrq(struct decoder *decoder, const struct record *record)
+{
+	const struct disk_record *event = disk_record(record);
+	struct io *io = queued_io(decoder, event, event->object);
+	enum verdict verdict = subject_of(decoder, record, io ? &io->flight : NULL).verdict;
+
+	join(decoder, event, EVENT_BLOCK_GETRQ, io,
+	     flights_add_request(&decoder->disks->flights, event, decoder->time, verdict));
+}
+
+void decode_merge(struct decoder *decoder, const struct record *record)
+{
+	const struct disk_record *event = disk_record(record);
+	bool front = label_kind(record->label) == RECORD_FRONTMERGE;
+	struct io *io = queued_io(decoder, event, event->object);
+
+	join(decoder, event, front ? EVENT_BLOCK_FRONTMERGE : EVENT_BLOCK_BACKMERGE, io,
+	     flights_find_neighbour(&decoder->disks->flights, event, front));
+}
+
+/* The kernel's blk_status_t. The later numbers have changed between versions. */
+static int64_t error_of(unsigned status)
+{
+	static const int errors[] = { 0,         EOPNOTSUPP, ETIMEDOUT, ENOSPC, ENOLINK,
+				      EREMOTEIO, EBADE,      ENODATA,   EILSEQ, ENOMEM,
+				      EIO,       EREMCHG,    EAGAIN,    EBUSY };
+
+	return -(status < ARRAY_COUNT(errors) ? errors[status] : EIO);
+}
+
+/* By now the bio's own sector and size may have been used up, and only its last piece counts. */
+void decode_bio_complete(struct decoder *decoder, const struct record *record)
+{
+	struct flights *flights = &decoder->disks->flights;
+	struct io *io = flights_find_bio(flights, disk_record(record)->object);
+	const struct disk_record *event = disk_record(record);
+	bool is_whole = io && io->queued && io->bio == event->object;
+	struct row row;
+
+	if ((is_whole || !io) && add_io_event(decoder, event, EVENT_BLOCK_COMPLETE, io, &row)) {
+		row_set(row, BLOCK_ERROR, (uint64_t)error_of(event->status));
+		row_set(row, BLOCK_LAST, true);
+		if (is_whole) {
+			uint32_t bytes = (uint32_t)(io->flight.end_sector - io->flight.sector)
+					 << SECTOR_BITS;
+			struct disk_record queued = { .op = io->flight.op, .flags = io->flags };
+
+			row_set(row, BLOCK_DEVICE, io->flight.disk);
+			row_set(row, BLOCK_SECTOR, io->flight.sector);
+			row_set(row, BLOCK_BYTES, bytes);
+			row_set(row, BLOCK_OP, op_name(decoder->disks, &queued, bytes));
+			row_set(row, BLOCK_RW, letters_of(decoder->disks, &queued, bytes));
+		}
+	}
+	flights_end_piece(flights, event->object);
+}
+
+static struct request *request_of(struct decoder *decoder, const struct disk_record *event)
+{
+	struct disks *disks = decoder->disks;
+	struct request *request = flights_find_request(&disks->flights, event);
+
+	return request ? request
+		       : flights_add_request(&disks->flights, event, decoder->time,
+					     disks_judge_stray(disks, event));
+}
+
+void decode_absorb(struct decoder *decoder, const struct record *record)
+{
+	const struct disk_record *event = disk_record(record);
+	struct flights *flights = &decoder->disks->flights;
+	struct request *absorbed = request_of(decoder, event);
+	struct request *into = flights_find_neighbour(flights, event, false);
+	struct row row;
+
+	if (into == absorbed)
+		into = NULL;
+	if (into)
+		flights_absorb(flights, into, absorbed);
+	if (add_event(decoder, event, EVENT_BLOCK_BACKMERGE, &absorbed->flight, &row)) {
+		row_set(row, MERGE_ABSORBED, absorbed->flight.id);
+		if (into)
+			row_set(row, BLOCK_REQUEST, into->flight.id);
+	}
+	flights_end_request(flights, absorbed);
+}
+
+void decode_dispatch(struct decoder *decoder, const struct record *record)
+{
+	const struct disk_record *event = disk_record(record);
+	struct request *request = request_of(decoder, event);
+	unsigned kind = label_kind(record->label);
+	type_id type = kind == RECORD_ISSUE    ? EVENT_BLOCK_ISSUE
+		       : kind == RECORD_INSERT ? EVENT_BLOCK_INSERT
+					       : EVENT_BLOCK_REQUEUE;
+	struct row row;
+
+	if (kind != RECORD_INSERT)
+		flights_set_mergeable(&decoder->disks->flights, request, kind == RECORD_REQUEUE);
+	if (add_request_event(decoder, event, type, request, &row) && kind == RECORD_REQUEUE)
+		row_set(row, BLOCK_ERROR, 0);
+}
+
+void decode_complete(struct decoder *decoder, const struct record *record)
+{
+	const struct disk_record *event = disk_record(record);
+	struct request *request = request_of(decoder, event);
+	/* A flush sequence takes over the request's callback, and gives it back before the end. */
+	bool last =
+		event->flags & DISK_WHOLE && !(request->from_getrq && event->flags & DISK_WATCHED);
+	struct row row;
+
+	if (add_request_event(decoder, event, EVENT_BLOCK_COMPLETE, request, &row)) {
+		row_set(row, BLOCK_ERROR, (uint64_t)error_of(event->status));
+		row_set(row, BLOCK_LAST, last);
+	}
+	if (last)
+		flights_end_request(&decoder->disks->flights, request);
+}
+
+/* dm-multipath hands a copy of a whole request to the path that it chose. */
+void decode_request_remap(struct decoder *decoder, const struct record *record)
+{
+	const struct disk_record *event = disk_record(record);
+	struct row row;
+
+	if (add_request_event(decoder, event, EVENT_BLOCK_REMAP, request_of(decoder, event), &row))
+		set_origin(decoder->disks, row, event);
+}
+
+void decode_plugging(struct decoder *decoder, const struct record *record)
+{
+	const struct disk_record *event = disk_record(record);
+	bool unplug = label_kind(record->label) == RECORD_UNPLUG;
+	struct disks *disks = decoder->disks;
+	struct row row;
+
+	if (!disks_shows_part_of(disks, event->disk) ||
+	    !begin_event(decoder, record, unplug ? EVENT_BLOCK_UNPLUG : EVENT_BLOCK_PLUG,
+			 (struct subject){ VERDICT_KEEP }, &row))
+		return;
+	row_set(row, BLOCK_DEVICE, named(disks, event->disk));
+	row_set(row, BLOCK_OP, op_name(disks, event, 0));
+	row_set(row, BLOCK_RW, letters_of(disks, event, 0));
+	if (unplug) {
+		row_set(row, UNPLUG_REQUESTS, record->detail);
+		row_set(row, UNPLUG_TIMER, !!(event->flags & DISK_TIMER));
+	}
+}

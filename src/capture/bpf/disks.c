@@ -1,0 +1,207 @@
+/*
+ * The programs send the I/O of all tasks, because who owns a page is known only here. A process
+ * scope keeps what it submitted, what it dirtied and what one of its calls waited for.
+ */
+#include "capture/bpf/disks.h"
+
+#include "base/units.h"
+#include "capture/bpf/demand.h"
+#include "capture/bpf/pointer_map.h"
+
+/* Far beyond any driver's timeout. */
+#define FLIGHT_LIFE_NS (600 * NS_PER_S)
+
+struct disks *disks_create(const struct engine_context *context, struct threads *threads,
+			   size_t table_bytes, struct error *err)
+{
+	struct disks *disks = NEW(struct disks);
+
+	disks->trace = disks->owners.trace = context->trace;
+	disks->threads = threads;
+	disks->for_processes = demand_is_for_processes(context->request);
+	disks->owners.for_processes = disks->for_processes;
+	dirty_init(&disks->owners.dirty, table_bytes);
+	flights_init(&disks->flights, &disks->holdback);
+	if (devices_resolve(&context->request->devices, &disks->chosen, err) < 0) {
+		disks_destroy(disks);
+		return NULL;
+	}
+	for (size_t i = 0; i < disks->chosen.count; i++) {
+		*VECTOR_ADD(disks->chosen_disks) = device_disk(disks->chosen.items[i]);
+		device_note_name(disks->trace, disks->chosen.items[i]);
+	}
+	return disks;
+}
+
+void disks_destroy(struct disks *disks)
+{
+	flights_free(&disks->flights);
+	holdback_free(&disks->holdback);
+	owners_free(&disks->owners);
+	VECTOR_FREE(disks->chosen);
+	VECTOR_FREE(disks->chosen_disks);
+	VECTOR_FREE(disks->early_runs);
+	VECTOR_FREE(disks->callers);
+	map_free(&disks->named);
+	free(disks);
+}
+
+void disks_keep(struct disks *disks)
+{
+	owners_keep(&disks->owners);
+	holdback_keep(&disks->holdback);
+	flights_keep(&disks->flights, disks->trace);
+	for (size_t i = 0; i < disks->early_runs.count; i++)
+		trace_keep_name(disks->trace, disks->early_runs.items[i].name);
+	memset(disks->op_names, 0, sizeof(disks->op_names));
+	memset(disks->kind_names, 0, sizeof(disks->kind_names));
+	memset(disks->letters, 0, sizeof(disks->letters));
+}
+
+void disks_to_follow(const struct disks *disks, struct device_list *list)
+{
+	for (size_t i = 0; i < disks->chosen.count; i++) {
+		*VECTOR_ADD(*list) = disks->chosen_disks.items[i];
+		devices_add_holders(disks->chosen.items[i], list);
+	}
+}
+
+void disks_note_losses(struct disks *disks, uint32_t losses)
+{
+	if ((int32_t)(losses - disks->losses) <= 0)
+		return;
+	disks->losses = losses;
+	disks->early_runs.count = 0;
+	flights_forget_before(&disks->flights, TIME_MAX);
+	dirty_doubt(&disks->owners.dirty);
+}
+
+/* Whether the call cannot return before the I/O has completed. */
+static bool call_waits_for(const struct pending_call *call, const struct io *io)
+{
+	bool syncs = call->shape & CALL_SYNCS ||
+		     (call->shape & CALL_WRITES && call->file.flags & FILE_DURABLE);
+	bool reading = io->flight.op == DISK_READ;
+
+	for (size_t i = 0; i < io->extents.count; i++) {
+		const struct extent *extent = &io->extents.items[i];
+		bool overlaps =
+			extent->offset + extent->bytes > call->file.offset &&
+			(uint64_t)MAX(extent->offset - call->file.offset, 0) < call->file.count;
+
+		if (extent->kind == KIND_JOURNAL && syncs && io->device == call->file.device)
+			return true;
+		if (extent->file_id == call->file.file_id &&
+		    (reading ? call->file.flags & FILE_CACHED && overlaps : syncs))
+			return true;
+	}
+	return false;
+}
+
+/* Drops the callers that have returned. With an I/O, says whether one of the rest waits for it. */
+static bool review_callers(struct disks *disks, const struct io *io)
+{
+	for (size_t i = disks->callers.count; i--;) {
+		struct thread *thread =
+			pointer_find(&disks->threads->by_tid, disks->callers.items[i], 0);
+
+		if (thread && thread->call.has_file && thread->call.file.file_id) {
+			if (io && call_waits_for(&thread->call, io))
+				return true;
+			continue;
+		}
+		if (thread)
+			thread->is_listed = false;
+		disks->callers.items[i] = disks->callers.items[--disks->callers.count];
+	}
+	return false;
+}
+
+void disks_tidy(struct disks *disks, int64_t time)
+{
+	flights_forget_before(&disks->flights, time - FLIGHT_LIFE_NS);
+	review_callers(disks, NULL);
+	if (disks->owners.dirty.overflowed && !disks->warned_of_overflow) {
+		disks->warned_of_overflow = true;
+		trace_warn(disks->trace,
+			   "the table of dirty pages overflowed, so the owner of some "
+			   "writes is unknown (a larger --buffer enlarges it)");
+		trace_set_fact(disks->trace, "dirty_table_overflowed", "true");
+	}
+}
+
+/* The call may find its I/O already under way. The newest is the likeliest. */
+static void adopt_awaited(struct disks *disks, const struct pending_call *call)
+{
+	unsigned budget = call->shape & CALL_SYNCS ? UINT32_MAX : 256;
+	struct flight *flight;
+
+	TAILQ_FOREACH(flight, &disks->flights.ios, link)
+	{
+		if (!budget-- || !disks->flights.open_count)
+			return;
+		if (flight->verdict == VERDICT_OPEN && io_of(flight)->queued &&
+		    call_waits_for(call, io_of(flight)))
+			flights_adopt(&disks->flights, io_of(flight));
+	}
+}
+
+void disks_call_begins(struct disks *disks, struct thread *thread)
+{
+	owners_note_file(&disks->owners, &thread->call);
+	if (!disks->for_processes || !(thread->flags & TASK_INFO_IN_SCOPE) ||
+	    !(thread->call.shape & CALL_USES_FILE))
+		return;
+	if (!thread->is_listed)
+		*VECTOR_ADD(disks->callers) = thread->tid;
+	thread->is_listed = true;
+	adopt_awaited(disks, &thread->call);
+}
+
+void disks_call_ends(struct disks *disks, const struct thread *thread, int64_t ret, int64_t time)
+{
+	disks->owners.dirty.now = time;
+	if (thread->call.shape & CALL_WRITES && ret > 0)
+		owners_note_write(&disks->owners, thread, (uint64_t)ret);
+}
+
+static bool shows(const struct disks *disks, const struct disk_record *record)
+{
+	return !disks->chosen.count || devices_contain(&disks->chosen, record->disk) ||
+	       devices_contain(&disks->chosen, record->device);
+}
+
+bool disks_shows_part_of(const struct disks *disks, uint32_t disk)
+{
+	return !disks->chosen.count || devices_contain(&disks->chosen_disks, disk);
+}
+
+enum verdict disks_judge_io(struct disks *disks, struct io *io, const struct submission *bio)
+{
+	bool may_be_awaited = false;
+
+	io->device = bio->record->device;
+	io->flight.op = bio->record->op;
+	io->of_scope |=
+		!disks->for_processes || (bio->thread && bio->thread->flags & TASK_INFO_IN_SCOPE);
+	for (size_t i = 0; i < io->extents.count; i++) {
+		io->of_scope |= io->extents.items[i].of_scope;
+		may_be_awaited |=
+			io->extents.items[i].file_id || io->extents.items[i].kind == KIND_JOURNAL;
+	}
+	io->of_scope = io->of_scope || (may_be_awaited && review_callers(disks, io));
+	if (!shows(disks, bio->record))
+		return VERDICT_DROP;
+	if (io->of_scope)
+		return VERDICT_KEEP;
+	return may_be_awaited ? VERDICT_OPEN : VERDICT_DROP;
+}
+
+enum verdict disks_judge_stray(const struct disks *disks, const struct disk_record *record)
+{
+	const uint64_t *flushing = map_find(&disks->flights.flushing, record->disk, 0);
+
+	if (!disks->for_processes && shows(disks, record))
+		return VERDICT_KEEP;
+	return record->op == DISK_FLUSH && flushing && *flushing ? VERDICT_KEEP : VERDICT_DROP;
+}

@@ -1,0 +1,58 @@
+/* The recorder's side of block I/O: its state, and which I/O belongs to the scope. */
+#pragma once
+
+#include "capture/bpf/flights.h"
+#include "capture/devices.h"
+#include "capture/engine.h"
+
+/* A run that waits for its bio's RECORD_QUEUE. */
+struct early_run {
+	uint64_t bio;
+	struct run run;
+	string_id name;
+};
+
+struct disks {
+	struct trace *trace;
+	struct threads *threads;
+	bool for_processes;
+	struct device_list chosen;       /* empty if every device is */
+	struct device_list chosen_disks; /* the whole disk of each */
+	struct owners owners;
+	struct holdback holdback;
+	struct flights flights;
+	VECTOR(struct early_run) early_runs;
+	VECTOR(uint32_t) callers; /* tids of the scope that may be in a call that waits for I/O */
+	struct map named;         /* the devices whose names are in the trace */
+	uint32_t last_named;
+	uint32_t losses;
+	bool warned_of_overflow;
+
+	/* Filled as they are needed. */
+	string_id op_names[DISK_OPS], kind_names[EXTENT_KINDS];
+	string_id letters[4][DISK_LETTER_FLAGS + 1];
+};
+
+/* Fails if the request names a device that does not exist. */
+struct disks *disks_create(const struct engine_context *context, struct threads *threads,
+			   size_t table_bytes, struct error *err);
+void disks_destroy(struct disks *disks);
+void disks_keep(struct disks *disks);
+
+/* The whole disks that the programs must follow: the chosen ones, and the layers above them. */
+void disks_to_follow(const struct disks *disks, struct device_list *list);
+
+/* `losses` is the kernel's count of dropped records about pages and I/O. */
+void disks_note_losses(struct disks *disks, uint32_t losses);
+/* Call now and then, between records. */
+void disks_tidy(struct disks *disks, int64_t time);
+
+/* The thread begins, or has ended, a call on a file that is on a disk. */
+void disks_call_begins(struct disks *disks, struct thread *thread);
+void disks_call_ends(struct disks *disks, const struct thread *thread, int64_t ret, int64_t time);
+
+/* The verdict on an I/O whose extents are known. Sets its `of_scope`. */
+enum verdict disks_judge_io(struct disks *disks, struct io *io, const struct submission *bio);
+/* The verdict on an event that is tied to no I/O that the recorder knows. */
+enum verdict disks_judge_stray(const struct disks *disks, const struct disk_record *record);
+bool disks_shows_part_of(const struct disks *disks, uint32_t disk);

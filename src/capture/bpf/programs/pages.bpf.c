@@ -1,0 +1,64 @@
+/* Who dirties a page, and which dirty pages go away without being written. */
+#include "capture/bpf/programs/folio.h"
+#include "capture/bpf/programs/inode.h"
+
+static __always_inline int send_pages(const __u32 kind, __u32 flags, __u64 file_id,
+				      __u64 first_page, __u32 pages)
+{
+	struct pages_record *record;
+	struct claim claim;
+
+	record = disk_claim(&claim, sizeof(*record), kind, flags, pages);
+	if (!record)
+		return 0;
+	record->file_id = file_id;
+	record->first_page = first_page;
+	ring_seal(&claim);
+	return 0;
+}
+
+/*
+ * A device's cache mostly holds a file system's metadata. That matters only where it replaces
+ * what a write call put there, such as one of mkfs. A kernel thread never takes over a file's page.
+ */
+SEC("tp_btf/writeback_dirty_folio")
+int page_dirty(__u64 *ctx)
+{
+	struct folio *folio = (void *)raw_argument(ctx, 0);
+	struct inode *inode = PEEK((struct address_space *)raw_argument(ctx, 1), host);
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 file_id = inode_id(inode);
+	__u8 *mark = dirtied_mark(file_id);
+	__u32 format = inode_format(inode);
+
+	if (!mark)
+		return 0;
+	if (format == S_IFBLK && *mark & MARK_HAS_PAGES)
+		return send_pages(RECORD_DEVICE_DIRTY, 0, file_id, PEEK(folio, index),
+				  folio_pages(folio));
+	if (format != S_IFREG || task->flags & PF_KTHREAD || is_recorder(task) ||
+	    !inode_is_followed(inode) || !mark_writer(mark, in_scope(task)))
+		return 0;
+	return send_pages(RECORD_DIRTY, 0, file_id, PEEK(folio, index), folio_pages(folio));
+}
+
+/* This fires for every folio that leaves the cache. One record is enough for a whole file. */
+SEC("tp_btf/mm_filemap_delete_from_page_cache")
+int page_remove(__u64 *ctx)
+{
+	struct folio *folio = ARGUMENT(struct folio *, 0);
+	struct inode *inode = PEEK(PEEK(folio, mapping), host);
+	bool gone = !PEEK(inode, i_nlink) && !PEEK(inode, i_count.counter);
+	__u64 end = gone ? 0 : (PEEK(inode, i_size) + PAGE_BYTES - 1) >> PAGE_BITS;
+	__u64 file_id;
+	__u8 *mark;
+
+	if (PEEK(folio, index) < end)
+		return 0;
+	file_id = inode_id(inode);
+	mark = dirtied_mark(file_id);
+	if (!mark || !(*mark & MARK_HAS_PAGES))
+		return 0;
+	*mark &= ~MARK_HAS_PAGES;
+	return send_pages(RECORD_TRUNCATE, RECORD_NO_TASK, file_id, end, 0);
+}
