@@ -1,0 +1,42 @@
+/*
+ * Turns a kernel's trace records into events, given what that kernel says about itself: its
+ * formats, constant strings and task names. merge.h feeds it from pages.
+ */
+#pragma once
+
+#include "ftrace/handler.h"
+
+/* The context is copied. */
+struct ftrace_decoder *ftrace_decoder_create(const struct ftrace_context *context);
+void ftrace_decoder_destroy(struct ftrace_decoder *decoder);
+DEFINE_AUTO(ftrace_decoder_destroy, struct ftrace_decoder)
+
+/*
+ * Takes the format over, at any time; the first with an id stays. Those of the system "ftrace"
+ * (function, funcgraph_entry, funcgraph_exit, kernel_stack, print, bprint, bputs) are needed like
+ * any other.
+ */
+void ftrace_decoder_add_format(struct ftrace_decoder *decoder, struct ftrace_format *format);
+/* The same from the text of a `format` file. */
+int ftrace_decoder_parse_format(struct ftrace_decoder *decoder, const char *system,
+				struct cursor text, struct error *err);
+/* The text of `printk_formats`. */
+void ftrace_decoder_add_strings(struct ftrace_decoder *decoder, struct cursor text);
+/*
+ * A task's name or thread group as the kernel last saw it, used for a task until the records
+ * themselves say better. `comm` may be empty and `pid` ID_UNKNOWN.
+ */
+void ftrace_decoder_add_task(struct ftrace_decoder *decoder, int32_t tid, int32_t pid,
+			     struct cursor comm);
+/* The same from the texts of `saved_cmdlines` and `saved_tgids`. */
+void ftrace_decoder_add_comms(struct ftrace_decoder *decoder, struct cursor text);
+void ftrace_decoder_add_tgids(struct ftrace_decoder *decoder, struct cursor text);
+
+/*
+ * For source_ops.declare: defines the `system:name` type of each format so far that matches the
+ * glob. While that type is wanted, its records are delivered with the kernel's own fields, beside
+ * any built-in event that they map to. Other types are defined when their first record comes.
+ */
+int ftrace_decoder_declare(struct ftrace_decoder *decoder, const char *pattern, struct error *err);
+/* Marks its names and actors for trace_sweep, and has `symbols` forget its own. */
+void ftrace_decoder_keep(struct ftrace_decoder *decoder);

@@ -1,0 +1,69 @@
+/*
+ * The hook for turning one kind of record into built-in events. When the first record of a format
+ * comes, each registered mapper is asked for a handler. Without one, and always with --raw, the
+ * record becomes a `system:name` event with the kernel's own fields.
+ */
+#pragma once
+
+#include "base/registry.h"
+#include "event/batch.h"
+#include "event/symbols.h"
+#include "event/tasks.h"
+#include "ftrace/format.h"
+
+/* The machine that wrote the records. */
+struct ftrace_abi {
+	bool big_endian;
+	unsigned long_size; /* the kernel's: 4 or 8 */
+	bool x86;           /* else system calls are named only where the tracepoint's name says it */
+};
+
+/* All that it points to outlives the decoder. */
+struct ftrace_context {
+	struct trace *trace;
+	struct tasks *tasks;
+	struct symbols *symbols; /* may be filled later, but before the first record */
+	struct ftrace_abi abi;
+	bool raw;
+	/* Another engine runs ahead and tells `tasks` of all changes, so only look them up. */
+	bool tasks_known;
+	/*
+	 * Optional: the constant string at a kernel address, for bprint and for `const char *`
+	 * fields, where ftrace_decoder_add_strings did not give it. NULL if it is not known.
+	 */
+	const char *(*read_string)(void *owner, uint64_t address);
+	void *owner;
+};
+
+/* The first member of a handler's own state, which is released with free() after `close`. */
+struct ftrace_handler {
+	/* Adds any number of events. A stack record that follows is attached to the last. */
+	void (*decode)(struct ftrace_handler *handler, const struct ftrace_record *record,
+		       struct batch *batch);
+	/* Optional. Before trace_sweep: marks the names and actors that it holds, or drops them. */
+	void (*keep)(struct ftrace_handler *handler);
+	/* Optional. */
+	void (*close)(struct ftrace_handler *handler);
+};
+
+struct ftrace_mapper {
+	/* NULL if the format is not this mapper's. Both arguments outlive the handler. */
+	struct ftrace_handler *(*bind)(const struct ftrace_context *context,
+				       const struct ftrace_format *format);
+};
+
+/* Each mapper does REGISTER(ftrace_mappers, its_mapper). */
+
+/* Appends an event with the record's time, CPU and task. */
+static inline struct row ftrace_add(struct batch *batch, type_id type,
+				    const struct ftrace_record *record)
+{
+	return batch_add(batch, type, record->time, record->cpu, record->actor);
+}
+
+/*
+ * Appends a func.entry with its function, flags and preemption depth, and with its caller unless
+ * that address is 0.
+ */
+struct row ftrace_add_call(const struct ftrace_context *context, struct batch *batch,
+			   const struct ftrace_record *record, string_id function, uint64_t caller);
