@@ -38,5 +38,15 @@ void ftrace_decoder_add_tgids(struct ftrace_decoder *decoder, struct cursor text
  * any built-in event that they map to. Other types are defined when their first record comes.
  */
 int ftrace_decoder_declare(struct ftrace_decoder *decoder, const char *pattern, struct error *err);
+/* For the merge: appends the record's events, having filled in its common fields and actor. */
+void ftrace_decode(struct ftrace_decoder *decoder, struct ftrace_record *record,
+		   struct batch *batch);
+/* Whether the record is a stack, which belongs in the same batch as the record before it. */
+bool ftrace_decoder_is_stack(const struct ftrace_decoder *decoder,
+			     const struct ftrace_record *record);
+/* The batch is about to be handed on, so no stack can be attached to its events any more. */
+void ftrace_decoder_end_batch(struct ftrace_decoder *decoder);
+const struct ftrace_context *ftrace_decoder_context(const struct ftrace_decoder *decoder);
+
 /* Marks its names and actors for trace_sweep, and has `symbols` forget its own. */
 void ftrace_decoder_keep(struct ftrace_decoder *decoder);

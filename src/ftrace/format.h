@@ -18,6 +18,7 @@ struct ftrace_field {
 	char *name;
 	char *type; /* as declared, without the name and the brackets: "const char *", "u8" */
 	uint32_t offset, size;
+	uint32_t count; /* of a fixed array's elements, or 0 if it is not stated */
 	enum ftrace_shape shape;
 	bool is_signed;
 	bool is_text; /* an array of char */
@@ -100,3 +101,6 @@ static inline uint64_t ftrace_number(const struct ftrace_record *record,
 struct cursor ftrace_bytes(const struct ftrace_record *record, const struct ftrace_field *field);
 /* The same, up to the first NUL. */
 struct cursor ftrace_text(const struct ftrace_record *record, const struct ftrace_field *field);
+
+/* Takes a line of one of tracefs's texts, without its newline. A longer one is cut to fit. */
+void ftrace_take_line(struct cursor *text, char *line, size_t size);

@@ -32,6 +32,8 @@ struct ftrace_context {
 	 * fields, where ftrace_decoder_add_strings did not give it. NULL if it is not known.
 	 */
 	const char *(*read_string)(void *owner, uint64_t address);
+	/* Optional: fills `symbols`, once, when a kind of record first needs them. */
+	void (*load_symbols)(void *owner);
 	void *owner;
 };
 
@@ -67,3 +69,12 @@ static inline struct row ftrace_add(struct batch *batch, type_id type,
  */
 struct row ftrace_add_call(const struct ftrace_context *context, struct batch *batch,
 			   const struct ftrace_record *record, string_id function, uint64_t caller);
+
+/* A field's text, as a name of the trace. */
+static inline string_id ftrace_name(struct trace *trace, const struct ftrace_record *record,
+				    const struct ftrace_field *field)
+{
+	struct cursor text = ftrace_text(record, field);
+
+	return names_add(&trace->names, (const char *)text.at, cursor_left(&text));
+}

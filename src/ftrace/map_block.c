@@ -1,0 +1,140 @@
+/* The block layer's tracepoints, made to say what blktrace would. */
+#include "ftrace/mapping.h"
+
+#define SECTOR_SHIFT 9
+#define RWBS_MAX 8
+
+enum {
+	DEVICE,
+	SECTOR,
+	RWBS,
+	SECTORS,
+	OWN, /* the first field that only this row has */
+};
+
+/*
+ * The kernel writes F for a flush before the operation, then a letter for the operation, in which
+ * a flush alone is F too and writing zeroes is N. Returns the names of `op` and `rw` in one number.
+ */
+static uint64_t translate(struct trace *trace, const char *rwbs, bool has_data)
+{
+	bool flush = rwbs[0] == 'F';
+	const char *at = rwbs + (flush && rwbs[1] && strchr("WDFRNZ", rwbs[1]));
+	char operation = 'N', rw[RWBS_MAX + 3], *to = rw;
+	const char *op = flush ? "flush" : "other";
+
+	if (*at == 'D') {
+		operation = 'D';
+		op = "discard";
+	} else if (*at == 'W' || (has_data && (*at == 'N' || *at == 'Z'))) {
+		operation = 'W';
+		op = has_data || !flush ? "write" : op;
+	} else if (*at == 'R' && has_data) {
+		operation = 'R';
+		op = "read";
+	}
+	if (flush)
+		*to++ = 'F';
+	*to++ = operation;
+	for (at += !!*at; *at; at++)
+		if (strchr("FASM", *at))
+			*to++ = *at;
+	*to = '\0';
+	return (uint64_t)trace_name(trace, op) << 32 | trace_name(trace, rw);
+}
+
+static void set_operation(struct mapped *mapped, const struct ftrace_record *record, struct row row,
+			  bool has_data)
+{
+	struct cursor letters = ftrace_text(record, mapped->fields[RWBS]);
+	union {
+		char text[RWBS_MAX + 1];
+		uint64_t key;
+	} rwbs = { { 0 } };
+
+	memcpy(rwbs.text, letters.at, MIN(cursor_left(&letters), RWBS_MAX));
+	uint64_t *names = map_at(&mapped->cache, rwbs.key, has_data);
+
+	if (!*names)
+		*names = translate(mapped->context->trace, rwbs.text, has_data);
+	row_set(row, BLOCK_OP, *names >> 32);
+	row_set(row, BLOCK_RW, (uint32_t)*names);
+}
+
+static struct row add_io(struct mapped *mapped, const struct ftrace_record *record,
+			 struct batch *batch)
+{
+	struct row row = mapped_add(mapped, record, batch);
+	uint64_t sector = mapped_number(mapped, record, SECTOR);
+	uint64_t bytes = mapped_number(mapped, record, SECTORS) << SECTOR_SHIFT;
+
+	mapped_copy(mapped, record, DEVICE, row, BLOCK_DEVICE);
+	/* A request that has no position, such as a flush, may hold -1. */
+	row_set(row, BLOCK_SECTOR, sector == UINT64_MAX ? 0 : sector);
+	if (mapped->fields[SECTORS])
+		row_set(row, BLOCK_BYTES, bytes);
+	set_operation(mapped, record, row, bytes || !mapped->fields[SECTORS]);
+	return row;
+}
+
+static bool plain(struct mapped *mapped, const struct ftrace_record *record, struct batch *batch)
+{
+	add_io(mapped, record, batch);
+	return true;
+}
+
+static bool ended(struct mapped *mapped, const struct ftrace_record *record, struct batch *batch)
+{
+	row_set(add_io(mapped, record, batch), BLOCK_ERROR, mapped_number(mapped, record, OWN));
+	return true;
+}
+
+static bool split(struct mapped *mapped, const struct ftrace_record *record, struct batch *batch)
+{
+	struct row row = add_io(mapped, record, batch);
+	uint64_t at = mapped_number(mapped, record, OWN);
+
+	row_set(row, SPLIT_SECTOR, at);
+	row_set(row, BLOCK_BYTES, (at - row_value(row, BLOCK_SECTOR)) << SECTOR_SHIFT);
+	return true;
+}
+
+static bool remapped(struct mapped *mapped, const struct ftrace_record *record, struct batch *batch)
+{
+	struct row row = add_io(mapped, record, batch);
+
+	mapped_copy(mapped, record, OWN, row, REMAP_FROM_DEVICE);
+	mapped_copy(mapped, record, OWN + 1, row, REMAP_FROM_SECTOR);
+	return true;
+}
+
+/* These two name no device. */
+static bool plugged(struct mapped *mapped, const struct ftrace_record *record, struct batch *batch)
+{
+	mapped_copy(mapped, record, 0, mapped_add(mapped, record, batch), UNPLUG_REQUESTS);
+	return true;
+}
+
+/* clang-format off */
+#define IO "dev", "sector", "rwbs", "nr_sector"
+
+const struct mapping block_mappings[] = {
+	{ EVENT_BLOCK_QUEUE, "block", "block_bio_queue", plain, { IO } },
+	{ EVENT_BLOCK_GETRQ, "block", "block_getrq", plain, { IO } },
+	{ EVENT_BLOCK_INSERT, "block", "block_rq_insert", plain, { IO } },
+	{ EVENT_BLOCK_ISSUE, "block", "block_rq_issue", plain, { IO } },
+	{ EVENT_BLOCK_COMPLETE, "block", "block_rq_complete", ended, { IO, "?error|errors" } },
+	{ EVENT_BLOCK_COMPLETE, "block", "block_bio_complete", ended, { IO, "?error" } },
+	{ EVENT_BLOCK_BACKMERGE, "block", "block_bio_backmerge", plain, { IO } },
+	{ EVENT_BLOCK_BACKMERGE, "block", "block_rq_merge", plain, { IO }, MAPPING_OPTIONAL },
+	{ EVENT_BLOCK_FRONTMERGE, "block", "block_bio_frontmerge", plain, { IO } },
+	{ EVENT_BLOCK_SPLIT, "block", "block_split", split,
+	  { "dev", "sector", "rwbs", "?nr_sector", "new_sector" } },
+	{ EVENT_BLOCK_REMAP, "block", "block_bio_remap", remapped, { IO, "old_dev", "old_sector" } },
+	{ EVENT_BLOCK_REMAP, "block", "block_rq_remap", remapped, { IO, "old_dev", "old_sector" } },
+	{ EVENT_BLOCK_REQUEUE, "block", "block_rq_requeue", ended, { IO, "?errors" } },
+	{ EVENT_BLOCK_PLUG, "block", "block_plug", plugged },
+	{ EVENT_BLOCK_UNPLUG, "block", "block_unplug", plugged, { "nr_rq" } },
+	{ 0 },
+};
+/* clang-format on */

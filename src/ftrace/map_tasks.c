@@ -1,0 +1,244 @@
+/* Process and scheduler events, which also tell who each task is. */
+#include <linux/sched.h>
+
+#include "ftrace/mapping.h"
+
+enum birth {
+	BIRTH_NEWTASK = 1, /* sched_process_fork may yet say the same */
+	BIRTH_COMPLETE
+};
+
+/* Every row's first two fields: the task that it is about, and a name. */
+enum {
+	TID,
+	NAME
+};
+
+static int32_t tid_in(const struct mapped *mapped, const struct ftrace_record *record,
+		      unsigned field)
+{
+	return (int32_t)mapped_number(mapped, record, field);
+}
+
+static bool may_change(const struct mapped *mapped, int32_t tid)
+{
+	return tid > 0 && !mapped->context->tasks_known;
+}
+
+static actor_id actor_of(struct mapped *mapped, const struct ftrace_record *record, int32_t tid)
+{
+	return saved_actor(mapped->memory->saved, tid, record->cpu, record->time);
+}
+
+/* `thread` is -1 if the record does not say. */
+static void add_fork(struct mapped *mapped, const struct ftrace_record *record, struct batch *batch,
+		     int thread)
+{
+	const struct ftrace_context *context = mapped->context;
+	int32_t child = tid_in(mapped, record, TID);
+	int32_t group = trace_actor(context->trace, record->actor)->pid;
+	int32_t pid = thread < 0 ? ID_UNKNOWN : thread ? group : child;
+
+	if (may_change(mapped, child))
+		tasks_begin(context->tasks, record->time, child, pid,
+			    mapped_name(mapped, record, NAME));
+	if (!mapped_wanted(mapped))
+		return;
+	actor_id actor = actor_of(mapped, record, child);
+	struct row row = mapped_add(mapped, record, batch);
+
+	row_set(row, FORK_CHILD, (uint64_t)child);
+	row_set(row, FORK_CHILD_TASK, trace_actor(context->trace, actor)->task);
+	if (pid != ID_UNKNOWN)
+		row_set(row, FORK_CHILD_PID, (uint64_t)pid);
+	if (thread >= 0)
+		row_set(row, FORK_THREAD, (uint64_t)thread);
+}
+
+static bool new_task(struct mapped *mapped, const struct ftrace_record *record, struct batch *batch)
+{
+	*map_at(&mapped->memory->born, (uint32_t)tid_in(mapped, record, TID), 0) = BIRTH_NEWTASK;
+	add_fork(mapped, record, batch, !!(mapped_number(mapped, record, 2) & CLONE_THREAD));
+	return true;
+}
+
+static bool forked(struct mapped *mapped, const struct ftrace_record *record, struct batch *batch)
+{
+	uint64_t *birth = map_at(&mapped->memory->born, (uint32_t)tid_in(mapped, record, TID), 0);
+	bool is_new = *birth != BIRTH_NEWTASK;
+
+	*birth = BIRTH_COMPLETE;
+	if (is_new)
+		add_fork(mapped, record, batch, -1);
+	return is_new;
+}
+
+/* The kernel names a task after the file that it runs. */
+static string_id name_after(struct trace *trace, struct cursor path)
+{
+	const uint8_t *slash = memrchr(path.at, '/', cursor_left(&path));
+
+	path.at = slash ? slash + 1 : path.at;
+	return names_add(&trace->names, (const char *)path.at,
+			 MIN(cursor_left(&path), FTRACE_COMM_SIZE - 1));
+}
+
+static bool executed(struct mapped *mapped, const struct ftrace_record *record, struct batch *batch)
+{
+	const struct ftrace_context *context = mapped->context;
+	int32_t tid = tid_in(mapped, record, TID), old_tid = tid_in(mapped, record, 2);
+	struct ftrace_record after = *record;
+
+	if (may_change(mapped, tid)) {
+		tasks_move(context->tasks, record->time, old_tid > 0 ? old_tid : tid, tid);
+		after.actor = tasks_update(
+			context->tasks, record->time, tid, tid,
+			name_after(context->trace, ftrace_text(record, mapped->fields[NAME])));
+	}
+	if (!mapped_wanted(mapped))
+		return true;
+	struct row row = mapped_add(mapped, &after, batch);
+
+	row_set(row, EXEC_PATH, mapped_name(mapped, record, NAME));
+	if (old_tid > 0 && old_tid != tid)
+		row_set(row, EXEC_OLD_TID, (uint64_t)old_tid);
+	return true;
+}
+
+static bool renamed(struct mapped *mapped, const struct ftrace_record *record, struct batch *batch)
+{
+	/* Linux 6.14 dropped the field, and a task nearly always renames itself. */
+	int32_t tid = mapped->fields[TID] ? tid_in(mapped, record, TID) : record->tid;
+	string_id name = mapped_name(mapped, record, NAME);
+
+	if (may_change(mapped, tid)) {
+		actor_of(mapped, record, tid);
+		tasks_update(mapped->context->tasks, record->time, tid, ID_UNKNOWN, name);
+	}
+	if (!mapped_wanted(mapped))
+		return true;
+	struct row row = mapped_add(mapped, record, batch);
+
+	row_set(row, RENAME_TARGET_TID, (uint64_t)tid);
+	row_set(row, RENAME_OLD_COMM, mapped_name(mapped, record, 2));
+	row_set(row, RENAME_NEW_COMM, name);
+	return true;
+}
+
+static bool exited(struct mapped *mapped, const struct ftrace_record *record, struct batch *batch)
+{
+	if (may_change(mapped, record->tid))
+		tasks_end(mapped->context->tasks, record->time, record->tid);
+	map_remove(&mapped->memory->born, (uint32_t)record->tid, 0);
+	if (mapped_wanted(mapped))
+		mapped_add(mapped, record, batch);
+	return true;
+}
+
+/*
+ * Takes a name from a scheduler record, for a task that has none, or only its parent's. Any other
+ * keeps the saved name, which is the one that the kernel's own text and trace-cmd show.
+ */
+static string_id learn_name(struct mapped *mapped, const struct ftrace_record *record,
+			    unsigned tid_field, unsigned name_field)
+{
+	const struct ftrace_context *context = mapped->context;
+	int32_t tid = tid_in(mapped, record, tid_field);
+	string_id name = mapped_name(mapped, record, name_field);
+
+	if (!may_change(mapped, tid))
+		return name;
+	actor_id actor = actor_of(mapped, record, tid);
+	string_id known = trace_actor(context->trace, actor)->comm;
+
+	if (known != name && (!known || map_find(&mapped->memory->born, (uint32_t)tid, 0)))
+		tasks_update(context->tasks, record->time, tid, ID_UNKNOWN, name);
+	return name;
+}
+
+/* The bits have changed over the years. The format lists them as in { 0x00000002, "D" }. */
+static char state_letter(const struct ftrace_format *format, uint64_t state)
+{
+	static const char current[] = "SDTtXZPI";
+	const char *at = strchr(format->print, '{');
+	uint64_t seen = 0;
+	char letter = 'R';
+
+	if (!at && state % BIT(strlen(current)))
+		return current[__builtin_ctzll(state)];
+	for (char *end; at; at = strchr(at + 1, '{')) {
+		uint64_t bit = strtoull(at + 1, &end, 0);
+
+		end += strspn(end, ", ");
+		if (*end == '"' && end[1] && state & bit && !seen) {
+			seen = bit;
+			letter = end[1];
+		}
+	}
+	return letter;
+}
+
+enum {
+	NEXT_TID = NAME + 1,
+	NEXT_NAME,
+	STATE
+};
+
+static bool switched(struct mapped *mapped, const struct ftrace_record *record, struct batch *batch)
+{
+	string_id next_name = learn_name(mapped, record, NEXT_TID, NEXT_NAME);
+	struct ftrace_record named = *record;
+
+	learn_name(mapped, record, TID, NAME);
+	if (!mapped_wanted(mapped))
+		return true;
+	uint64_t state = (uint16_t)mapped_number(mapped, record, STATE);
+	uint64_t *letter = map_at(&mapped->cache, state, 0);
+
+	if (!*letter)
+		*letter = names_add(&mapped->context->trace->names,
+				    &(char){ state_letter(mapped->format, state) }, 1);
+	named.actor = actor_of(mapped, record, record->tid);
+	struct row row = mapped_add(mapped, &named, batch);
+
+	mapped_copy(mapped, record, TID, row, SWITCH_PREV_TID);
+	row_set(row, SWITCH_PREV_STATE, *letter);
+	mapped_copy(mapped, record, NEXT_TID, row, SWITCH_NEXT_TID);
+	row_set(row, SWITCH_NEXT_COMM, next_name);
+	return true;
+}
+
+static bool woken(struct mapped *mapped, const struct ftrace_record *record, struct batch *batch)
+{
+	string_id name = learn_name(mapped, record, TID, NAME);
+
+	if (!mapped_wanted(mapped))
+		return true;
+	struct row row = mapped_add(mapped, record, batch);
+
+	mapped_copy(mapped, record, TID, row, WAKEUP_TARGET_TID);
+	mapped_copy(mapped, record, 2, row, WAKEUP_TARGET_CPU);
+	row_set(row, WAKEUP_TARGET_COMM, name);
+	return true;
+}
+
+/* clang-format off */
+const struct mapping task_mappings[] = {
+	{ EVENT_PROCESS_FORK, "task", "task_newtask", new_task, { "pid", "comm", "clone_flags" },
+	  MAPPING_ALWAYS },
+	{ EVENT_PROCESS_FORK, "sched", "sched_process_fork", forked, { "child_pid", "child_comm" },
+	  MAPPING_ALWAYS | MAPPING_UNLISTED },
+	{ EVENT_PROCESS_EXEC, "sched", "sched_process_exec", executed,
+	  { "pid", "filename", "?old_pid" }, MAPPING_ALWAYS },
+	{ EVENT_PROCESS_RENAME, "task", "task_rename", renamed, { "?pid", "newcomm", "oldcomm" },
+	  MAPPING_ALWAYS },
+	{ EVENT_PROCESS_EXIT, "sched", "sched_process_exit", exited, { 0 }, MAPPING_ALWAYS },
+	{ EVENT_SCHED_SWITCH, "sched", "sched_switch", switched,
+	  { "prev_pid", "prev_comm", "next_pid", "next_comm", "prev_state" }, MAPPING_ALWAYS },
+	{ EVENT_SCHED_WAKEUP, "sched", "sched_wakeup", woken, { "pid", "comm", "?target_cpu" },
+	  MAPPING_ALWAYS },
+	{ EVENT_SCHED_WAKEUP, "sched", "sched_wakeup_new", woken, { "pid", "comm", "?target_cpu" },
+	  MAPPING_ALWAYS },
+	{ 0 },
+};
+/* clang-format on */
