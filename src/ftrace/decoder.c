@@ -112,6 +112,11 @@ int ftrace_decoder_parse_format(struct ftrace_decoder *decoder, const char *syst
 	return 0;
 }
 
+void ftrace_decoder_set_symbols(struct ftrace_decoder *decoder, struct symbols *symbols)
+{
+	decoder->context.symbols = symbols;
+}
+
 void ftrace_decoder_add_strings(struct ftrace_decoder *decoder, struct cursor text)
 {
 	saved_parse_strings(&decoder->saved, text);
@@ -140,8 +145,8 @@ int ftrace_decoder_declare(struct ftrace_decoder *decoder, const char *pattern, 
 
 		if (!route->format || route->declared)
 			continue;
-		AUTO(free) char *name =
-			memory_format("%s:%s", route->format->system, route->format->name);
+		AUTO(free)
+		char *name = memory_format("%s:%s", route->format->system, route->format->name);
 
 		if (fnmatch(pattern, name, 0) != 0)
 			continue;

@@ -20,6 +20,8 @@ void ftrace_decoder_add_format(struct ftrace_decoder *decoder, struct ftrace_for
 /* The same from the text of a `format` file. */
 int ftrace_decoder_parse_format(struct ftrace_decoder *decoder, const char *system,
 				struct cursor text, struct error *err);
+/* Between batches, as modules come and go. */
+void ftrace_decoder_set_symbols(struct ftrace_decoder *decoder, struct symbols *symbols);
 /* The text of `printk_formats`. */
 void ftrace_decoder_add_strings(struct ftrace_decoder *decoder, struct cursor text);
 /*

@@ -90,8 +90,9 @@ static void parse_field(struct ftrace_format *format, const char *line)
 	if (name == name_end)
 		return;
 	AUTO(free) char *bare_name = memory_copy_text(name, (size_t)(name_end - name));
-	AUTO(free) char *type = memory_format("%.*s%.*s", (int)(name - line), line,
-					      (int)(end - name_end), name_end);
+	AUTO(free)
+	char *type = memory_format("%.*s%.*s", (int)(name - line), line, (int)(end - name_end),
+				   name_end);
 
 	ftrace_format_add_field(format, type + strspn(type, " "), bare_name,
 				attribute(end, "offset:"), attribute(end, "size:"),
@@ -107,8 +108,8 @@ static void replace_text(char **text, const char *by, size_t length)
 struct ftrace_format *ftrace_format_parse(const char *system, struct cursor text, struct error *err)
 {
 	static const char print[] = "print fmt: ";
-	AUTO(ftrace_format_destroy) struct ftrace_format *format =
-		ftrace_format_create(system, "", 0);
+	AUTO(ftrace_format_destroy)
+	struct ftrace_format *format = ftrace_format_create(system, "", 0);
 	char line[FIELD_LINE_MAX];
 
 	while (cursor_left(&text)) {

@@ -11,11 +11,13 @@
 #include "event/tasks.h"
 #include "ftrace/format.h"
 
+struct btf;
+
 /* The machine that wrote the records. */
 struct ftrace_abi {
 	bool big_endian;
 	unsigned long_size; /* the kernel's: 4 or 8 */
-	bool x86;           /* else system calls are named only where the tracepoint's name says it */
+	bool x86; /* else system calls are named only where the tracepoint's name says it */
 };
 
 /* All that it points to outlives the decoder. */
@@ -34,6 +36,9 @@ struct ftrace_context {
 	const char *(*read_string)(void *owner, uint64_t address);
 	/* Optional: fills `symbols`, once, when a kind of record first needs them. */
 	void (*load_symbols)(void *owner);
+	/* Optional: the types of the kernel itself and of a module, to name raw arguments by. */
+	const struct btf *btf;
+	const struct btf *(*module_btf)(void *owner, const char *module);
 	void *owner;
 };
 

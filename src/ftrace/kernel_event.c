@@ -42,7 +42,8 @@ static unsigned element_size(const struct ftrace_field *field)
 {
 	unsigned size = field->count ? field->size / field->count : 0;
 
-	return (size == 2 || size == 4 || size == 8) && size * field->count == field->size ? size : 0;
+	return (size == 2 || size == 4 || size == 8) && size * field->count == field->size ? size
+											   : 0;
 }
 
 static bool is_own(const struct ftrace_format *format, const char *name)
@@ -111,8 +112,9 @@ struct kernel_event *kernel_event_create(struct ftrace_saved *saved,
 
 		step->field = &format->fields.items[i];
 		step->copy = choose_copy(format, step->field, looks[i]);
-		fields[i] = (struct field){ step->field->name, kind_of(step, looks[i]),
-					    step->field == event->message_format ? FIELD_QUIET : 0 };
+		fields[i] =
+			(struct field){ step->field->name, kind_of(step, looks[i]),
+					step->field == event->message_format ? FIELD_QUIET : 0 };
 		event->has_symbols |= step->copy == COPY_SYMBOL || step->copy >= COPY_MESSAGE;
 	}
 	event->type =

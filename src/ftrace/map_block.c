@@ -28,7 +28,7 @@ static uint64_t translate(struct trace *trace, const char *rwbs, bool has_data)
 		op = "discard";
 	} else if (*at == 'W' || (has_data && (*at == 'N' || *at == 'Z'))) {
 		operation = 'W';
-		op = has_data || !flush ? "write" : op;
+		op = has_data ? "write" : op;
 	} else if (*at == 'R' && has_data) {
 		operation = 'R';
 		op = "read";

@@ -51,7 +51,12 @@ static bool returned(struct mapped *mapped, const struct ftrace_record *record, 
 const struct mapping function_mappings[] = {
 	{ EVENT_FUNC_ENTRY, "ftrace", "function", called, { "ip", "?parent_ip" }, FLAGS },
 	{ EVENT_FUNC_ENTRY, "ftrace", "funcgraph_entry", called, { "func" }, FLAGS },
-	{ EVENT_FUNC_ENTRY, "ftrace", "fgraph_retaddr_entry", called, { "func", "retaddr" }, FLAGS },
+	{ EVENT_FUNC_ENTRY,
+	  "ftrace",
+	  "fgraph_retaddr_entry",
+	  called,
+	  { "func", "retaddr" },
+	  FLAGS },
 	{ EVENT_FUNC_RETURN, "ftrace", "funcgraph_exit", returned, { "func", "?retval" }, FLAGS },
 	{ 0 },
 };

@@ -18,7 +18,8 @@ static const struct syscall *known_call(const struct mapped *mapped, uint64_t nu
 
 static string_id name_by_number(struct mapped *mapped, uint64_t number)
 {
-	string_id *cached = number < SYSCALL_NUMBERS ? &mapped->memory->syscall_names[number] : NULL;
+	string_id *cached =
+		number < SYSCALL_NUMBERS ? &mapped->memory->syscall_names[number] : NULL;
 
 	if (LIKELY(cached && *cached))
 		return *cached;
@@ -89,7 +90,8 @@ static bool own_entry(struct mapped *mapped, const struct ftrace_record *record,
 	if (repeats(mapped, record, number))
 		return false;
 	const struct ftrace_field *field = mapped->fields[NUMBER] + 1;
-	const struct ftrace_field *end = mapped->format->fields.items + mapped->format->fields.count;
+	const struct ftrace_field *end =
+		mapped->format->fields.items + mapped->format->fields.count;
 	struct row row = mapped_add(mapped, record, batch);
 
 	row_set(row, SYSCALL_NAME, name_by_tracepoint(mapped, number));

@@ -1,5 +1,5 @@
 /* Page faults, packets, signals and interrupts. */
-#include "event/codes.h"
+#include "event/softirqs.h"
 #include "ftrace/mapping.h"
 
 #define X86_FAULT_WRITE 2

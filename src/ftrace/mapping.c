@@ -18,7 +18,8 @@ const struct ftrace_origin *ftrace_origins(size_t *count)
 	static struct ftrace_origin origins[ORIGINS_MAX];
 
 	*count = 0;
-	EACH_MAPPING(row) {
+	EACH_MAPPING(row)
+	{
 		if (!(row->flags & MAPPING_UNLISTED) && *count < ORIGINS_MAX)
 			origins[(*count)++] =
 				(struct ftrace_origin){ row->type, row->system, row->name,
@@ -58,7 +59,8 @@ struct mapped *mapped_create(struct mapping_memory *memory, const struct ftrace_
 {
 	const struct ftrace_context *context = memory->saved->context;
 
-	EACH_MAPPING(row) {
+	EACH_MAPPING(row)
+	{
 		struct mapped bound = { row, context, format, memory,
 					trace_type(context->trace, row->type) };
 

@@ -40,7 +40,7 @@ struct mapped {
 enum mapping_flag {
 	MAPPING_OPTIONAL = 1, /* as in ftrace_origin */
 	MAPPING_UNLISTED = 2, /* understood in files, but not among ftrace_origins */
-	MAPPING_ALWAYS = 4,    /* it learns from the record, so it runs even if it is not wanted */
+	MAPPING_ALWAYS = 4,   /* it learns from the record, so it runs even if it is not wanted */
 	MAPPING_SYMBOLS = 8,
 };
 

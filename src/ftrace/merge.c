@@ -72,8 +72,8 @@ static void report_damage(struct ftrace_merge *merge, struct lane *lane)
 		return;
 	if (lane->stream->locate)
 		lane->stream->locate(lane->stream, place, sizeof(place));
-	trace_damaged(merge->context->trace, "%s: a page of CPU %u is damaged or cut short%s", place,
-		      lane->stream->cpu,
+	trace_damaged(merge->context->trace, "%s: a page of CPU %u is damaged or cut short%s",
+		      place, lane->stream->cpu,
 		      merge->damaged_pages == DAMAGE_MESSAGES_MAX ? "; more are not listed" : "");
 }
 

@@ -152,9 +152,8 @@ static void add_symbol(const struct ftrace_context *context, struct buffer *out,
 /* Newer kernels render what a pointer such as %pI4 leads to at once, and pack that text. */
 static bool packed_as_text(const struct conversion *how, const struct packed *packed)
 {
-	return how->letter == 's' ||
-	       (how->extension && !strchr("sSfFxKe", how->extension) &&
-		cursor_left(&packed->left) && isprint(*packed->left.at));
+	return how->letter == 's' || (how->extension && !strchr("sSfFxKe", how->extension) &&
+				      cursor_left(&packed->left) && isprint(*packed->left.at));
 }
 
 static bool render(const struct ftrace_context *context, struct conversion *how,

@@ -1,0 +1,105 @@
+/* Lists a kernel's tracing instances, with their settings and counters. */
+#include <inttypes.h>
+
+#include "ftrace/kernel_buffers.h"
+
+#define INSTANCES_MAX 1024
+#define RECORDING_OFF BIT(20) /* in trace_buffer.record_disabled */
+#define OVERWRITES BIT(0)     /* in trace_buffer.flags */
+
+static const char *clock_name(uint64_t id)
+{
+	static const char *const names[] = { "local", "global",   "counter", "uptime", "perf",
+					     "mono",  "mono_raw", "boot",    "tai",    "x86-tsc" };
+
+	return id < ARRAY_COUNT(names) ? names[id] : "unknown";
+}
+
+bool kernel_cpu_buffer(struct kernel_memory *memory, const struct kernel_instance *instance,
+		       unsigned cpu, uint64_t *address)
+{
+	uint64_t array = kernel_value(memory, instance->buffer, "trace_buffer.buffers");
+	unsigned size = memory->abi.long_size;
+
+	return kernel_uint(memory, array + (uint64_t)cpu * size, array ? size : 0, address);
+}
+
+uint64_t kernel_page_size(struct kernel_memory *memory, const struct kernel_instance *instance)
+{
+	uint64_t data = kernel_value(memory, instance->buffer, "trace_buffer.subbuf_size");
+
+	/* Before Linux 6.8 it is the machine's page, whose size only x86 fixes. */
+	if (!data)
+		return memory->abi.x86 ? 4096 : 65536;
+	return data + sizeof(uint64_t) + memory->abi.long_size;
+}
+
+static void count_records(struct kernel_memory *memory, struct kernel_instance *instance)
+{
+	for (unsigned cpu = 0; cpu < instance->cpus; cpu++) {
+		uint64_t at;
+
+		if (!kernel_cpu_buffer(memory, instance, cpu, &at) || !at)
+			continue;
+		uint64_t overrun = kernel_value(memory, at, "ring_buffer_per_cpu.overrun");
+
+		instance->overwritten += overrun;
+		instance->records += kernel_value(memory, at, "ring_buffer_per_cpu.entries") -
+				     overrun - kernel_value(memory, at, "ring_buffer_per_cpu.read");
+		instance->cpu_bytes = kernel_value(memory, at, "ring_buffer_per_cpu.nr_pages") *
+				      kernel_page_size(memory, instance);
+	}
+}
+
+/* Returns 1 if it cannot be read. */
+static int read_instance(struct kernel_memory *memory, uint64_t address,
+			 struct kernel_instance *instance, struct error *err)
+{
+	uint64_t buffer = kernel_value(memory, address, "trace_array.array_buffer.buffer");
+	uint64_t cpus = kernel_value(memory, buffer, "trace_buffer.cpus");
+	uint64_t name = kernel_value(memory, address, "trace_array.name");
+	uint64_t tracer = kernel_value(memory, address, "trace_array.current_trace");
+
+	if (cpus > CPUS_MAX)
+		return error_set(err, "a trace buffer claims %" PRIu64 " CPUs, and the limit is %d",
+				 cpus, CPUS_MAX);
+	*instance = (struct kernel_instance){
+		.address = address,
+		.buffer = buffer,
+		.name = FTRACE_TOP_INSTANCE,
+		.clock = clock_name(kernel_value(memory, address, "trace_array.clock_id")),
+		.on = !(kernel_value(memory, buffer, "trace_buffer.record_disabled") &
+			RECORDING_OFF),
+		.overwrites = kernel_value(memory, buffer, "trace_buffer.flags") & OVERWRITES,
+		.cpus = (unsigned)cpus,
+	};
+	if (name && !kernel_string(memory, name, instance->name, sizeof(instance->name)))
+		strcpy(instance->name, "unnamed");
+	kernel_string(memory, kernel_value(memory, tracer, "tracer.name"), instance->tracer,
+		      sizeof(instance->tracer));
+	count_records(memory, instance);
+	return !cpus;
+}
+
+int kernel_instances_read(struct kernel_memory *memory, uint64_t list,
+			  struct kernel_instances *instances, struct error *err)
+{
+	AUTO_VALUE(addresses_free) struct addresses arrays = { 0 };
+	struct member link = kernel_member(memory, "trace_array.list");
+
+	if (!link.found || !kernel_member(memory, "trace_array.array_buffer.buffer").found)
+		return error_set(err, "this kernel's BTF does not describe its trace buffers");
+	int missing = kernel_list(memory, list, link, INSTANCES_MAX, &arrays, err);
+
+	/* The kernel puts the newest first. */
+	while (missing >= 0 && arrays.count) {
+		struct kernel_instance instance;
+		int result = read_instance(memory, arrays.items[--arrays.count], &instance, err);
+
+		if (result)
+			missing = result;
+		else
+			*VECTOR_ADD(*instances) = instance;
+	}
+	return missing < 0 ? error_wrap(err, "listing the trace buffers") : missing;
+}
