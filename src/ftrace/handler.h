@@ -20,6 +20,13 @@ struct ftrace_abi {
 	bool x86; /* else system calls are named only where the tracepoint's name says it */
 };
 
+/* By uname's word for it, such as x86_64 or i686. */
+static inline bool ftrace_machine_is_x86(const char *machine)
+{
+	return !strcmp(machine, "x86_64") ||
+	       (strlen(machine) == 4 && machine[0] == 'i' && !strcmp(machine + 2, "86"));
+}
+
 /* All that it points to outlives the decoder. */
 struct ftrace_context {
 	struct trace *trace;

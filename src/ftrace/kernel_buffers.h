@@ -4,9 +4,6 @@
 #include "ftrace/kernel_memory.h"
 #include "ftrace/merge.h"
 
-/* What --instance calls the buffer at the top of tracefs. */
-#define FTRACE_TOP_INSTANCE "top"
-
 struct kernel_instance {
 	uint64_t address, buffer; /* of its struct trace_array and struct trace_buffer */
 	char name[256], tracer[32];

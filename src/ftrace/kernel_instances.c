@@ -1,19 +1,12 @@
 /* Lists a kernel's tracing instances, with their settings and counters. */
 #include <inttypes.h>
 
+#include "ftrace/clocks.h"
 #include "ftrace/kernel_buffers.h"
 
 #define INSTANCES_MAX 1024
 #define RECORDING_OFF BIT(20) /* in trace_buffer.record_disabled */
 #define OVERWRITES BIT(0)     /* in trace_buffer.flags */
-
-static const char *clock_name(uint64_t id)
-{
-	static const char *const names[] = { "local", "global",   "counter", "uptime", "perf",
-					     "mono",  "mono_raw", "boot",    "tai",    "x86-tsc" };
-
-	return id < ARRAY_COUNT(names) ? names[id] : "unknown";
-}
 
 bool kernel_cpu_buffer(struct kernel_memory *memory, const struct kernel_instance *instance,
 		       unsigned cpu, uint64_t *address)
@@ -67,7 +60,7 @@ static int read_instance(struct kernel_memory *memory, uint64_t address,
 		.address = address,
 		.buffer = buffer,
 		.name = FTRACE_TOP_INSTANCE,
-		.clock = clock_name(kernel_value(memory, address, "trace_array.clock_id")),
+		.clock = ftrace_clock_name(kernel_value(memory, address, "trace_array.clock_id")),
 		.on = !(kernel_value(memory, buffer, "trace_buffer.record_disabled") &
 			RECORDING_OFF),
 		.overwrites = kernel_value(memory, buffer, "trace_buffer.flags") & OVERWRITES,

@@ -225,3 +225,25 @@ int ftrace_merge_read(struct ftrace_merge *merge, struct batch *batch, int64_t *
 	batch_sort(batch, first);
 	return result;
 }
+
+int ftrace_merge_start(struct ftrace_merge *merge, struct error *err)
+{
+	if (wake_lanes(merge, err) < 0)
+		return -1;
+	if (merge->heap.count)
+		merge->context->trace->info.start = merge->heap.items[0]->record.time;
+	return 0;
+}
+
+int ftrace_merge_next(struct ftrace_merge *merge, struct batch *batch, struct error *err)
+{
+	int64_t limit = TIME_MAX;
+	int more = ftrace_merge_read(merge, batch, &limit, true, err);
+
+	if (more)
+		batch->watermark = limit;
+	/* The trace ends with its last record, even if that was not wanted. */
+	for (size_t i = 0; !more && i < merge->lanes.count; i++)
+		batch->watermark = MAX(batch->watermark, merge->lanes.items[i]->last_time);
+	return more;
+}

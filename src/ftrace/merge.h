@@ -3,6 +3,9 @@
 
 #include "ftrace/decoder.h"
 
+/* What --instance calls the buffer at the top of tracefs. */
+#define FTRACE_TOP_INSTANCE "top"
+
 /* One CPU's pages, oldest first. The first member of its owner's state. */
 struct ftrace_stream {
 	/*
@@ -32,7 +35,12 @@ void ftrace_merge_add(struct ftrace_merge *merge, struct ftrace_stream *stream);
 /*
  * Appends the events before `*limit`. With `may_stop`, it ends once it has gone through about
  * BATCH_EVENTS records, lowers the limit to the time of the next, and returns 1. Otherwise it
- * returns 0, or -1. A file is read with a limit of TIME_MAX each time, until that gives 0.
+ * returns 0, or -1.
  */
 int ftrace_merge_read(struct ftrace_merge *merge, struct batch *batch, int64_t *limit,
 		      bool may_stop, struct error *err);
+
+/* For a file whose streams are all added: sets the trace's start to its first record's time. */
+int ftrace_merge_start(struct ftrace_merge *merge, struct error *err);
+/* A file's source_ops.next. */
+int ftrace_merge_next(struct ftrace_merge *merge, struct batch *batch, struct error *err);

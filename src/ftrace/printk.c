@@ -50,7 +50,7 @@ static const char *parse_conversion(const char *at, unsigned long_size, struct c
 	if (*at && strchr("hlLzZt", *at)) {
 		bool twice = at[1] == *at;
 
-		out->size = *at == 'h' ? 2 - twice : twice || *at == 'L' ? 8 : long_size;
+		out->size = *at == 'h' ? 2U - twice : twice || *at == 'L' ? 8 : long_size;
 		at += 1 + twice;
 	}
 	out->letter = *at;
