@@ -1,0 +1,185 @@
+"""Writes .ktr files from Python, by docs/file-format.md alone, for traces with known answers.
+
+    trace = Trace()
+    trace.add(1000, "syscall.entry", tid=7, comm="cat", syscall="read", arg0=3)
+    trace.call(2000, 500, "read", ret=-2, tid=7)
+    trace.write(ktrail.dir / "trace.ktr")
+
+Keywords other than cpu, task, pid, tid and comm are fields; `fields={}` takes any name. A device
+is a (major, minor) pair, a stack a list, and None is absent. `kinds` overrides a field's kind.
+"""
+
+import struct
+
+import xxhash
+
+MARKER = b"\x89KTR\r\n\x1a\n"
+(INT, UINT, HEX, BOOL, STRING, SYMBOL, STACK, TEXT, BYTES, DEVICE, TIME, DURATION, SIZE, RESULT,
+ SIGNAL) = range(15)
+NO_CPU = 0xffff
+TIME_MIN, TIME_MAX = -2**63, 2**63 - 1
+
+
+def varint(value):
+    value &= 2**64 - 1
+    out = bytearray()
+    while value >= 0x80:
+        out.append(value & 0x7f | 0x80)
+        value >>= 7
+    return bytes(out + bytes([value]))
+
+
+def signed(value):
+    return varint(value << 1 ^ value >> 63)
+
+
+def raw(text):
+    return text if isinstance(text, bytes) else text.encode()
+
+
+def sized(data):
+    return varint(len(data)) + data
+
+
+def stream(parts):
+    return varint(0) + sized(b"".join(parts))
+
+
+def chunk(kind, body):
+    seed = int.from_bytes(kind, "little")
+    return MARKER + kind + struct.pack("<IQ", len(body), xxhash.xxh3_64_intdigest(body, seed)) + body
+
+
+def chunks(data):
+    """The (offset, kind, body) of each chunk of an intact file."""
+    offset = 0
+    while offset < len(data):
+        size, = struct.unpack_from("<I", data, offset + 12)
+        yield offset, data[offset + 8:offset + 12], data[offset + 24:offset + 24 + size]
+        offset += 24 + size
+
+
+def kind_of(value):
+    return {bool: BOOL, int: INT, tuple: DEVICE, list: STACK}.get(type(value), STRING)
+
+
+def number(table, key):
+    return table.setdefault(key, len(table))
+
+
+def column(kind, values, names):
+    if kind in (TEXT, BYTES):
+        return stream(sized(raw(value)) for value in values)
+    if kind not in (STRING, SYMBOL, STACK):
+        return stream([b"\0\0"] + [varint(value[0] << 20 | value[1] if kind == DEVICE else value)
+                                   for value in values])
+    seen, last, parts = {}, 0, []
+    for value in values:
+        text = raw("\n".join(value) if kind == STACK else value)
+        if text in seen:
+            parts.append(varint(len(seen) - seen[text]))
+        else:
+            number(seen, text)
+            parts.append(varint(0) + signed(number(names, text) - last))
+            last = names[text]
+    return stream(parts)
+
+
+class Trace:
+    def __init__(self, start=0, end=None, wall_start=1_700_000_000 * 10**9, host="testhost", cpus=4,
+                 facts=None, kinds=None, id=b"0123456789abcdef", machine="x86_64"):
+        self.start, self.end, self.wall_start, self.id = start, end, wall_start, id
+        self.host, self.cpus, self.machine = host, cpus, machine
+        self.facts, self.kinds = facts or {}, kinds or {}
+        self.events, self.types, self.comms = [], {}, {}
+
+    def add(self, time, event, cpu=0, tid=100, pid=None, task=None, comm=None, fields=None, **more):
+        """A task keeps its last name. With tid=None the event has no task."""
+        values = {key: value for key, value in {**(fields or {}), **more}.items()
+                  if value is not None}
+        known = self.types.setdefault(event, {})
+        for key, value in values.items():
+            known.setdefault(key, self.kinds.get(key, kind_of(value)))
+        if tid is None:
+            actor = (0, -1, -1, b"")
+        else:
+            task = task or tid or 2**32 + cpu
+            self.comms[task] = self.comms.get(task, "test") if comm is None else comm
+            actor = (task, tid if pid is None else pid, tid, raw(self.comms[task]))
+        self.events.append((time, event, NO_CPU if cpu is None else cpu, actor, values))
+        return self
+
+    def call(self, time, duration, syscall, ret=0, **who):
+        self.add(time, "syscall.entry", syscall=syscall, **who)
+        return self.add(time + duration, "syscall.return", syscall=syscall, ret=ret, **who)
+
+    def lost(self, time, count=None, source="bpf", cpu=0, since=None):
+        return self.add(time, "trace.lost", cpu, None, source=source, count=count, since=since)
+
+    def header(self):
+        texts = ["monotonic", self.host, "6.1.0-test", self.machine, ""]
+        texts += [text for fact in self.facts.items() for text in fact] + [""]
+        return (varint(1) + self.id + varint(0) + signed(self.start) + signed(self.wall_start) +
+                varint(self.cpus) + b"".join(raw(text) + b"\0" for text in texts))
+
+    def describe(self, event, count):
+        fields = self.types[event]
+        return (raw(event) + b"\0" + varint(count) + varint(len(fields)) +
+                b"".join(raw(name) + b"\0" + varint(kind) + b"\0" for name, kind in fields.items()))
+
+    def span(self, sequence, events, watermark):
+        losses = [values for _, event, _, _, values in events if event == "trace.lost"]
+        counts = [sequence, len(events), sum(loss.get("count", 0) for loss in losses), len(losses),
+                  sum("count" not in loss for loss in losses)]
+        times = [event[0] for event in events]
+        return b"".join([*map(varint, counts), signed(min(times, default=TIME_MAX)),
+                         signed(max(times, default=TIME_MIN)), signed(watermark), signed(TIME_MIN)])
+
+    def rows(self, event, rows, names):
+        fields = list(self.types[event].items())
+        masks = [sum(1 << i for i, (name, _) in enumerate(fields) if name in row) for row in rows]
+        every, some = masks[0], 0
+        for mask in masks:
+            every, some = every & mask, some | mask
+        out = varint(every) + varint(some)
+        if every != some:
+            out += stream(varint(mask & ~every) for mask in masks)
+        return out + b"".join(column(kind, [row[name] for row in rows if name in row], names)
+                              for i, (name, kind) in enumerate(fields) if some >> i & 1)
+
+    def body(self, events):
+        names, actors, keys, types, rows = {}, {}, {}, {}, {}
+        numbers = [number(keys, (number(types, event), cpu, number(actors, actor)))
+                   for _, event, cpu, actor, _ in events]
+        for _, event, _, _, values in events:
+            rows.setdefault(event, []).append(values)
+        steps = [(now[0] - before[0]) % 2**64 for before, now in zip(events[:1] + events, events)]
+        people = stream(varint(task) + signed(pid) + signed(tid - pid) + varint(number(names, comm))
+                        for task, pid, tid, comm in actors)
+        columns = b"".join(self.rows(event, rows[event], names) for event in types)
+        return b"".join([
+            signed(events[0][0]), stream(self.describe(event, len(rows[event])) for event in types),
+            stream(map(sized, names)), people, stream(b"".join(map(varint, key)) for key in keys),
+            stream(map(varint, numbers)), stream(varint(step >> 8) for step in steps),
+            stream([bytes(step & 255 for step in steps)]), columns])
+
+    def to_bytes(self, per_chunk=4096, sort=True):
+        events = sorted(self.events, key=lambda event: event[0]) if sort else self.events
+        parts = [events[i:i + per_chunk] for i in range(0, len(events), per_chunk)] or [[]]
+        out = bytearray(chunk(b"HEAD", self.header()))
+        out += chunk(b"TYPE", b"".join(self.describe(event, 0) for event in self.types))
+        index = sized(self.header()) + varint(len(parts)) * 2
+        for sequence, part in enumerate(parts):
+            watermark = part[-1][0] if part else self.start
+            if sequence == len(parts) - 1 and self.end is not None:
+                watermark = self.end
+            span = self.span(sequence, part, watermark)
+            index += varint(len(out)) + span
+            out += chunk(b"EVTS", span + (self.body(part) if part else b""))
+        index += b"".join(self.describe(name, sum(event[1] == name for event in events))
+                          for name in self.types)
+        return bytes(out + chunk(b"INDX", index) + chunk(b"TAIL", struct.pack("<Q", len(out))))
+
+    def write(self, path, **options):
+        path.write_bytes(self.to_bytes(**options))
+        return path
