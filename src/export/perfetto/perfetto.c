@@ -1,0 +1,226 @@
+/* Decides on which track each event and result appears. */
+#include "export/perfetto/perfetto.h"
+
+#include "export/perfetto/cpus.h"
+#include "export/perfetto/disks.h"
+#include "export/perfetto/lanes.h"
+#include "export/perfetto/threads.h"
+
+struct perfetto {
+	struct pipeline *pipeline;
+	const struct selection *selection;
+	struct packets packets;
+	struct threads *threads;
+	struct disk_tracks *disks;
+	struct cpu_tracks *cpus;
+	struct lanes losses;
+	bool draws_syscalls, draws_functions, draws_ios;
+	/* With a filter by task, the tids that passed it: switches to them belong to them too. */
+	bool follows_tasks;
+	struct map tids;
+};
+
+static void want_results(struct perfetto *perfetto, struct trace *trace)
+{
+	struct pipeline *pipeline = perfetto->pipeline;
+	bool live = trace->info.live;
+
+	/* Live, to want a result is to capture its events. */
+	perfetto->draws_syscalls = (!live || pipeline_delivers(pipeline, EVENT_SYSCALL_ENTRY)) &&
+				   pipeline_want(pipeline, RESULT_SYSCALLS, ALL_FIELDS);
+	perfetto->draws_functions =
+		(!live || pipeline_delivers(pipeline, EVENT_FUNC_RETURN)) &&
+		pipeline_want(pipeline, RESULT_CALLS,
+			      BIT(CALLS_FUNCTION) | BIT(CALLS_DURATION) | BIT(CALLS_RET));
+	perfetto->draws_ios = (!live || pipeline_delivers(pipeline, EVENT_BLOCK_QUEUE)) &&
+			      pipeline_want(pipeline, RESULT_IOS, ALL_FIELDS);
+	if (perfetto->draws_ios)
+		pipeline_want(pipeline, RESULT_REQUESTS, ALL_FIELDS);
+	if (perfetto->draws_syscalls)
+		trace_want(trace, EVENT_SYSCALL_ENTRY, ALL_FIELDS);
+	trace_want(trace, EVENT_PROCESS_EXIT, 0);
+	pipeline_want_loss(pipeline);
+	pipeline_keep_all(pipeline);
+}
+
+struct perfetto *perfetto_create(struct trace *trace, struct pipeline *pipeline,
+				 const struct selection *selection, struct buffer *out)
+{
+	struct perfetto *perfetto = NEW(struct perfetto);
+
+	perfetto->pipeline = pipeline;
+	perfetto->selection = selection;
+	perfetto->packets = (struct packets){ trace, out };
+	perfetto->threads = threads_create(&perfetto->packets);
+	perfetto->disks = disk_tracks_create(&perfetto->packets);
+	perfetto->cpus = cpu_tracks_create(&perfetto->packets);
+	perfetto->losses.name = "Lost events";
+	perfetto->follows_tasks =
+		(selection->pids.count || selection->tids.count || selection->comms.count) &&
+		!selection->cpus.count && !selection->where;
+	want_results(perfetto, trace);
+	packets_start(&perfetto->packets);
+	return perfetto;
+}
+
+void perfetto_destroy(struct perfetto *perfetto)
+{
+	threads_destroy(perfetto->threads);
+	disk_tracks_destroy(perfetto->disks);
+	cpu_tracks_destroy(perfetto->cpus);
+	lanes_free(&perfetto->losses);
+	packets_free(&perfetto->packets);
+	map_free(&perfetto->tids);
+	free(perfetto);
+}
+
+static void draw_loss(struct perfetto *perfetto, const struct batch *batch, uint32_t event)
+{
+	struct packets *packets = &perfetto->packets;
+	struct row row = batch_row(batch, event);
+	int64_t end = batch->time[event];
+	int64_t since = row_has(row, LOST_SINCE) ? (int64_t)row_value(row, LOST_SINCE) : end;
+	int64_t begin = MIN(MAX(since, batch->trace->info.start), end);
+	track_id lane = lanes_take(&perfetto->losses, packets, begin, end);
+
+	event_open(packets, PB_SLICE_BEGIN, lane, begin,
+		   packets_type_name(packets, EVENT_TRACE_LOST));
+	event_fields(packets, batch, event, BIT(LOST_SINCE));
+	event_close(packets);
+	slice_end(packets, lane, end);
+	cpu_tracks_add(perfetto->cpus, batch, event);
+}
+
+static int64_t window_end(const struct perfetto *perfetto)
+{
+	int64_t until_ns = perfetto->selection->until_ns;
+
+	return until_ns ? saturating_add(perfetto->packets.trace->info.start, until_ns) : TIME_MAX;
+}
+
+static bool resumes_followed_task(const struct perfetto *perfetto, const struct batch *batch,
+				  uint32_t event)
+{
+	type_id type = batch->type[event];
+	unsigned field = type == EVENT_SCHED_SWITCH ? SWITCH_NEXT_TID : WAKEUP_TARGET_TID;
+
+	return perfetto->follows_tasks && pipeline_delivers(perfetto->pipeline, type) &&
+	       batch->time[event] < window_end(perfetto) &&
+	       map_find(&perfetto->tids, row_get(batch_row(batch, event), field), 0);
+}
+
+static void draw_selected(struct perfetto *perfetto, const struct batch *batch, uint32_t event)
+{
+	type_id type = batch->type[event];
+
+	switch (type) {
+	case EVENT_SYSCALL_RETURN:
+		if (perfetto->draws_syscalls)
+			return;
+		break;
+	case EVENT_FUNC_RETURN:
+		if (perfetto->draws_functions)
+			return;
+		break;
+	case EVENT_FILE_OPEN ... EVENT_FILE_SYNC:
+		threads_add_file(perfetto->threads, batch, event);
+		return;
+	case EVENT_SCHED_SWITCH:
+	case EVENT_SCHED_WAKEUP:
+	case EVENT_IRQ_ENTRY:
+	case EVENT_IRQ_RETURN:
+		if (cpu_tracks_add(perfetto->cpus, batch, event))
+			return;
+		break;
+	case EVENT_PROCESS_FORK:
+	case EVENT_PROCESS_RENAME:
+		cpu_tracks_add(perfetto->cpus, batch, event);
+		break;
+	case EVENT_PROCESS_SNAPSHOT:
+		threads_describe(perfetto->threads, batch, event);
+		return;
+	case RESULT_REQUESTS:
+		disk_tracks_request(perfetto->disks, batch, event);
+		return;
+	case EVENT_TRACE_LOST:
+		draw_loss(perfetto, batch, event);
+		return;
+	default:
+		if (!type_is_block(type) || !perfetto->draws_ios)
+			break;
+		if (type == EVENT_BLOCK_QUEUE)
+			disk_tracks_queue(perfetto->disks, batch, event,
+					  threads_start_arrow(perfetto->threads, batch, event));
+		return;
+	}
+	threads_add_instant(perfetto->threads, batch, event);
+}
+
+static inline void draw(struct perfetto *perfetto, const struct batch *batch, uint32_t event,
+			bool selected)
+{
+	switch (batch->type[event]) {
+	case EVENT_SYSCALL_ENTRY:
+		threads_enter_syscall(perfetto->threads, batch, event, selected);
+		return;
+	case RESULT_SYSCALLS:
+		threads_leave_syscall(perfetto->threads, batch, event, selected);
+		return;
+	case EVENT_FUNC_ENTRY:
+		if (!perfetto->draws_functions)
+			break;
+		threads_enter_function(perfetto->threads, batch, event, selected);
+		return;
+	case RESULT_CALLS:
+		threads_leave_function(perfetto->threads, batch, event, selected);
+		return;
+	case RESULT_IOS:
+		disk_tracks_end(perfetto->disks, batch, event, selected);
+		return;
+	case EVENT_SCHED_SWITCH:
+	case EVENT_SCHED_WAKEUP:
+		selected = selected || resumes_followed_task(perfetto, batch, event);
+		break;
+	case EVENT_PROCESS_EXIT:
+		threads_exit(perfetto->threads, batch, event);
+		break;
+	case EVENT_TRACE_LOST:
+		threads_lose(perfetto->threads, batch, event);
+		break;
+	default:
+		break;
+	}
+	if (selected)
+		draw_selected(perfetto, batch, event);
+}
+
+static void follow_task(struct perfetto *perfetto, const struct batch *batch, uint32_t event)
+{
+	type_id type = batch->type[event];
+
+	/* These pass a filter for their owner, or for everyone, whichever task is running. */
+	if (event < batch->first_result && !type_is_block(type) && type != EVENT_TRACE_LOST)
+		map_at(&perfetto->tids,
+		       (uint64_t)trace_actor(batch->trace, batch->actor[event])->tid, 0);
+}
+
+void perfetto_add(struct perfetto *perfetto, const struct batch *batch)
+{
+	const bool *selected = pipeline_selected(perfetto->pipeline);
+	struct batch_walk walk = batch_walk(batch);
+
+	for (uint32_t event; batch_walk_next(&walk, &event);) {
+		if (perfetto->follows_tasks && selected[event])
+			follow_task(perfetto, batch, event);
+		draw(perfetto, batch, event, selected[event]);
+	}
+	cpu_tracks_flush(perfetto->cpus);
+}
+
+void perfetto_finish(struct perfetto *perfetto)
+{
+	threads_finish(perfetto->threads,
+		       MIN(perfetto->packets.trace->info.end, window_end(perfetto)));
+	disk_tracks_finish(perfetto->disks);
+	cpu_tracks_finish(perfetto->cpus);
+}

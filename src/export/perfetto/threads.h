@@ -1,0 +1,34 @@
+/* Each task's track: system calls and kernel functions as nested slices, the rest as instants. */
+#pragma once
+
+#include "export/perfetto/packets.h"
+
+struct threads *threads_create(struct packets *packets);
+void threads_destroy(struct threads *threads);
+
+/*
+ * These take every entry and result, in the order of batch_walk, and draw those that are
+ * `selected`. An entry that gets no result becomes an instant.
+ */
+void threads_enter_syscall(struct threads *threads, const struct batch *batch, uint32_t event,
+			   bool selected);
+void threads_leave_syscall(struct threads *threads, const struct batch *batch, uint32_t result,
+			   bool selected);
+void threads_enter_function(struct threads *threads, const struct batch *batch, uint32_t event,
+			    bool selected);
+void threads_leave_function(struct threads *threads, const struct batch *batch, uint32_t result,
+			    bool selected);
+/* Takes every process.exit and trace.lost, after which open calls will get no result. */
+void threads_exit(struct threads *threads, const struct batch *batch, uint32_t event);
+void threads_lose(struct threads *threads, const struct batch *batch, uint32_t event);
+
+/* A file event names the file of the open system call, or else stands in for that call. */
+void threads_add_file(struct threads *threads, const struct batch *batch, uint32_t event);
+/* Tells Perfetto a task's process and name, and draws nothing. */
+void threads_describe(struct threads *threads, const struct batch *batch, uint32_t event);
+void threads_add_instant(struct threads *threads, const struct batch *batch, uint32_t event);
+/* Starts an arrow at the call that queues this I/O. Returns its number, or 0 for no arrow. */
+uint64_t threads_start_arrow(struct threads *threads, const struct batch *batch, uint32_t event);
+
+/* Draws the calls that are still open as lasting until `end`. */
+void threads_finish(struct threads *threads, int64_t end);
