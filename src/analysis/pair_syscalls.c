@@ -46,53 +46,90 @@ static bool returns_under_another_name(const struct trace *trace, string_id entr
 	return strstr(name, "execve") || strstr(name, "sigreturn");
 }
 
-static void pair_return(struct syscall_stage *pairs, struct batch *batch, uint32_t event,
-			struct open_call *call, struct row row)
+/* Columns that the loop reads or fills. A copy by value stays in registers across its stores. */
+struct columns {
+	uint64_t *present, *name, *ret, *extra;
+};
+
+static struct columns columns_of(struct batch *batch, type_id type, uint32_t more, unsigned ret,
+				 unsigned extra)
 {
-	string_id name = (string_id)row_get(row, SYSCALL_NAME);
+	struct rows *rows = batch_reserve_rows(batch, type, more);
 
-	call->era = 0;
-	if (UNLIKELY(name != call->name) && name &&
-	    !returns_under_another_name(batch->trace, call->name))
-		return;
-	if (pairs->entry_times)
-		row_set(row, SYSCALL_ENTRY_TIME, (uint64_t)call->time);
-	if (!pairs->results)
-		return;
-	uint64_t duration = (uint64_t)MAX(wrapping_sub(batch->time[event], call->time), 0);
-	struct row result =
-		batch_add_result(batch, RESULT_SYSCALLS, call->time, call->cpu, call->actor, event);
+	return (struct columns){ rows->present, rows->columns[SYSCALL_NAME], rows->columns[ret],
+				 rows->columns[extra] };
+}
 
-	row_set(result, SYSCALLS_NAME, call->name);
-	row_set(result, SYSCALLS_DURATION, duration);
-	if (row_has(row, SYSCALL_RET))
-		row_set(result, SYSCALLS_RET, row_value(row, SYSCALL_RET));
+static inline string_id name_at(struct columns columns, uint32_t row)
+{
+	return columns.present[row] & BIT(SYSCALL_NAME) ? (string_id)columns.name[row]
+							: STRING_EMPTY;
 }
 
 static void pair_run(struct stage *stage, struct batch *batch)
 {
 	struct syscall_stage *pairs = CONTAINER_OF(stage, struct syscall_stage, stage);
-	const struct actor *actors = stage->trace->actors.items;
-	struct rows *entries = batch_rows(batch, EVENT_SYSCALL_ENTRY);
-	struct rows *returns = batch_rows(batch, EVENT_SYSCALL_RETURN);
+	uint32_t most = batch_reserve_rows(batch, EVENT_SYSCALL_RETURN, 0)->count;
+	struct columns entries = columns_of(batch, EVENT_SYSCALL_ENTRY, 0, 0, 0);
+	struct columns returns =
+		columns_of(batch, EVENT_SYSCALL_RETURN, 0, SYSCALL_RET, SYSCALL_ENTRY_TIME);
+	struct columns calls =
+		columns_of(batch, RESULT_SYSCALLS, most, SYSCALLS_RET, SYSCALLS_DURATION);
 
+	batch_reserve(batch, most);
 	(void)VECTOR_AT(pairs->by_slot, stage->trace->slots.count);
-	for (uint32_t i = 0, count = batch->first_result; i < count; i++) {
-		actor_id actor = batch->actor[i];
-		struct open_call *call = &pairs->by_slot.items[actors[actor].slot];
+	const struct batch in = *batch;
+	const struct syscall_stage state = *pairs;
+	const struct actor *actors = stage->trace->actors.items;
+	/* The running task's call is kept here, and put back when another task takes over. */
+	struct open_call *home = state.by_slot.items, call = *home;
+	actor_id running = ACTOR_NONE;
+	uint32_t era = pairs->era, found = 0;
 
-		if (batch->type[i] == EVENT_SYSCALL_ENTRY && actor != ACTOR_NONE) {
-			uint64_t name =
-				row_get((struct row){ entries, batch->row[i] }, SYSCALL_NAME);
+	for (uint32_t i = 0; i < in.first_result; i++) {
+		uint32_t row = in.row[i];
 
-			*call = (struct open_call){ batch->time[i], (string_id)name, actor,
-						    pairs->era, batch->cpu[i] };
-		} else if (batch->type[i] == EVENT_SYSCALL_RETURN && call->era == pairs->era) {
-			pair_return(pairs, batch, i, call, (struct row){ returns, batch->row[i] });
-		} else if (batch->type[i] == EVENT_TRACE_LOST && loss_hits_builtins(batch, i)) {
-			pairs->era++;
+		if (in.actor[i] != running) {
+			running = in.actor[i];
+			*home = call;
+			home = &state.by_slot.items[actors[running].slot];
+			call = *home;
 		}
+		if (in.type[i] == EVENT_SYSCALL_ENTRY && running != ACTOR_NONE)
+			call = (struct open_call){ in.time[i], name_at(entries, row), running, era,
+						   in.cpu[i] };
+		else if (UNLIKELY(in.type[i] == EVENT_TRACE_LOST))
+			era += loss_hits_builtins(batch, i);
+		if (in.type[i] != EVENT_SYSCALL_RETURN || call.era != era)
+			continue;
+		call.era = 0;
+		if (UNLIKELY(name_at(returns, row) != call.name) && name_at(returns, row) &&
+		    !returns_under_another_name(in.trace, call.name))
+			continue;
+		if (state.entry_times) {
+			returns.extra[row] = (uint64_t)call.time;
+			returns.present[row] |= BIT(SYSCALL_ENTRY_TIME);
+		}
+		bool has_ret = returns.present[row] & BIT(SYSCALL_RET);
+		uint32_t result = in.count + found;
+
+		calls.ret[found] = has_ret ? returns.ret[row] : 0;
+		calls.extra[found] = (uint64_t)MAX(wrapping_sub(in.time[i], call.time), 0);
+		calls.name[found] = call.name;
+		calls.present[found] = BIT(SYSCALLS_NAME) | BIT(SYSCALLS_DURATION) |
+				       (has_ret ? BIT(SYSCALLS_RET) : 0);
+		in.time[result] = call.time;
+		in.type[result] = RESULT_SYSCALLS;
+		in.cpu[result] = call.cpu;
+		in.actor[result] = call.actor;
+		in.ended_by[result] = i;
+		in.row[result] = found;
+		found += state.results;
 	}
+	*home = call;
+	pairs->era = era;
+	batch->count += found;
+	batch_rows(batch, RESULT_SYSCALLS)->count = found;
 }
 
 static bool pair_waiting(struct stage *stage, int64_t since, int64_t until)

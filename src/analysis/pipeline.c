@@ -151,21 +151,37 @@ static bool past_window(const struct pipeline *pipeline)
 	return true;
 }
 
+/* The usual cases, which need no look at each event. Returns whether this is one of them. */
+static bool select_whole_types(const struct pipeline *pipeline, struct batch *batch)
+{
+	bool kept[2] = { false, false }, dropped[2] = { false, false };
+
+	for (size_t type = 0; type < batch->rows.count; type++) {
+		bool is_result = trace_type(pipeline->trace, (type_id)type)->origin;
+
+		if (batch_has(batch, (type_id)type))
+			(pipeline->delivered[type] ? kept : dropped)[is_result] = true;
+	}
+	if (dropped[true] || (kept[false] && dropped[false]))
+		return false;
+	if (dropped[false])
+		batch_drop_events(batch);
+	return true;
+}
+
 static void select_events(struct pipeline *pipeline)
 {
 	struct batch *batch = pipeline->batch;
 	bool by_type_only = selector_by_type_only(pipeline->selector);
-	bool all = by_type_only && !pipeline->keep_all;
 
-	for (size_t type = 0; all && type < batch->rows.count; type++)
-		all = pipeline->delivered[type] || !batch_has(batch, (type_id)type);
-	if (all)
+	if (by_type_only && !pipeline->keep_all && select_whole_types(pipeline, batch))
 		return;
 	(void)VECTOR_AT(pipeline->selected, batch->count);
 	bool *keep = pipeline->selected.items;
+	const type_id *types = batch->type;
 
-	for (uint32_t i = 0; i < batch->count; i++)
-		keep[i] = pipeline->delivered[batch->type[i]];
+	for (uint32_t i = 0, count = batch->count; i < count; i++)
+		keep[i] = pipeline->delivered[types[i]];
 	if (!by_type_only)
 		selector_apply(pipeline->selector, batch, keep);
 	if (pipeline->every_loss && batch_has(batch, EVENT_TRACE_LOST)) {

@@ -78,7 +78,8 @@ static inline char *put_hex(char *at, uint64_t value)
 	at[0] = '0';
 	at[1] = 'x';
 	put_word(at + 2, eight_hex_digits((uint32_t)(value >> 32)), 8);
-	put_word(at + 10, eight_hex_digits((uint32_t)value), 8);
+	if (count > 8)
+		put_word(at + 10, eight_hex_digits((uint32_t)value), 8);
 	return at + 2 + count;
 }
 

@@ -132,7 +132,25 @@ actor_id *batch_owners(struct batch *batch)
 	return batch->owner;
 }
 
-static void move_event(struct batch *batch, uint32_t to, uint32_t from)
+static void move_events(struct batch *batch, uint32_t to, uint32_t from, uint32_t count)
+{
+#define MOVE(array) memmove((array) + to, (array) + from, count * sizeof(*(array)))
+	MOVE(batch->time);
+	MOVE(batch->type);
+	MOVE(batch->cpu);
+	MOVE(batch->actor);
+	MOVE(batch->row);
+#undef MOVE
+}
+
+void batch_move_last_first(struct batch *batch)
+{
+	batch_reserve(batch, 1);
+	move_events(batch, 1, 0, batch->count);
+	move_events(batch, 0, batch->count, 1);
+}
+
+static inline void move_event(const struct batch *batch, uint32_t to, uint32_t from)
 {
 	batch->time[to] = batch->time[from];
 	batch->type[to] = batch->type[from];
@@ -141,35 +159,55 @@ static void move_event(struct batch *batch, uint32_t to, uint32_t from)
 	batch->row[to] = batch->row[from];
 }
 
-void batch_move_last_first(struct batch *batch)
+/* Notes where each event came from in its `ended_by`, which events have no other use for. */
+static uint32_t retain_events(const struct batch batch, const bool *keep)
 {
-	batch_reserve(batch, 1);
-	for (uint32_t i = batch->count; i; i--)
-		move_event(batch, i, i - 1);
-	move_event(batch, 0, batch->count);
+	uint32_t kept = 0;
+
+	for (uint32_t i = 0; i < batch.first_result; i++) {
+		const bool *next =
+			keep[i] ? keep + i : memchr(keep + i, true, batch.first_result - i);
+
+		if (!next)
+			break;
+		i = (uint32_t)(next - keep);
+		if (batch.has_owners)
+			batch.owner[kept] = batch.owner[i];
+		batch.ended_by[kept] = i;
+		move_event(&batch, kept++, i);
+	}
+	return kept;
+}
+
+/* A result whose event has gone follows the nearest one before it, or else the first. */
+static uint32_t retain_results(const struct batch batch, const bool *keep, uint32_t events)
+{
+	uint32_t kept = events, event = 0;
+
+	for (uint32_t i = batch.first_result; i < batch.count; i++) {
+		uint32_t ended_by = batch.ended_by[i];
+
+		if (!keep[i])
+			continue;
+		while (event + 1 < events && batch.ended_by[event + 1] <= ended_by)
+			event++;
+		batch.ended_by[kept] = ended_by == NO_EVENT ? NO_EVENT : event;
+		move_event(&batch, kept++, i);
+	}
+	return kept;
 }
 
 void batch_retain(struct batch *batch, const bool *keep)
 {
-	uint32_t kept = 0, result = batch->first_result;
+	uint32_t events = retain_events(*batch, keep);
 
-	for (uint32_t i = 0; i < batch->first_result; i++) {
-		if (batch->has_owners)
-			batch->owner[kept] = batch->owner[i];
-		move_event(batch, kept, i);
-		kept += keep[i];
-		/* A result whose event has gone follows the nearest one before it, or else the
-		 * first. */
-		for (; result < batch->count && batch->ended_by[result] == i; result++)
-			batch->ended_by[result] = kept ? kept - 1 : 0;
-	}
-	uint32_t events = kept;
-
-	for (uint32_t i = batch->first_result; i < batch->count; i++) {
-		batch->ended_by[kept] = batch->ended_by[i];
-		move_event(batch, kept, i);
-		kept += keep[i];
-	}
+	batch->count = retain_results(*batch, keep, events);
 	batch->first_result = events;
-	batch->count = kept;
+}
+
+void batch_drop_events(struct batch *batch)
+{
+	batch->count -= batch->first_result;
+	move_events(batch, 0, batch->first_result, batch->count);
+	batch->first_result = 0;
 }

@@ -179,6 +179,8 @@ void batch_move_last_first(struct batch *batch);
 actor_id *batch_owners(struct batch *batch);
 /* Keeps the events and results whose `keep` is set, and renumbers `ended_by` to match. */
 void batch_retain(struct batch *batch, const bool *keep);
+/* Keeps only the results. */
+void batch_drop_events(struct batch *batch);
 
 /* Walks a batch as things happened: each result right after the event that ended it. */
 struct batch_walk {

@@ -21,8 +21,10 @@ struct snippet {
 struct type_plan {
 	unsigned field_count;
 	struct snippet name, labels[FIELDS_MAX];
+	uint8_t kinds[FIELDS_MAX];
 	uint64_t shown, nullable;
-	size_t room; /* for a line, not counting its texts */
+	uint64_t decimal; /* the fields whose small values are plain numbers in text */
+	size_t room;      /* for a line, not counting its texts */
 	/* For CSV: the field in each column, plus 1; and those that have no column. */
 	uint8_t *csv_fields;
 	uint64_t csv_others;
@@ -132,8 +134,8 @@ static void add_actor_data(struct event_lines *lines, const struct batch *batch,
 	}
 }
 
-static inline struct snippet actor_snippet(struct event_lines *lines, const struct batch *batch,
-					   uint32_t event)
+static struct snippet actor_snippet(struct event_lines *lines, const struct batch *batch,
+				    uint32_t event)
 {
 	struct snippet *snippet = VECTOR_AT(lines->actors, batch->actor[event]);
 	size_t start = lines->pool.size;
@@ -218,6 +220,10 @@ static void make_plan(struct event_lines *lines, const struct event_type *type,
 
 		plan->labels[i] = label_snippet(lines, field);
 		plan->room += plan->labels[i].length + NUMBER_ROOM;
+		plan->kinds[i] = (uint8_t)field->kind;
+		if (field->kind == FIELD_INT || field->kind == FIELD_UINT ||
+		    field->kind == FIELD_SIZE || field->kind == FIELD_RESULT)
+			plan->decimal |= BIT(i);
 		plan->shown |= quiet ? 0 : BIT(i);
 		if (!(field->flags & FIELD_SPARSE) && lines->style.format == FORMAT_JSON)
 			plan->nullable |= BIT(i);
@@ -281,20 +287,23 @@ static inline char *put_text_time(struct event_lines *lines, char *at, int64_t t
 	return end;
 }
 
-static inline void add_start(struct event_lines *lines, struct buffer *out,
-			     const struct batch *batch, uint32_t event)
+static inline char *put_text_cpu(char *at, unsigned cpu)
+{
+	PUT_LITERAL(at, "   -");
+	if (cpu < 10)
+		at[3] = (char)('0' + cpu);
+	return cpu < 10 || cpu == CPU_UNKNOWN ? at + 4 : put_uint(at + 1 + (cpu < 100), cpu);
+}
+
+static void add_start(struct event_lines *lines, struct buffer *out, const struct batch *batch,
+		      uint32_t event)
 {
 	struct snippet actor = actor_snippet(lines, batch, event);
 	char *at = buffer_reserve(out, 2 * NUMBER_ROOM + actor.length + COPY_STEP);
 	unsigned cpu = batch->cpu[event];
 
 	if (lines->style.format == FORMAT_TEXT) {
-		at = put_text_time(lines, at, batch->time[event]);
-		PUT_LITERAL(at, "   -");
-		if (cpu == CPU_UNKNOWN)
-			at += 4;
-		else
-			at = put_uint(at + 1 + (cpu < 100) + (cpu < 10), cpu);
+		at = put_text_cpu(put_text_time(lines, at, batch->time[event]), cpu);
 	} else if (lines->style.format == FORMAT_JSON) {
 		at = PUT_LITERAL(put_int(PUT_LITERAL(at, "{\"time\":"), batch->time[event]),
 				 ",\"cpu\":");
@@ -306,14 +315,14 @@ static inline void add_start(struct event_lines *lines, struct buffer *out,
 	buffer_commit(out, put_snippet(at, lines->pool.data, actor));
 }
 
-static inline void add_fields(const struct event_lines *lines, const struct style *style,
-			      struct buffer *out, const struct batch *batch, uint32_t event,
-			      const struct type_plan *plan, uint64_t fields)
+static void add_fields(const struct event_lines *lines, const struct style *style,
+		       struct buffer *out, const struct batch *batch, uint32_t event,
+		       const struct type_plan *plan, uint64_t fields)
 {
 	const struct field *described = trace_type(batch->trace, batch->type[event])->fields;
 	struct row row = batch_row(batch, event);
 	uint64_t present = row_present(row);
-	bool text = style->format == FORMAT_TEXT;
+
 	const char *pool = lines->pool.data;
 	char *at = buffer_reserve(out, plan->room);
 
@@ -326,16 +335,8 @@ static inline void add_fields(const struct event_lines *lines, const struct styl
 			continue;
 		}
 		uint64_t value = row_value(row, i);
-		const struct string *name = kind == FIELD_STRING || kind == FIELD_SYMBOL
-						    ? trace_string(batch->trace, value)
-						    : NULL;
 
-		if (text && kind == FIELD_HEX) {
-			at = put_hex(at, value);
-		} else if (text && name && name->plain && name->length <= STRING_SLACK) {
-			memcpy(at, name->text, STRING_SLACK);
-			at += name->length;
-		} else if (!kind_is_name(kind) && !kind_is_blob(kind)) {
+		if (!kind_is_name(kind) && !kind_is_blob(kind)) {
 			at = put_number(at, style, kind, value);
 		} else {
 			buffer_commit(out, at);
@@ -383,9 +384,82 @@ static void add_csv_fields(struct event_lines *lines, struct buffer *out, const 
 	}
 }
 
+/*
+ * Text has a path of its own, since it is what people wait for: the line grows through a pointer
+ * in a register, and whatever is out of the ordinary goes back to add_fields.
+ */
+static inline char *put_usual_fields(char *at, const struct event_lines *lines, const char *pool,
+				     const struct type_plan *plan, struct row row, uint64_t *fields)
+{
+	const struct string *names = lines->style.trace->names.all.items;
+	uint64_t left = *fields;
+
+	for (; left; left &= left - 1) {
+		unsigned i = (unsigned)__builtin_ctzll(left);
+		uint64_t value = row_value(row, i);
+		enum field_kind kind = plan->kinds[i];
+
+		if (kind == FIELD_HEX) {
+			at = put_hex(put_snippet(at, pool, plan->labels[i]), value);
+		} else if (plan->decimal & BIT(i) && value < UINT32_MAX) {
+			at = put_uint(put_snippet(at, pool, plan->labels[i]), value);
+		} else if (kind == FIELD_STRING || kind == FIELD_SYMBOL) {
+			struct string name = names[value];
+
+			if (!name.plain || name.length > NUMBER_ROOM - STRING_SLACK)
+				break;
+			at = put_snippet(at, pool, plan->labels[i]);
+			for (size_t done = 0; done < name.length; done += STRING_SLACK)
+				memcpy(at + done, name.text + done, STRING_SLACK);
+			at += name.length;
+		} else if (!kind_is_name(kind) && !kind_is_blob(kind)) {
+			at = put_number(put_snippet(at, pool, plan->labels[i]), &lines->style, kind,
+					value);
+		} else {
+			break;
+		}
+	}
+	*fields = left;
+	return at;
+}
+
+static void add_text_lines(struct event_lines *lines, struct buffer *out, const struct batch *batch,
+			   uint32_t first, uint32_t end)
+{
+	const struct batch in = *batch;
+	struct snippet actor = { 0 };
+
+	for (uint32_t event = first; event < end; event++) {
+		const struct type_plan *plan =
+			plan_for(lines, trace_type(in.trace, in.type[event]));
+		struct row row = batch_row(&in, event);
+		uint64_t fields = row_present(row) & plan->shown;
+
+		if (event == first || in.actor[event] != in.actor[event - 1])
+			actor = actor_snippet(lines, batch, event);
+		const char *pool = lines->pool.data;
+		char *at = buffer_reserve(out, 2 * NUMBER_ROOM + actor.length + plan->room);
+
+		at = put_text_cpu(put_text_time(lines, at, in.time[event]), in.cpu[event]);
+		at = put_snippet(put_snippet(at, pool, actor), pool, plan->name);
+		at = put_usual_fields(at, lines, pool, plan, row, &fields);
+		if (fields) {
+			buffer_commit(out, at);
+			add_fields(lines, &lines->style, out, batch, event, plan, fields);
+			at = buffer_reserve(out, 1);
+		}
+		*at = '\n';
+		buffer_commit(out, at + 1);
+	}
+}
+
 void event_lines_add(struct event_lines *lines, struct buffer *out, const struct batch *batch,
 		     uint32_t first, uint32_t end)
 {
+	if (lines->style.format == FORMAT_TEXT) {
+		add_text_lines(lines, out, batch, first, end);
+		return;
+	}
 	for (uint32_t event = first; event < end; event++) {
 		const struct type_plan *plan =
 			plan_for(lines, trace_type(batch->trace, batch->type[event]));
@@ -393,9 +467,7 @@ void event_lines_add(struct event_lines *lines, struct buffer *out, const struct
 		add_start(lines, out, batch, event);
 		buffer_commit(out, put_snippet(buffer_reserve(out, plan->room), lines->pool.data,
 					       plan->name));
-		if (lines->style.format == FORMAT_TEXT) {
-			add_fields(lines, &lines->style, out, batch, event, plan, plan->shown);
-		} else if (lines->style.format == FORMAT_JSON) {
+		if (lines->style.format == FORMAT_JSON) {
 			add_object(lines, out, batch, event, plan, plan->shown);
 			buffer_add_char(out, '}');
 		} else {

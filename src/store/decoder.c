@@ -180,6 +180,8 @@ static bool read_events(struct decoder *decoder, struct cursor *in, uint32_t eve
 
 	memset(decoder->next_row, 0, decoder->types.count * sizeof(*decoder->next_row));
 	batch_reserve(batch, events);
+	const struct batch out = *batch;
+	const uint8_t *low_bytes = low.at;
 	for (uint32_t i = 0; i < events; i++) {
 		uint64_t number, step;
 
@@ -188,12 +190,12 @@ static bool read_events(struct decoder *decoder, struct cursor *in, uint32_t eve
 			return false;
 		struct chunk_key key = keys[number];
 
-		time = wrapping_add(time, (int64_t)(step << 8 | low.at[i]));
-		batch->time[count] = time;
-		batch->type[count] = key.type;
-		batch->cpu[count] = key.cpu;
-		batch->actor[count] = key.actor;
-		batch->row[count] = decoder->next_row[key.type_number]++;
+		time = wrapping_add(time, (int64_t)(step << 8 | low_bytes[i]));
+		out.time[count] = time;
+		out.type[count] = key.type;
+		out.cpu[count] = key.cpu;
+		out.actor[count] = key.actor;
+		out.row[count] = decoder->next_row[key.type_number]++;
 		count += key.wanted;
 	}
 	batch->count = count;
@@ -231,19 +233,25 @@ static bool read_name_column(struct decoder *decoder, struct cursor in, struct p
 	/* Place 0 is the context of rows without a value. */
 	decoder->column_names.count = 0;
 	(void)VECTOR_ADD(decoder->column_names);
-	for (size_t row = 0; row < presence.rows; row++) {
+	const string_id *names = decoder->column_names.items;
+
+	for (size_t row = 0, count = 1; row < presence.rows; row++) {
 		size_t place = 0;
 
 		if (presence.masks[row] & presence.bit) {
-			if (!cursor_varint(&in, &back) || back >= decoder->column_names.count)
+			if (!cursor_varint(&in, &back) || back >= count)
 				return false;
-			place = decoder->column_names.count - back;
-			if (UNLIKELY(!back) && (!cursor_signed(&in, &step) ||
-						!intern_name(decoder, last_new += (uint64_t)step,
-							     VECTOR_ADD(decoder->column_names))))
-				return false;
+			place = count - back;
+			if (UNLIKELY(!back)) {
+				if (!cursor_signed(&in, &step) ||
+				    !intern_name(decoder, last_new += (uint64_t)step,
+						 VECTOR_ADD(decoder->column_names)))
+					return false;
+				names = decoder->column_names.items;
+				count++;
+			}
 		}
-		values[row] = decoder->column_names.items[place];
+		values[row] = names[place];
 		if (contexts)
 			contexts[row] = (uint32_t)place;
 	}
@@ -270,7 +278,7 @@ static bool read_masks(struct decoder *decoder, struct cursor *in, struct rows *
 {
 	struct cursor masks;
 
-	for (uint32_t row = 0; row < rows->count; row++)
+	for (uint32_t row = 0, count = rows->count; row < count; row++)
 		rows->present[row] = all;
 	if (!(needed & ~all))
 		return all == any || stream_skip(in);
@@ -293,12 +301,14 @@ static void translate_masks(const struct stored_type *stored, struct rows *rows,
 
 	EACH_BIT(i, decoded)
 		same &= stored->indexes[i] == i;
-	for (uint32_t row = 0; row < rows->count; row++) {
-		uint64_t mask = rows->present[row] & decoded;
+	for (uint32_t row = 0, count = rows->count; row < count; row++)
+		rows->present[row] &= decoded;
+	for (uint32_t row = 0; !same && row < rows->count; row++) {
+		uint64_t mask = 0;
 
-		rows->present[row] = same ? mask : 0;
-		EACH_BIT(i, same ? 0 : mask)
-			rows->present[row] |= BIT(stored->indexes[i]);
+		EACH_BIT(i, rows->present[row])
+			mask |= BIT(stored->indexes[i]);
+		rows->present[row] = mask;
 	}
 }
 
