@@ -36,6 +36,8 @@ enum {
 	IOS_M2D,
 };
 
+#define IOS_BTT_STAGES (BIT(IOS_M2D + 1) - BIT(IOS_Q2Q))
+
 /*
  * A request that went to a driver, stamped with its last issue and with the owner of its largest
  * I/O. One that never completed has no d2c.
