@@ -1,0 +1,55 @@
+/* One blktrace file or pipe as records in time order, with what is missing before each. */
+#pragma once
+
+#include "base/input.h"
+#include "event/trace.h"
+#include "import/blktrace/record.h"
+
+/* Events that are missing just before a record. */
+struct gap {
+	int64_t since;
+	uint32_t count; /* 0 if it is not known */
+	enum {
+		GAP_NONE,
+		GAP_SEQUENCE,
+		GAP_DAMAGE,
+		GAP_AT_END, /* damage with no record after it */
+	} kind;
+};
+
+/* The records of one device on one CPU, which are numbered together. */
+struct lane {
+	uint32_t device, cpu, sequence;
+	int64_t time;
+};
+
+struct stream {
+	struct input *in;
+	struct trace *trace;
+	/* What stream_next gave. The payload is good until the next call. */
+	struct blk_record record;
+	struct gap gap;
+	int64_t time; /* its place in the order, which for a note need not be its own time */
+
+	bool named; /* like one CPU's file */
+	struct cursor window;
+	size_t window_size;
+	int64_t last_time;
+	unsigned damages;
+	struct lane lane;
+	VECTOR(struct lane) lanes;
+	struct map lanes_by_key;
+	struct reorder *reorder;
+};
+
+/* `sharers` is the number of inputs, which divide the memory for reordering between them. */
+void stream_open(struct stream *stream, struct trace *trace, struct input *in, size_t sharers);
+void stream_close(struct stream *stream);
+/* The next record in the order of the file; false at the end. */
+bool stream_read(struct stream *stream);
+/* The next record in time order; false at the end. */
+bool stream_next(struct stream *stream);
+/* Whether stream_next may have to wait for the other end of a pipe. */
+bool stream_may_wait(const struct stream *stream);
+/* Whether a whole record, or the end, is there within `timeout_ms`. */
+bool stream_is_ready(const struct stream *stream, int timeout_ms);
