@@ -49,7 +49,8 @@ static int run(void *data, struct error *err)
 
 	if (!reading || reading_open_output(reading, NULL, err) < 0)
 		return -1;
-	AUTO(counts_destroy) struct counts *counts = counts_create(reading->pipeline, reading->trace);
+	AUTO(counts_destroy)
+	struct counts *counts = counts_create(reading->pipeline, reading->trace);
 
 	while ((more = reading_next(reading, &batch, err)) > 0)
 		counts_add(counts, batch);

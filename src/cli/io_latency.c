@@ -26,12 +26,9 @@ static const struct column stage_columns[] = {
 };
 
 static const struct column bar_columns[] = {
-	{ "from", FIELD_DURATION },
-	{ "below", FIELD_DURATION },
-	{ "q2c", FIELD_UINT, COLUMN_COUNT },
-	{ "q2c_bar", FIELD_STRING, 0, "" },
-	{ "d2c", FIELD_UINT, COLUMN_COUNT },
-	{ "d2c_bar", FIELD_STRING, 0, "" },
+	{ "from", FIELD_DURATION },          { "below", FIELD_DURATION },
+	{ "q2c", FIELD_UINT, COLUMN_COUNT }, { "q2c_bar", FIELD_STRING, 0, "" },
+	{ "d2c", FIELD_UINT, COLUMN_COUNT }, { "d2c_bar", FIELD_STRING, 0, "" },
 };
 
 static const char *const meanings[LATENCY_STAGES] = {
@@ -85,9 +82,10 @@ static void histogram_json(struct buffer *out, const struct histogram *histogram
 	struct octaves octaves = octaves_of(histogram);
 
 	for (unsigned i = octaves.first; i < octaves.end; i++)
-		buffer_printf(out, "%c{\"from\":%" PRIu64 ",\"below\":%" PRIu64 ",\"count\":%" PRIu64 "}",
-			      i == octaves.first ? '[' : ',', octave_start(i), octave_end(i),
-			      octaves.counts[i]);
+		buffer_printf(
+			out, "%c{\"from\":%" PRIu64 ",\"below\":%" PRIu64 ",\"count\":%" PRIu64 "}",
+			i == octaves.first ? '[' : ',', octave_start(i), octave_end(i),
+			octaves.counts[i]);
 	buffer_add_char(out, ']');
 }
 
@@ -100,19 +98,20 @@ static void print_stages(struct table *table, const struct disk *disk)
 		if (!times->count)
 			continue;
 		histogram_json(&json, times);
-		table_row(table, (struct cell[]){
-					 cell_number(disk->device),
-					 cell_string(latency_stage_names[stage]),
-					 cell_number(times->count),
-					 cell_number(times->min),
-					 cell_number((times->sum + times->count / 2) / times->count),
-					 cell_number(histogram_percentile(times, 50)),
-					 cell_number(histogram_percentile(times, 90)),
-					 cell_number(histogram_percentile(times, 99)),
-					 cell_number(times->max),
-					 cell_string(buffer_string(&json)),
-					 cell_string(meanings[stage]),
-				 });
+		table_row(table,
+			  (struct cell[]){
+				  cell_number(disk->device),
+				  cell_string(latency_stage_names[stage]),
+				  cell_number(times->count),
+				  cell_number(times->min),
+				  cell_number((times->sum + times->count / 2) / times->count),
+				  cell_number(histogram_percentile(times, 50)),
+				  cell_number(histogram_percentile(times, 90)),
+				  cell_number(histogram_percentile(times, 99)),
+				  cell_number(times->max),
+				  cell_string(buffer_string(&json)),
+				  cell_string(meanings[stage]),
+			  });
 	}
 }
 
@@ -129,8 +128,9 @@ static void print_bars(struct table *table, const struct disk *disk)
 {
 	struct octaves whole = octaves_of(&disk->stages[STAGE_Q2C]);
 	struct octaves device = octaves_of(&disk->stages[STAGE_D2C]);
-	const struct layout layout = { .columns = bar_columns,
-				       .count = ARRAY_COUNT(bar_columns) - (device.largest ? 0 : 2) };
+	const struct layout layout = {
+		.columns = bar_columns, .count = ARRAY_COUNT(bar_columns) - (device.largest ? 0 : 2)
+	};
 
 	if (!whole.largest && !device.largest)
 		return;
@@ -182,14 +182,14 @@ static void note_unmatched(const char *label, const struct disk *disk)
 		message("unmatched on %s: %s", label, buffer_string(&tallies));
 }
 
-static int print_disks(struct reading *reading, struct disks *disks, struct error *err)
+static int print_disks(struct reading *reading, struct disk_totals *disks, struct error *err)
 {
 	static const struct layout untitled = { LAYOUT_COLUMNS(stage_columns) };
 	AUTO(table_destroy)
 	struct table *table = table_create(&reading->out->buffer, &reading->style);
 	const struct block_stage *block = block_stage_of(reading->pipeline);
 	size_t count;
-	const struct disk *all = disks_finish(disks, &count);
+	const struct disk *all = disk_totals_finish(disks, &count);
 
 	for (size_t i = 0; i < count; i++) {
 		AUTO(free) char *label = io_device_label(reading->trace, all[i].device);
@@ -225,10 +225,11 @@ static int run(void *data, struct error *err)
 
 	if (!reading || reading_open_output(reading, NULL, err) < 0)
 		return -1;
-	AUTO(disks_destroy) struct disks *disks = disks_create(reading->pipeline, reading->trace, true);
+	AUTO(disk_totals_destroy)
+	struct disk_totals *disks = disk_totals_create(reading->pipeline, reading->trace, true);
 
 	while ((more = reading_next(reading, &batch, err)) > 0)
-		disks_add(disks, batch);
+		disk_totals_add(disks, batch);
 	if (more < 0 || print_disks(reading, disks, err) < 0)
 		return -1;
 	return reading_finish(reading, err);

@@ -49,7 +49,8 @@ static bool touches_devices(const struct printing *printing, const struct read_c
 	for (size_t i = 0; i < call->ios.count; i++) {
 		struct kept io = call->ios.items[i].row;
 
-		if (map_find(&printing->devices, row_get(batch_row(io.batch, io.index), IOS_DEVICE), 0))
+		if (map_find(&printing->devices, row_get(batch_row(io.batch, io.index), IOS_DEVICE),
+			     0))
 			return true;
 	}
 	return !printing->devices.count;
@@ -102,7 +103,8 @@ static int run(void *data, struct error *err)
 {
 	struct reads_args *args = data;
 	struct words devices = { 0 };
-	AUTO(reading_close) struct reading *reading = open_without_devices(&args->read, &devices, err);
+	AUTO(reading_close)
+	struct reading *reading = open_without_devices(&args->read, &devices, err);
 	struct batch *batch;
 	int more;
 
@@ -118,7 +120,8 @@ static int run(void *data, struct error *err)
 			return -1;
 		map_at(&printing.devices, device, 0);
 	}
-	AUTO(reads_destroy) struct reads *reads = reads_create(reading->pipeline, reading->trace, err);
+	AUTO(reads_destroy)
+	struct reads *reads = reads_create(reading->pipeline, reading->trace, err);
 
 	if (!reads)
 		return -1;
@@ -142,7 +145,9 @@ static const struct command io_reads_command = {
 	.examples = "  ktrail io reads --file module.c -- cat module.c\n"
 		    "  ktrail io reads --where 'duration > 10ms'\n",
 	.order = 54,
-	.groups = (const struct option_group[]){ OUTPUT_OPTIONS, { NULL, rows }, READ_OPTIONS, { 0 } },
+	.groups =
+		(const struct option_group[]){
+			OUTPUT_OPTIONS, { NULL, rows }, READ_OPTIONS, { 0 } },
 	.args_size = sizeof(struct reads_args),
 	.run = run,
 };

@@ -114,7 +114,8 @@ static int show_in_table(struct sheet *sheet, const struct usage_row *all, size_
 	struct cell cells[ARRAY_COUNT(owner_columns)];
 	char title[2 * NUMBER_ROOM];
 
-	*put_time(stpcpy(put_time(title, style, sheet->start, 0), " to "), style, sheet->end, 0) = '\0';
+	*put_time(stpcpy(put_time(title, style, sheet->start, 0), " to "), style, sheet->end, 0) =
+		'\0';
 	sheet->layout.title = sheet->interval_ns ? title : NULL;
 	table_begin(sheet->table, &sheet->layout);
 	sheet->layout.title = NULL;
@@ -153,7 +154,8 @@ static int move_to(struct sheet *sheet, int64_t time, struct error *err)
 	const struct reading *reading = sheet->reading;
 
 	if (sheet->end == TIME_MIN) {
-		sheet->start = saturating_add(reading->trace->info.start, reading->selection.since_ns);
+		sheet->start =
+			saturating_add(reading->trace->info.start, reading->selection.since_ns);
 		sheet->end = saturating_add(sheet->start, sheet->interval_ns);
 	}
 	if (time < sheet->end || sheet->end == TIME_MAX)
@@ -210,8 +212,6 @@ static int plan_sheet(struct sheet *sheet, const struct usage_args *args, struct
 	sheet->layout = by_owner ? (struct layout){ LAYOUT_COLUMNS(owner_columns) }
 				 : (struct layout){ LAYOUT_COLUMNS(file_columns) };
 	sheet->layout.count -= sheet->interval_ns ? 0 : INTERVAL_COLUMNS;
-	if (pipeline_start(reading->pipeline, err) < 0)
-		return -1;
 	if (!on_screen)
 		return 0;
 	const struct live_view_options options = { by_owner ? "io top" : "io files", &sheet->layout,
@@ -226,8 +226,10 @@ static void note_limits(const struct sheet *sheet)
 	if (!sheet->any_rows)
 		io_note_nothing(sheet->reading);
 	else if (usage_lacks_owners(sheet->usage) && sheet->key == USAGE_BY_OWNER)
-		message("warning: this trace does not say who dirtied each page, so I/O is charged to "
-			"the thread that queued it, often a kernel thread (ktrail record knows the owners)");
+		message("warning: this trace does not say who dirtied each page, so I/O is charged "
+			"to "
+			"the thread that queued it, often a kernel thread (ktrail record knows the "
+			"owners)");
 	else if (usage_lacks_owners(sheet->usage))
 		message("warning: this trace has no files or paths, so only each device's total is "
 			"known (ktrail record knows the files)");

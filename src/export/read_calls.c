@@ -164,12 +164,13 @@ static void add_row(struct read_calls *printer, const struct read_call *call)
 }
 
 /* The time, the time since the previous line unless that is TIME_MIN, and the action. */
-static void begin_line(struct read_calls *printer, int64_t time, int64_t previous, const char *colour,
-		       const char *action)
+static void begin_line(struct read_calls *printer, int64_t time, int64_t previous,
+		       const char *colour, const char *action)
 {
 	struct buffer *out = printer->out;
 	char delta[UNITS_ROOM + 1] = "+";
-	char *end = previous == TIME_MIN ? delta : put_duration(delta + 1, wrapping_sub(time, previous));
+	char *end = previous == TIME_MIN ? delta
+					 : put_duration(delta + 1, wrapping_sub(time, previous));
 	size_t length = (size_t)(end - delta);
 
 	buffer_commit(out, put_time(buffer_reserve(out, NUMBER_ROOM), printer->style, time,
@@ -184,7 +185,8 @@ static void begin_line(struct read_calls *printer, int64_t time, int64_t previou
 }
 
 /* Nothing if the field is absent. */
-static void add_field(struct read_calls *printer, struct kept kept, unsigned field, const char *label)
+static void add_field(struct read_calls *printer, struct kept kept, unsigned field,
+		      const char *label)
 {
 	struct row row = batch_row(kept.batch, kept.index);
 

@@ -63,7 +63,8 @@ void counts_add(struct counts *counts, const struct batch *batch)
 		const struct action *action = timer ? &unplug_timer : &actions[batch->type[i]];
 		uint64_t device = row_get(row, BLOCK_DEVICE);
 		uint64_t op = row_get(row, BLOCK_OP), rw = row_get(row, BLOCK_RW);
-		uint64_t *index = map_at(&counts->by_key, device << 4 | action->order, op << 32 | rw);
+		uint64_t *index =
+			map_at(&counts->by_key, device << 4 | action->order, op << 32 | rw);
 
 		if (UNLIKELY(!*index)) {
 			*VECTOR_ADD(counts->rows) =

@@ -15,7 +15,7 @@ static const uint8_t stage_of_field[FIELDS_MAX] = {
 	[IOS_M2D] = STAGE_M2D, [IOS_Q2D] = STAGE_Q2D, [IOS_Q2C] = STAGE_Q2C,
 };
 
-struct disks {
+struct disk_totals {
 	struct trace *trace;
 	VECTOR(struct disk) all;
 	VECTOR(uint64_t) queued_flushes; /* in step with `all` */
@@ -26,9 +26,10 @@ struct disks {
 	bool overflowed;
 };
 
-struct disks *disks_create(struct pipeline *pipeline, struct trace *trace, bool all_stages)
+struct disk_totals *disk_totals_create(struct pipeline *pipeline, struct trace *trace,
+				       bool all_stages)
 {
-	struct disks *disks = NEW(struct disks);
+	struct disk_totals *disks = NEW(struct disk_totals);
 
 	disks->trace = trace;
 	disks->stage_fields = BIT(IOS_Q2D) | BIT(IOS_Q2C) | (all_stages ? IOS_BTT_STAGES : 0);
@@ -45,7 +46,7 @@ struct disks *disks_create(struct pipeline *pipeline, struct trace *trace, bool 
 	return disks;
 }
 
-void disks_destroy(struct disks *disks)
+void disk_totals_destroy(struct disk_totals *disks)
 {
 	for (size_t i = 0; i < disks->all.count; i++)
 		for (size_t stage = 0; stage < LATENCY_STAGES; stage++)
@@ -57,7 +58,7 @@ void disks_destroy(struct disks *disks)
 }
 
 /* Also sets `last`. NULL past the limit. */
-static struct disk *disk_of(struct disks *disks, uint64_t device)
+static struct disk *disk_of(struct disk_totals *disks, uint64_t device)
 {
 	if (LIKELY(disks->all.count && disks->all.items[disks->last].device == device))
 		return &disks->all.items[disks->last];
@@ -65,7 +66,8 @@ static struct disk *disk_of(struct disks *disks, uint64_t device)
 
 	if (!known && disks->all.count == DISKS_MAX) {
 		if (!disks->overflowed)
-			trace_warn(disks->trace, "only the first %d devices are counted", DISKS_MAX);
+			trace_warn(disks->trace, "only the first %d devices are counted",
+				   DISKS_MAX);
 		disks->overflowed = true;
 		return NULL;
 	}
@@ -78,7 +80,7 @@ static struct disk *disk_of(struct disks *disks, uint64_t device)
 	return &disks->all.items[disks->last];
 }
 
-static void add_io(struct disks *disks, struct row row)
+static void add_io(struct disk_totals *disks, struct row row)
 {
 	struct disk *disk = disk_of(disks, row_get(row, IOS_DEVICE));
 	uint64_t op = row_get(row, IOS_OP), bytes = row_get(row, IOS_BYTES);
@@ -103,7 +105,7 @@ static void add_io(struct disks *disks, struct row row)
 		histogram_add(&disk->stages[stage_of_field[field]], row_value(row, field));
 }
 
-static void add_request(struct disks *disks, struct row row)
+static void add_request(struct disk_totals *disks, struct row row)
 {
 	struct disk *disk = disk_of(disks, row_get(row, REQUESTS_DEVICE));
 	uint64_t op = row_get(row, REQUESTS_OP);
@@ -118,7 +120,7 @@ static void add_request(struct disks *disks, struct row row)
 		histogram_add(&disk->stages[STAGE_D2C], row_value(row, REQUESTS_D2C));
 }
 
-void disks_add(struct disks *disks, const struct batch *batch)
+void disk_totals_add(struct disk_totals *disks, const struct batch *batch)
 {
 	if (!batch_has(batch, RESULT_IOS) && !batch_has(batch, RESULT_REQUESTS))
 		return;
@@ -137,7 +139,7 @@ static int by_number(const void *a, const void *b)
 	return COMPARE(left->device, right->device);
 }
 
-const struct disk *disks_finish(struct disks *disks, size_t *count)
+const struct disk *disk_totals_finish(struct disk_totals *disks, size_t *count)
 {
 	for (size_t i = 0; i < disks->all.count; i++)
 		if (!disks->all.items[i].requests)

@@ -33,11 +33,12 @@ struct disk {
 };
 
 /* States its demand on the pipeline. Without `all_stages`, only q2d, d2c and q2c are filled. */
-struct disks *disks_create(struct pipeline *pipeline, struct trace *trace, bool all_stages);
-void disks_destroy(struct disks *disks);
-DEFINE_AUTO(disks_destroy, struct disks)
+struct disk_totals *disk_totals_create(struct pipeline *pipeline, struct trace *trace,
+				       bool all_stages);
+void disk_totals_destroy(struct disk_totals *disks);
+DEFINE_AUTO(disk_totals_destroy, struct disk_totals)
 
 /* Takes every batch, whatever else is in it. */
-void disks_add(struct disks *disks, const struct batch *batch);
+void disk_totals_add(struct disk_totals *disks, const struct batch *batch);
 /* Call it once, at the end. In the order of their numbers. */
-const struct disk *disks_finish(struct disks *disks, size_t *count);
+const struct disk *disk_totals_finish(struct disk_totals *disks, size_t *count);

@@ -37,7 +37,7 @@ static void age_remove(struct age *link)
 
 void flight_init(struct block_stage *block)
 {
-	index_init(&block->index);
+	lookup_init(&block->lookup);
 	block->ios = (struct age){ &block->ios, &block->ios, true };
 	block->requests = (struct age){ &block->requests, &block->requests, true };
 }
@@ -67,7 +67,7 @@ void flight_free(struct block_stage *block)
 	spares_free(&block->spare_ios);
 	spares_free(&block->spare_requests);
 	spares_free(&block->spare_pieces);
-	index_free(&block->index);
+	lookup_free(&block->lookup);
 }
 
 struct io *io_begin(struct block_stage *block)
@@ -94,13 +94,13 @@ void io_advance(struct block_stage *block, struct io *io, uint64_t bytes)
 	io->cursor = sector_after(io->cursor, bytes);
 	io->unplaced -= bytes;
 	if (io->unplaced) {
-		index_put(&block->index, &io->by_cursor, io->cursor,
-			  subkey_of(io->device, io->class, IO_UNPLACED));
+		lookup_put(&block->lookup, &io->by_cursor, io->cursor,
+			   subkey_of(io->device, io->class, IO_UNPLACED));
 		return;
 	}
-	index_remove(&block->index, &io->by_cursor);
+	lookup_remove(&block->lookup, &io->by_cursor);
 	if (io->device->has_requests)
-		index_remove(&block->index, &io->by_end);
+		lookup_remove(&block->lookup, &io->by_end);
 }
 
 void io_end(struct block_stage *block, struct io *io, bool completed)
@@ -109,10 +109,10 @@ void io_end(struct block_stage *block, struct io *io, bool completed)
 		report_io(block, io, completed);
 	if (io->parent && completed)
 		report_to_parent(block, io);
-	index_remove(&block->index, &io->by_id);
-	index_remove(&block->index, &io->by_cursor);
-	index_remove(&block->index, &io->by_start);
-	index_remove(&block->index, &io->by_end);
+	lookup_remove(&block->lookup, &io->by_id);
+	lookup_remove(&block->lookup, &io->by_cursor);
+	lookup_remove(&block->lookup, &io->by_start);
+	lookup_remove(&block->lookup, &io->by_end);
 	age_remove(&io->age);
 	block->open_ios--;
 	io->ended = true;
@@ -140,9 +140,9 @@ struct request *request_begin(struct block_stage *block)
 
 static void request_release(struct block_stage *block, struct request *request)
 {
-	index_remove(&block->index, &request->by_id);
-	index_remove(&block->index, &request->by_start);
-	index_remove(&block->index, &request->by_end);
+	lookup_remove(&block->lookup, &request->by_id);
+	lookup_remove(&block->lookup, &request->by_start);
+	lookup_remove(&block->lookup, &request->by_end);
 	age_remove(&request->age);
 	block->open_requests--;
 	spare_give(&block->spare_requests, request);

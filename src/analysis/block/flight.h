@@ -8,7 +8,7 @@
 #pragma once
 
 #include "analysis/block/follow.h"
-#include "analysis/block/index.h"
+#include "analysis/block/lookup.h"
 
 #define NEVER TIME_MIN
 #define SECTOR_BYTES 512
@@ -23,13 +23,13 @@ enum io_class {
 	CLASS_FLUSH, /* the request that the kernel makes up to flush the device's cache */
 };
 
-/* What a node stands for in the index, and its key there. */
+/* What a node stands for in the lookup, and its key there. */
 enum role {
 	IO_BY_ID,
-	IO_UNPLACED,  /* the first sector that no request or lower layer has taken */
-	IO_BY_START,  /* once it has been remapped */
-	IO_BY_END,    /* once it has been split on a layer without requests */
-	IO_LOOSE,     /* 0: a discard, which may join a request anywhere on the device */
+	IO_UNPLACED, /* the first sector that no request or lower layer has taken */
+	IO_BY_START, /* once it has been remapped */
+	IO_BY_END,   /* once it has been split on a layer without requests */
+	IO_LOOSE,    /* 0: a discard, which may join a request anywhere on the device */
 	REQUEST_BY_ID,
 	REQUEST_QUEUED,  /* its first sector */
 	REQUEST_BY_END,  /* while it is queued */
@@ -124,7 +124,7 @@ struct spares {
 
 struct block_stage {
 	struct stage stage;
-	struct index index;
+	struct lookup lookup;
 	struct age ios, requests;
 	size_t open_ios, open_requests;
 	struct spares spare_ios, spare_requests, spare_pieces;
@@ -162,7 +162,7 @@ static inline uint64_t subkey_of(const struct device *device, enum io_class clas
 
 static inline struct io *io_by_id(const struct block_stage *block, uint64_t id)
 {
-	struct node *node = index_find(&block->index, id, IO_BY_ID);
+	struct node *node = lookup_find(&block->lookup, id, IO_BY_ID);
 
 	return node ? CONTAINER_OF(node, struct io, by_id) : NULL;
 }

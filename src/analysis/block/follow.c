@@ -87,7 +87,8 @@ static struct stage *block_open(struct trace *trace, bool owners)
 		const struct event_type *about = trace_type(trace, type);
 
 		trace_want(trace, type,
-			   type_all_fields(about) & ~BIT(BLOCK_SEQUENCE) & ~BIT(about->stack_field));
+			   type_all_fields(about) & ~BIT(BLOCK_SEQUENCE) &
+				   ~BIT(about->stack_field));
 	}
 	trace_want(trace, EVENT_BLOCK_EXTENT, BIT(EXTENT_OFFSET + 1) - 1);
 	return &block->stage;

@@ -7,8 +7,8 @@
 
 struct io *io_unplaced_at(const struct block_stage *block, const struct step *step, uint64_t sector)
 {
-	struct node *oldest =
-		index_find(&block->index, sector, subkey_of(step->device, step->class, IO_UNPLACED));
+	struct node *oldest = lookup_find(&block->lookup, sector,
+					  subkey_of(step->device, step->class, IO_UNPLACED));
 	struct node *node = oldest;
 
 	for (int i = 0; node && i < CANDIDATES_MAX; i++, node = node->next) {
@@ -115,11 +115,11 @@ void step_queue(struct block_stage *block, const struct step *step)
 	device->last_queued = block->now;
 	adopt(block, step, io);
 	if (step->io)
-		index_put(&block->index, &io->by_id, io->id, IO_BY_ID);
-	index_put(&block->index, &io->by_cursor, step->place,
-		  subkey_of(device, io->class, IO_UNPLACED));
+		lookup_put(&block->lookup, &io->by_id, io->id, IO_BY_ID);
+	lookup_put(&block->lookup, &io->by_cursor, step->place,
+		   subkey_of(device, io->class, IO_UNPLACED));
 	if (io->class == CLASS_DISCARD)
-		index_put(&block->index, &io->by_end, 0, subkey_of(device, io->class, IO_LOOSE));
+		lookup_put(&block->lookup, &io->by_end, 0, subkey_of(device, io->class, IO_LOOSE));
 	step_concerns(block, io);
 }
 
@@ -161,8 +161,8 @@ static struct io *io_holding(struct block_stage *block, const struct step *step,
 	io = io_by_id(block, step->device->last_remapped);
 	if (io_covers(io, step, sector))
 		return io;
-	struct node *node =
-		index_find(&block->index, sector, subkey_of(step->device, step->class, IO_BY_START));
+	struct node *node = lookup_find(&block->lookup, sector,
+					subkey_of(step->device, step->class, IO_BY_START));
 
 	return node ? CONTAINER_OF(node, struct io, by_start) : NULL;
 }
@@ -171,7 +171,7 @@ static struct io *io_holding(struct block_stage *block, const struct step *step,
 static uint64_t refer_to(struct block_stage *block, struct io *io)
 {
 	if (!io->by_id.next)
-		index_put(&block->index, &io->by_id, io->id, IO_BY_ID);
+		lookup_put(&block->lookup, &io->by_id, io->id, IO_BY_ID);
 	return io->id;
 }
 
@@ -189,8 +189,8 @@ void step_split(struct block_stage *block, const struct step *step)
 	device->last_split = refer_to(block, io);
 	device->has_splits = true;
 	if (!device->has_requests)
-		index_put(&block->index, &io->by_end, sector_after(io->sector, io->bytes),
-			  subkey_of(device, io->class, IO_BY_END));
+		lookup_put(&block->lookup, &io->by_end, sector_after(io->sector, io->bytes),
+			   subkey_of(device, io->class, IO_BY_END));
 }
 
 /* The I/O above, which has now handed these bytes down. */
@@ -210,8 +210,8 @@ static struct io *remap_source(struct block_stage *block, const struct step *ste
 	if (!io->bytes)
 		return io;
 	if (!io->by_start.next)
-		index_put(&block->index, &io->by_start, io->sector,
-			  subkey_of(io->device, io->class, IO_BY_START));
+		lookup_put(&block->lookup, &io->by_start, io->sector,
+			   subkey_of(io->device, io->class, IO_BY_START));
 	if (io->cursor == sector)
 		io_advance(block, io, step->bytes);
 	return io;
@@ -251,15 +251,15 @@ static void complete_directly(struct block_stage *block, const struct step *step
 /* An I/O that went down a stack. The completion of a split one names only its last part. */
 static struct io *remapped_io(const struct block_stage *block, const struct step *step)
 {
-	struct node *oldest = index_find(&block->index, step->sector,
-					 subkey_of(step->device, step->class, IO_BY_START));
+	struct node *oldest = lookup_find(&block->lookup, step->sector,
+					  subkey_of(step->device, step->class, IO_BY_START));
 	struct node *node = oldest;
 
 	for (int i = 0; node && i < CANDIDATES_MAX; i++, node = node->next)
 		if (CONTAINER_OF(node, struct io, by_start)->bytes == step->bytes)
 			return CONTAINER_OF(node, struct io, by_start);
-	node = index_find(&block->index, sector_after(step->sector, step->bytes),
-			  subkey_of(step->device, step->class, IO_BY_END));
+	node = lookup_find(&block->lookup, sector_after(step->sector, step->bytes),
+			   subkey_of(step->device, step->class, IO_BY_END));
 	return node ? CONTAINER_OF(node, struct io, by_end) : NULL;
 }
 

@@ -170,7 +170,8 @@ void reads_add(struct reads *reads, const struct batch *batch)
 	const bool *selected = pipeline_selected(reads->pipeline);
 	struct era *era = &reads->eras[1];
 	size_t link = 0, link_count = 0;
-	const struct block_link *links = reads->block ? block_links(reads->block, &link_count) : NULL;
+	const struct block_link *links =
+		reads->block ? block_links(reads->block, &link_count) : NULL;
 
 	if (era_is_full(era))
 		begin_era(reads);
@@ -330,7 +331,8 @@ static bool mark_caused(struct reads *reads, struct span span)
 	bool ended = true;
 
 	for (uint32_t i = span.first; i < span.end; i++) {
-		if (era->events->type[i] != EVENT_BLOCK_QUEUE || !is_callers(reads, era->events, i) ||
+		if (era->events->type[i] != EVENT_BLOCK_QUEUE ||
+		    !is_callers(reads, era->events, i) ||
 		    first_link(era, i) == era->past.items[i].links_end)
 			continue;
 		uint64_t id = era->links.items[first_link(era, i)];
@@ -351,7 +353,8 @@ static bool list_events(struct reads *reads, struct span span)
 		struct kept ended = { 0 };
 		unsigned relation = 0;
 
-		for (uint32_t link = first_link(era, i); link < era->past.items[i].links_end; link++) {
+		for (uint32_t link = first_link(era, i); link < era->past.items[i].links_end;
+		     link++) {
 			struct kept io = io_row(reads, era->links.items[link]);
 
 			relation |= relation_of(reads, era->links.items[link]);
@@ -384,7 +387,8 @@ const struct read_call *reads_next(struct reads *reads)
 		return NULL;
 	call->call = (struct kept){ reads->calls, reads->next_call };
 	call->end = kept_time(call->call);
-	call->entry = wrapping_sub(call->end, (int64_t)row_get(kept_row(call->call), FILE_DURATION));
+	call->entry =
+		wrapping_sub(call->end, (int64_t)row_get(kept_row(call->call), FILE_DURATION));
 	call->ios.count = call->events.count = 0;
 	/* Clearing a table that one large call has grown would slow all the small ones. */
 	if (reads->relations.capacity > 256)

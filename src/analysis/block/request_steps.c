@@ -8,7 +8,7 @@
 
 static struct request *request_by_id(const struct block_stage *block, uint64_t id)
 {
-	struct node *node = index_find(&block->index, id, REQUEST_BY_ID);
+	struct node *node = lookup_find(&block->lookup, id, REQUEST_BY_ID);
 
 	return node ? CONTAINER_OF(node, struct request, by_id) : NULL;
 }
@@ -17,7 +17,8 @@ static struct request *request_by_id(const struct block_stage *block, uint64_t i
 static inline struct request *request_at(const struct block_stage *block, const struct step *step,
 					 uint64_t sector, enum io_class class, enum role role)
 {
-	struct node *oldest = index_find(&block->index, sector, subkey_of(step->device, class, role));
+	struct node *oldest =
+		lookup_find(&block->lookup, sector, subkey_of(step->device, class, role));
 	struct node *node = oldest;
 
 	for (int i = 0; node && i < CANDIDATES_MAX; i++, node = node->next) {
@@ -35,7 +36,7 @@ static inline struct request *request_at(const struct block_stage *block, const 
 static struct request *request_in_role(const struct block_stage *block, const struct device *device,
 				       uint64_t key, enum io_class class, enum role role)
 {
-	struct node *node = index_find(&block->index, key, subkey_of(device, class, role));
+	struct node *node = lookup_find(&block->lookup, key, subkey_of(device, class, role));
 
 	return node ? CONTAINER_OF(node, struct request, by_end) : NULL;
 }
@@ -43,22 +44,22 @@ static struct request *request_in_role(const struct block_stage *block, const st
 static inline void file_under(struct block_stage *block, struct request *request, enum role role)
 {
 	if (!request->identified)
-		index_put(&block->index, &request->by_start, request->cursor,
-			  subkey_of(request->device, request->class, role));
+		lookup_put(&block->lookup, &request->by_start, request->cursor,
+			   subkey_of(request->device, request->class, role));
 }
 
 static inline void file_by_end(struct block_stage *block, struct request *request)
 {
 	if (!request->identified)
-		index_put(&block->index, &request->by_end,
-			  sector_after(request->cursor, request->left),
-			  subkey_of(request->device, request->class, REQUEST_BY_END));
+		lookup_put(&block->lookup, &request->by_end,
+			   sector_after(request->cursor, request->left),
+			   subkey_of(request->device, request->class, REQUEST_BY_END));
 }
 
 static void await_flush(struct block_stage *block, struct request *request)
 {
-	index_put(&block->index, &request->by_end, 0,
-		  subkey_of(request->device, CLASS_FLUSH, REQUEST_AWAITS_FLUSH));
+	lookup_put(&block->lookup, &request->by_end, 0,
+		   subkey_of(request->device, CLASS_FLUSH, REQUEST_AWAITS_FLUSH));
 }
 
 static inline void step_concerns_request(struct block_stage *block, const struct request *request)
@@ -81,7 +82,7 @@ static struct request *new_request(struct block_stage *block, const struct step 
 	request->class = class;
 	request->identified = step->request != 0;
 	if (request->identified)
-		index_put(&block->index, &request->by_id, step->request, REQUEST_BY_ID);
+		lookup_put(&block->lookup, &request->by_id, step->request, REQUEST_BY_ID);
 	step->device->has_requests = true;
 	return request;
 }
@@ -144,11 +145,11 @@ static bool merge_requests(struct block_stage *block, const struct step *step,
 		request_absorb(block, request, other);
 		file_by_end(block, request);
 	} else if (other->class == CLASS_DISCARD) {
-		index_put(&block->index, &other->by_end, 0,
-			  subkey_of(other->device, CLASS_DISCARD, REQUEST_LOOSE));
+		lookup_put(&block->lookup, &other->by_end, 0,
+			   subkey_of(other->device, CLASS_DISCARD, REQUEST_LOOSE));
 	} else if (step->request) {
 		/* The request that it joins is older than the trace, so it stands in for that. */
-		index_put(&block->index, &other->by_id, step->request, REQUEST_BY_ID);
+		lookup_put(&block->lookup, &other->by_id, step->request, REQUEST_BY_ID);
 	}
 	return true;
 }
@@ -188,7 +189,7 @@ static bool gather_discard(struct block_stage *block, struct request *request, u
 	struct request *other =
 		request_in_role(block, request->device, 0, CLASS_DISCARD, REQUEST_LOOSE);
 	struct node *node =
-		index_find(&block->index, 0, subkey_of(request->device, CLASS_DISCARD, IO_LOOSE));
+		lookup_find(&block->lookup, 0, subkey_of(request->device, CLASS_DISCARD, IO_LOOSE));
 	struct io *io = node ? CONTAINER_OF(node, struct io, by_end) : NULL;
 
 	if (other && other != request && other->left <= room) {
@@ -263,9 +264,9 @@ static inline enum io_class request_class(struct block_stage *block, const struc
 static struct request *request_on_its_way(struct block_stage *block, const struct step *step)
 {
 	enum io_class class = request_class(block, step);
-	struct request *request = step->request
-					  ? request_by_id(block, step->request)
-					  : request_at(block, step, step->place, class, REQUEST_QUEUED);
+	struct request *request =
+		step->request ? request_by_id(block, step->request)
+			      : request_at(block, step, step->place, class, REQUEST_QUEUED);
 
 	/* A driver's own command has no position, and is not the flush that waits there. */
 	if (request && !step->request && class == CLASS_EMPTY && request->op != step->op)
@@ -312,7 +313,7 @@ static void issue_flush(struct block_stage *block, struct request *flush)
 		}
 		mark_issued(block, waiter);
 		step_concerns_request(block, waiter);
-		index_remove(&block->index, &waiter->by_end);
+		lookup_remove(&block->lookup, &waiter->by_end);
 	}
 }
 
@@ -326,7 +327,7 @@ void step_issue(struct block_stage *block, const struct step *step)
 	}
 	request->issued = block->now;
 	request->cpu = block->batch->cpu[block->event];
-	index_remove(&block->index, &request->by_end);
+	lookup_remove(&block->lookup, &request->by_end);
 	file_under(block, request, REQUEST_ISSUED);
 	mark_issued(block, request);
 	/* The kernel takes off the flags that it serves with flushes of its own. */

@@ -17,7 +17,9 @@ static struct below below_of(const struct io *io)
 {
 	if (io->below_since == NEVER)
 		return (struct below){ NEVER };
-	return (struct below){ io->below_since, io->below_until, { io->slow_device, io->slow_time } };
+	return (struct below){ io->below_since,
+			       io->below_until,
+			       { io->slow_device, io->slow_time } };
 }
 
 static void below_add(struct below *below, int64_t since, int64_t until, struct slow slow)

@@ -1,4 +1,5 @@
-/* One block event as a step in the life of an I/O or a request, for the files of the block stage. */
+/* One block event as a step in the life of an I/O or a request, for the files of the block stage.
+ */
 #pragma once
 
 #include "analysis/block/flight.h"
@@ -15,7 +16,7 @@ struct step {
 	struct row row;
 	struct device *device;
 	uint64_t sector, bytes;
-	uint64_t place; /* the sector, or 0 without bytes */
+	uint64_t place;       /* the sector, or 0 without bytes */
 	uint64_t io, request; /* the kernel's identities, or 0 */
 	actor_id actor;
 	string_id op;

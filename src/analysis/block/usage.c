@@ -57,7 +57,8 @@ static void charge(struct usage *usage, struct usage_row share, uint64_t file, u
 	if (!*group)
 		*group = usage->groups.count;
 	uint64_t key = usage->key == USAGE_BY_OWNER ? share.owner : file ? file : share.inode;
-	uint64_t *index = map_at(&usage->by_key, key, *group << 32 | (file ? UINT32_MAX : share.path));
+	uint64_t *index =
+		map_at(&usage->by_key, key, *group << 32 | (file ? UINT32_MAX : share.path));
 
 	if (!*index) {
 		*VECTOR_ADD(usage->rows) = share;

@@ -13,9 +13,9 @@
 struct blktrace {
 	struct source source;
 	struct blk_events *events;
-	struct stream *streams;
+	struct blk_stream *streams;
 	size_t count;
-	struct stream **heap; /* of those with a record, the earliest first */
+	struct blk_stream **heap; /* of those with a record, the earliest first */
 	size_t heap_size;
 	bool first_is_used;
 	/* From the first timestamp note. */
@@ -52,7 +52,7 @@ static bool blktrace_recognises(struct input *in)
 	return false;
 }
 
-static inline bool is_earlier(const struct stream *a, const struct stream *b)
+static inline bool is_earlier(const struct blk_stream *a, const struct blk_stream *b)
 {
 	if (LIKELY(a->time != b->time))
 		return a->time < b->time;
@@ -62,7 +62,7 @@ static inline bool is_earlier(const struct stream *a, const struct stream *b)
 
 static inline void sift_down(struct blktrace *reader, size_t at)
 {
-	struct stream **heap = reader->heap, *sinking = heap[at];
+	struct blk_stream **heap = reader->heap, *sinking = heap[at];
 
 	for (size_t child; (child = 2 * at + 1) < reader->heap_size; at = child) {
 		child += child + 1 < reader->heap_size && is_earlier(heap[child + 1], heap[child]);
@@ -73,7 +73,7 @@ static inline void sift_down(struct blktrace *reader, size_t at)
 	heap[at] = sinking;
 }
 
-static void add_gap(struct batch *batch, const struct stream *stream)
+static void add_gap(struct batch *batch, const struct blk_stream *stream)
 {
 	const struct gap *gap = &stream->gap;
 	bool at_end = gap->kind == GAP_AT_END;
@@ -84,7 +84,7 @@ static void add_gap(struct batch *batch, const struct stream *stream)
 }
 
 static inline void take_record(struct blktrace *reader, struct batch *batch,
-			       const struct stream *stream)
+			       const struct blk_stream *stream)
 {
 	const struct blk_record *record = &stream->record;
 	struct trace_info *info = &batch->trace->info;
@@ -121,11 +121,11 @@ static int blktrace_next(struct source *source, struct batch *batch, struct erro
 	/* Block events have many columns, so a small batch stays in the cache. */
 	for (unsigned taken = 0; taken < BATCH_EVENTS / 2 && reader->heap_size; taken++) {
 		if (LIKELY(reader->first_is_used)) {
-			struct stream *stream = reader->heap[0];
+			struct blk_stream *stream = reader->heap[0];
 
-			if (UNLIKELY(stream->reorder) && taken && stream_may_wait(stream))
+			if (UNLIKELY(stream->reorder) && taken && blk_stream_may_wait(stream))
 				break;
-			if (UNLIKELY(!stream_next(stream)))
+			if (UNLIKELY(!blk_stream_next(stream)))
 				reader->heap[0] = reader->heap[--reader->heap_size];
 			if (UNLIKELY(!reader->heap_size))
 				break;
@@ -145,14 +145,15 @@ static void blktrace_close(struct source *source)
 	struct blktrace *reader = CONTAINER_OF(source, struct blktrace, source);
 
 	for (size_t i = 0; i < reader->count; i++)
-		stream_close(&reader->streams[i]);
+		blk_stream_close(&reader->streams[i]);
 	blk_events_destroy(reader->events);
 	free(reader->streams);
 	free(reader->heap);
 	free(reader);
 }
 
-static int take_timestamp(struct blktrace *reader, const struct stream *stream, struct error *err)
+static int take_timestamp(struct blktrace *reader, const struct blk_stream *stream,
+			  struct error *err)
 {
 	struct cursor payload = stream->record.payload;
 	uint32_t seconds, ns;
@@ -175,16 +176,19 @@ static int take_timestamp(struct blktrace *reader, const struct stream *stream, 
 }
 
 /* Takes the notes that a file begins with. Returns 1 if something else follows, or 0, or -1. */
-static int read_to_first_event(struct blktrace *reader, struct stream *stream, struct error *err)
+static int read_to_first_event(struct blktrace *reader, struct blk_stream *stream,
+			       struct error *err)
 {
 	const struct blk_record *record = &stream->record;
 
-	while (stream_next(stream)) {
-		if (stream->gap.kind || !blk_is_note(record) || blk_code(record) == BLK_NOTE_MESSAGE)
+	while (blk_stream_next(stream)) {
+		if (stream->gap.kind || !blk_is_note(record) ||
+		    blk_code(record) == BLK_NOTE_MESSAGE)
 			return 1;
 		if (blk_code(record) == BLK_NOTE_PROCESS)
 			blk_events_name_task(reader->events, record);
-		else if (blk_code(record) == BLK_NOTE_TIMESTAMP && take_timestamp(reader, stream, err) < 0)
+		else if (blk_code(record) == BLK_NOTE_TIMESTAMP &&
+			 take_timestamp(reader, stream, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -196,20 +200,20 @@ static int check_first_events(const struct blktrace *reader, struct error *err)
 	AUTO_VALUE(map_free) struct map firsts = { 0 };
 
 	for (size_t i = 0; i < reader->heap_size; i++) {
-		const struct stream *stream = reader->heap[i];
+		const struct blk_stream *stream = reader->heap[i];
 		const struct blk_record *record = &stream->record;
 
 		if (stream->gap.kind == GAP_AT_END || blk_is_note(record))
 			continue;
-		uint64_t *other =
-			map_at(&firsts, (uint64_t)record->device << 32 | record->cpu, record->sequence);
+		uint64_t *other = map_at(&firsts, (uint64_t)record->device << 32 | record->cpu,
+					 record->sequence);
 
 		if (*other)
-			return error_set(err,
-					 "%s and %s are not one recording: both hold CPU %u of device %u,%u",
-					 reader->heap[*other - 1]->in->name, stream->in->name,
-					 record->cpu, device_major(record->device),
-					 device_minor(record->device));
+			return error_set(
+				err,
+				"%s and %s are not one recording: both hold CPU %u of device %u,%u",
+				reader->heap[*other - 1]->in->name, stream->in->name, record->cpu,
+				device_major(record->device), device_minor(record->device));
 		*other = i + 1;
 		file_name_to_device(reader->source.trace, stream->in->name, record->device);
 	}
@@ -230,19 +234,20 @@ static void set_start(struct blktrace *reader)
 		info->start = 0;
 	/* In a dump of blkparse the events count from 0, and the note is on the raw clock. */
 	if (reader->stamped_by)
-		info->wall_start = saturating_add(reader->stamp_wall,
-						  MAX(info->start, reader->stamp_time) - reader->stamp_time);
+		info->wall_start =
+			saturating_add(reader->stamp_wall,
+				       MAX(info->start, reader->stamp_time) - reader->stamp_time);
 }
 
 static int open_streams(struct blktrace *reader, struct input *const *inputs, size_t count,
 			struct error *err)
 {
 	for (size_t i = 0; i < count; i++) {
-		struct stream *stream = &reader->streams[reader->count++];
+		struct blk_stream *stream = &reader->streams[reader->count++];
 		struct cursor head = input_peek(inputs[i], 1);
 		bool is_ours = !cursor_left(&head) || starts_with_record(inputs[i]);
 
-		stream_open(stream, reader->source.trace, inputs[i], count);
+		blk_stream_open(stream, reader->source.trace, inputs[i], count);
 		if (!is_ours && !stream->named)
 			return error_set(err, "%s is not a blktrace file, as the other inputs are",
 					 inputs[i]->name);
@@ -264,8 +269,8 @@ static struct source *blktrace_open(struct trace *trace, struct input *const *in
 
 	reader->source = (struct source){ .ops = &ops, .trace = trace };
 	reader->events = blk_events_create(trace);
-	reader->streams = NEW_ARRAY(struct stream, count);
-	reader->heap = NEW_ARRAY(struct stream *, count);
+	reader->streams = NEW_ARRAY(struct blk_stream, count);
+	reader->heap = NEW_ARRAY(struct blk_stream *, count);
 	if (open_streams(reader, inputs, count, err) < 0) {
 		blktrace_close(&reader->source);
 		return NULL;

@@ -25,6 +25,11 @@ const struct blk_action blk_actions[BLK_CODES] = {
 	[BLK_ZONE_UNPLUG] = { "block.zone_unplug", "", BLK_IS_QUEUE },
 };
 
+const struct field blk_message_fields[MESSAGE_FIELDS] = {
+	{ "device", FIELD_DEVICE },
+	{ "text", FIELD_TEXT },
+};
+
 #define CACHE_BITS 8
 #define SPELLING_BITS                                                                              \
 	(BLK_IS_WRITE | BLK_IS_FLUSH | BLK_IS_SYNC | BLK_IS_PASSTHROUGH | BLK_IS_AHEAD |           \
@@ -112,8 +117,9 @@ static inline actor_id actor_of(struct blk_events *events, const struct blk_reco
 	struct known_task *known = &events->known_tasks[tid % BIT(CACHE_BITS)];
 
 	if (UNLIKELY(known->tid != tid || !known->actor))
-		*known = (struct known_task){ tid, tasks_current(events->tasks, (int32_t)record->pid,
-								 record->cpu) };
+		*known =
+			(struct known_task){ tid, tasks_current(events->tasks, (int32_t)record->pid,
+								record->cpu) };
 	return known->actor;
 }
 
@@ -148,7 +154,8 @@ static struct spelling spell(struct trace *trace, uint64_t bits)
 static inline const struct spelling *spelling_of(struct blk_events *events,
 						 const struct blk_record *record)
 {
-	uint64_t key = (record->action & SPELLING_BITS) | (record->bytes ? HAS_BYTES : 0) | IS_CACHED;
+	uint64_t key =
+		(record->action & SPELLING_BITS) | (record->bytes ? HAS_BYTES : 0) | IS_CACHED;
 	struct spelling *spelling =
 		&events->spellings[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - CACHE_BITS)];
 
@@ -177,13 +184,12 @@ static const struct event_type *type_of(struct blk_events *events, unsigned code
 static void add_message(struct blk_events *events, struct batch *batch,
 			const struct blk_record *record)
 {
-	static const struct field fields[] = { { "device", FIELD_DEVICE }, { "text", FIELD_TEXT } };
 	uint64_t cgroup;
 	struct cursor text = after_cgroup(record, &cgroup);
 
 	if (!events->message)
-		events->message =
-			define(events->trace, BLK_MESSAGE_EVENT, fields, ARRAY_COUNT(fields), NULL);
+		events->message = define(events->trace, BLK_MESSAGE_EVENT, blk_message_fields,
+					 MESSAGE_FIELDS, NULL);
 	if (!events->message->wanted)
 		return;
 	struct row row = batch_add(batch, events->message->id, (int64_t)record->time, record->cpu,
@@ -217,15 +223,16 @@ static void set_payload(struct row row, unsigned code, struct cursor payload)
 static void need_extra(struct blk_events *events, struct extra *extra, unsigned code)
 {
 	if (!extra->index[code])
-		define(events->trace, blk_actions[code].event, &extra->field, 1, &extra->index[code]);
+		define(events->trace, blk_actions[code].event, &extra->field, 1,
+		       &extra->index[code]);
 }
 
 static inline struct row add_row(struct blk_events *events, struct batch *batch, type_id type,
 				 const struct blk_record *record)
 {
 	const struct spelling *spelling = spelling_of(events, record);
-	struct row row =
-		batch_add(batch, type, (int64_t)record->time, record->cpu, actor_of(events, record));
+	struct row row = batch_add(batch, type, (int64_t)record->time, record->cpu,
+				   actor_of(events, record));
 	uint64_t *const *columns = row.rows->columns;
 	uint64_t present = BIT(BLOCK_SEQUENCE + 1) - 1;
 	unsigned code = blk_code(record);
@@ -246,8 +253,9 @@ static inline struct row add_row(struct blk_events *events, struct batch *batch,
 	return row;
 }
 
-static __attribute__((noinline)) void add_with_extras(struct blk_events *events, struct batch *batch,
-						      type_id type, const struct blk_record *record)
+static __attribute__((noinline)) void add_with_extras(struct blk_events *events,
+						      struct batch *batch, type_id type,
+						      const struct blk_record *record)
 {
 	unsigned code = blk_code(record);
 	bool passthrough = record->action & BLK_IS_PASSTHROUGH;

@@ -8,8 +8,11 @@
 #define BLK_MESSAGE_EVENT "block.message"
 enum {
 	MESSAGE_DEVICE,
-	MESSAGE_TEXT
+	MESSAGE_TEXT,
+	MESSAGE_FIELDS
 };
+extern const struct field blk_message_fields[MESSAGE_FIELDS];
+
 /* A field that passthrough requests gain: the bytes of the command, which may be none. */
 #define BLK_COMMAND_FIELD "command"
 

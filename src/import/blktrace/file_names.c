@@ -51,7 +51,8 @@ static void warn_of_missing(struct trace *trace, const struct file_name *name, u
 			   path);
 	else
 		trace_warn(trace,
-			   "%s and %u more are not among the inputs, so their CPUs' events are missing",
+			   "%s and %u more are not among the inputs, so their CPUs' events are "
+			   "missing",
 			   path, count - 1);
 }
 
@@ -91,7 +92,8 @@ void file_name_to_device(struct trace *trace, const char *path, uint64_t device)
 
 	if (!file_name_parse(base, &name) || !name.stem_length)
 		return;
-	AUTO(free) char *key = memory_format("device.%u,%u", device_major(device), device_minor(device));
+	AUTO(free)
+	char *key = memory_format("device.%u,%u", device_major(device), device_minor(device));
 	AUTO(free) char *stem = memory_copy_text(base, name.stem_length);
 
 	trace_set_fact(trace, key, stem);

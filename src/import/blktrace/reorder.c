@@ -71,11 +71,12 @@ static void drop_released(struct reorder *reorder)
 	reorder->next = reorder->released = 0;
 }
 
-static bool hold_one(struct reorder *reorder, struct stream *stream)
+static bool hold_one(struct reorder *reorder, struct blk_stream *stream)
 {
-	if (!stream_read(stream))
+	if (!blk_stream_read(stream))
 		return false;
-	*VECTOR_ADD(reorder->held) = (struct held){ stream->time, reorder->bytes.size, stream->gap };
+	*VECTOR_ADD(reorder->held) =
+		(struct held){ stream->time, reorder->bytes.size, stream->gap };
 	if (stream->gap.kind != GAP_AT_END)
 		buffer_add(&reorder->bytes, stream->window.at - stream->record.size,
 			   stream->record.size);
@@ -88,13 +89,13 @@ static bool hold_one(struct reorder *reorder, struct stream *stream)
  * all, or TIME_MIN for the older half. A pipe goes by time only once it has had to be waited for,
  * so that `cat` of a whole file gives what the file does.
  */
-static int64_t fill(struct reorder *reorder, struct stream *stream)
+static int64_t fill(struct reorder *reorder, struct blk_stream *stream)
 {
 	while (reorder->bytes.size < reorder->limit) {
-		if (reorder->held.count && !stream_is_ready(stream, LATENESS_MS / 10)) {
+		if (reorder->held.count && !blk_stream_is_ready(stream, LATENESS_MS / 10)) {
 			if (reorder->newest - reorder->newest_at_release > LATENESS_MS * NS_PER_MS)
 				return reorder->newest - LATENESS_MS * NS_PER_MS;
-			if (!stream_is_ready(stream, LATENESS_MS))
+			if (!blk_stream_is_ready(stream, LATENESS_MS))
 				return TIME_MAX;
 		}
 		if (!hold_one(reorder, stream)) {
@@ -113,7 +114,7 @@ static int by_time(const void *a, const void *b)
 					 : COMPARE(left->offset, right->offset);
 }
 
-bool reorder_next(struct reorder *reorder, struct stream *stream)
+bool reorder_next(struct reorder *reorder, struct blk_stream *stream)
 {
 	while (reorder_is_drained(reorder)) {
 		drop_released(reorder);

@@ -8,7 +8,7 @@
 
 struct reorder *reorder_create(size_t sharers);
 void reorder_destroy(struct reorder *reorder);
-/* stream_next, for a stream that needs it. */
-bool reorder_next(struct reorder *reorder, struct stream *stream);
+/* blk_stream_next, for a stream that needs it. */
+bool reorder_next(struct reorder *reorder, struct blk_stream *stream);
 /* Whether it has to read before it can give another record. */
 bool reorder_is_drained(const struct reorder *reorder);

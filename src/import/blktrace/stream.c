@@ -10,13 +10,13 @@
 #define DAMAGES_SHOWN 5
 #define READ_SIZE (64 << 10)
 
-static uint64_t stream_offset(const struct stream *stream)
+static uint64_t stream_offset(const struct blk_stream *stream)
 {
 	return stream->in->offset + stream->window_size - cursor_left(&stream->window);
 }
 
 /* Returns whether the window now holds `size` bytes. */
-static bool refill(struct stream *stream, size_t size)
+static bool refill(struct blk_stream *stream, size_t size)
 {
 	input_consume(stream->in, stream->window_size - cursor_left(&stream->window));
 	stream->window = input_peek(stream->in, stream->in->seekable ? MAX(size, READ_SIZE) : size);
@@ -33,7 +33,7 @@ static inline bool is_plausible(const struct blk_record *record)
 }
 
 /* Parses the record at the start of the window, reading as much as that takes. */
-static enum blk_parse look(struct stream *stream)
+static enum blk_parse look(struct blk_stream *stream)
 {
 	enum blk_parse result;
 
@@ -43,27 +43,29 @@ static enum blk_parse look(struct stream *stream)
 	return result == BLK_PARSED && !is_plausible(&stream->record) ? BLK_NO_RECORD : result;
 }
 
-static void report_damage(struct stream *stream, uint64_t start, enum blk_parse why, bool resumed)
+static void report_damage(struct blk_stream *stream, uint64_t start, enum blk_parse why,
+			  bool resumed)
 {
 	const char *name = stream->in->name;
 
 	if (++stream->damages > DAMAGES_SHOWN)
 		return;
 	if (resumed)
-		trace_damaged(stream->trace,
-			      "%s: no valid record at byte %" PRIu64 "; reading on at byte %" PRIu64 "%s",
-			      name, start, stream_offset(stream),
-			      stream->damages == DAMAGES_SHOWN ? " (more damage is not listed)" : "");
+		trace_damaged(
+			stream->trace,
+			"%s: no valid record at byte %" PRIu64 "; reading on at byte %" PRIu64 "%s",
+			name, start, stream_offset(stream),
+			stream->damages == DAMAGES_SHOWN ? " (more damage is not listed)" : "");
 	else if (why == BLK_CUT_SHORT)
-		trace_damaged(stream->trace, "%s: the record at byte %" PRIu64 " is cut short", name,
-			      start);
+		trace_damaged(stream->trace, "%s: the record at byte %" PRIu64 " is cut short",
+			      name, start);
 	else
 		trace_damaged(stream->trace, "%s: no valid record from byte %" PRIu64 " on", name,
 			      start);
 }
 
 /* The way through the end of a window, and through damage. Returns whether there is a record. */
-static __attribute__((noinline)) bool find_record(struct stream *stream)
+static __attribute__((noinline)) bool find_record(struct blk_stream *stream)
 {
 	enum blk_parse first = look(stream), result = first;
 	uint64_t start = stream_offset(stream);
@@ -78,10 +80,11 @@ static __attribute__((noinline)) bool find_record(struct stream *stream)
 	return result == BLK_PARSED;
 }
 
-static void change_lane(struct stream *stream)
+static void change_lane(struct blk_stream *stream)
 {
 	const struct blk_record *record = &stream->record;
-	const uint64_t *old = map_find(&stream->lanes_by_key, stream->lane.device, stream->lane.cpu);
+	const uint64_t *old =
+		map_find(&stream->lanes_by_key, stream->lane.device, stream->lane.cpu);
 
 	if (old)
 		stream->lanes.items[*old - 1] = stream->lane;
@@ -96,7 +99,7 @@ static void change_lane(struct stream *stream)
 }
 
 /* The numbers wrap. One that goes back begins a new count, as in files joined end to end. */
-static inline void check_sequence(struct stream *stream)
+static inline void check_sequence(struct blk_stream *stream)
 {
 	const struct blk_record *record = &stream->record;
 	struct lane *lane = &stream->lane;
@@ -112,7 +115,7 @@ static inline void check_sequence(struct stream *stream)
 	lane->time = (int64_t)record->time;
 }
 
-bool stream_read(struct stream *stream)
+bool blk_stream_read(struct blk_stream *stream)
 {
 	struct blk_record *record = &stream->record;
 
@@ -134,13 +137,13 @@ bool stream_read(struct stream *stream)
 	return true;
 }
 
-bool stream_next(struct stream *stream)
+bool blk_stream_next(struct blk_stream *stream)
 {
 	return UNLIKELY(stream->reorder) ? reorder_next(stream->reorder, stream)
-					 : stream_read(stream);
+					 : blk_stream_read(stream);
 }
 
-bool stream_is_ready(const struct stream *stream, int timeout_ms)
+bool blk_stream_is_ready(const struct blk_stream *stream, int timeout_ms)
 {
 	struct pollfd wait = { stream->in->fd, POLLIN };
 	struct blk_record record;
@@ -149,13 +152,13 @@ bool stream_is_ready(const struct stream *stream, int timeout_ms)
 	       stream->in->seekable || stream->in->ended || poll(&wait, 1, timeout_ms) != 0;
 }
 
-bool stream_may_wait(const struct stream *stream)
+bool blk_stream_may_wait(const struct blk_stream *stream)
 {
 	return stream->reorder && reorder_is_drained(stream->reorder);
 }
 
 /* Looks through a file that may be a capture of blktrace's mixed output, and rewinds it. */
-static bool is_in_order(struct stream *stream)
+static bool is_in_order(struct blk_stream *stream)
 {
 	uint64_t last_time = 0;
 	bool ordered = true;
@@ -173,11 +176,12 @@ static bool is_in_order(struct stream *stream)
 	return ordered;
 }
 
-void stream_open(struct stream *stream, struct trace *trace, struct input *in, size_t sharers)
+void blk_stream_open(struct blk_stream *stream, struct trace *trace, struct input *in,
+		     size_t sharers)
 {
 	struct file_name name;
 
-	*stream = (struct stream){
+	*stream = (struct blk_stream){
 		.in = in,
 		.trace = trace,
 		.named = file_name_parse(in->name, &name),
@@ -189,7 +193,7 @@ void stream_open(struct stream *stream, struct trace *trace, struct input *in, s
 		stream->reorder = reorder_create(sharers);
 }
 
-void stream_close(struct stream *stream)
+void blk_stream_close(struct blk_stream *stream)
 {
 	if (stream->reorder)
 		reorder_destroy(stream->reorder);

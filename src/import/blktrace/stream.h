@@ -23,10 +23,10 @@ struct lane {
 	int64_t time;
 };
 
-struct stream {
+struct blk_stream {
 	struct input *in;
 	struct trace *trace;
-	/* What stream_next gave. The payload is good until the next call. */
+	/* What blk_stream_next gave. The payload is good until the next call. */
 	struct blk_record record;
 	struct gap gap;
 	int64_t time; /* its place in the order, which for a note need not be its own time */
@@ -43,13 +43,14 @@ struct stream {
 };
 
 /* `sharers` is the number of inputs, which divide the memory for reordering between them. */
-void stream_open(struct stream *stream, struct trace *trace, struct input *in, size_t sharers);
-void stream_close(struct stream *stream);
+void blk_stream_open(struct blk_stream *stream, struct trace *trace, struct input *in,
+		     size_t sharers);
+void blk_stream_close(struct blk_stream *stream);
 /* The next record in the order of the file; false at the end. */
-bool stream_read(struct stream *stream);
+bool blk_stream_read(struct blk_stream *stream);
 /* The next record in time order; false at the end. */
-bool stream_next(struct stream *stream);
-/* Whether stream_next may have to wait for the other end of a pipe. */
-bool stream_may_wait(const struct stream *stream);
+bool blk_stream_next(struct blk_stream *stream);
+/* Whether blk_stream_next may have to wait for the other end of a pipe. */
+bool blk_stream_may_wait(const struct blk_stream *stream);
 /* Whether a whole record, or the end, is there within `timeout_ms`. */
-bool stream_is_ready(const struct stream *stream, int timeout_ms);
+bool blk_stream_is_ready(const struct blk_stream *stream, int timeout_ms);

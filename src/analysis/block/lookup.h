@@ -7,7 +7,7 @@
 
 #include "base/language.h"
 
-/* A zeroed one is in no index. */
+/* A zeroed one is in no lookup. */
 struct node {
 	struct node *next, *previous; /* in the ring */
 	/* Only the oldest of a ring is in its bucket's chain. */
@@ -15,34 +15,35 @@ struct node {
 	uint64_t key, subkey;
 };
 
-struct index {
+struct lookup {
 	struct node **buckets;
 	size_t rings;
 	unsigned bits;
 };
 
-void index_init(struct index *index);
-void index_free(struct index *index);
-void index_grow(struct index *index);
+void lookup_init(struct lookup *lookup);
+void lookup_free(struct lookup *lookup);
+void lookup_grow(struct lookup *lookup);
 
-static inline struct node **index_bucket(const struct index *index, uint64_t key, uint64_t subkey)
+static inline struct node **lookup_bucket(const struct lookup *lookup, uint64_t key,
+					  uint64_t subkey)
 {
 	uint64_t hash = (key ^ key >> 29 ^ subkey << 24) * UINT64_C(0x9e3779b97f4a7c15);
 
-	return &index->buckets[hash >> (64 - index->bits)];
+	return &lookup->buckets[hash >> (64 - lookup->bits)];
 }
 
 /* The oldest node with this key, or NULL. */
-static inline struct node *index_find(const struct index *index, uint64_t key, uint64_t subkey)
+static inline struct node *lookup_find(const struct lookup *lookup, uint64_t key, uint64_t subkey)
 {
-	struct node *node = *index_bucket(index, key, subkey);
+	struct node *node = *lookup_bucket(lookup, key, subkey);
 
 	while (node && (node->key != key || node->subkey != subkey))
 		node = node->chain;
 	return node;
 }
 
-static inline void index_chain(struct node **place, struct node *node)
+static inline void lookup_chain(struct node **place, struct node *node)
 {
 	node->chain = *place;
 	node->chained_from = place;
@@ -51,8 +52,8 @@ static inline void index_chain(struct node **place, struct node *node)
 	*place = node;
 }
 
-/* Does nothing if the node is in no index. */
-static inline void index_remove(struct index *index, struct node *node)
+/* Does nothing if the node is in no lookup. */
+static inline void lookup_remove(struct lookup *lookup, struct node *node)
 {
 	if (!node->next)
 		return;
@@ -61,9 +62,9 @@ static inline void index_remove(struct index *index, struct node *node)
 		if (node->chain)
 			node->chain->chained_from = node->chained_from;
 		if (node->next == node)
-			index->rings--;
+			lookup->rings--;
 		else
-			index_chain(node->chained_from, node->next);
+			lookup_chain(node->chained_from, node->next);
 	}
 	node->next->previous = node->previous;
 	node->previous->next = node->next;
@@ -71,10 +72,11 @@ static inline void index_remove(struct index *index, struct node *node)
 }
 
 /* Adds the node, or moves it to this key. */
-static inline void index_put(struct index *index, struct node *node, uint64_t key, uint64_t subkey)
+static inline void lookup_put(struct lookup *lookup, struct node *node, uint64_t key,
+			      uint64_t subkey)
 {
-	index_remove(index, node);
-	struct node *oldest = index_find(index, key, subkey);
+	lookup_remove(lookup, node);
+	struct node *oldest = lookup_find(lookup, key, subkey);
 
 	*node = (struct node){ node, node, .key = key, .subkey = subkey };
 	if (oldest) {
@@ -83,7 +85,7 @@ static inline void index_put(struct index *index, struct node *node, uint64_t ke
 		oldest->previous = node->previous->next = node;
 		return;
 	}
-	index_chain(index_bucket(index, key, subkey), node);
-	if (UNLIKELY(++index->rings > BIT(index->bits - 1)))
-		index_grow(index);
+	lookup_chain(lookup_bucket(lookup, key, subkey), node);
+	if (UNLIKELY(++lookup->rings > BIT(lookup->bits - 1)))
+		lookup_grow(lookup);
 }
