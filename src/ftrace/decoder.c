@@ -20,7 +20,7 @@ struct route {
 	struct mapped *mapped;
 	struct ftrace_handler *handler;
 	struct kernel_event *kernel_event;
-	bool settled, declared, refused;
+	bool loaded, settled, declared, refused;
 };
 
 /* The event that a stack would belong to. */
@@ -84,6 +84,13 @@ const struct ftrace_context *ftrace_decoder_context(const struct ftrace_decoder 
 	return &decoder->context;
 }
 
+static void need_fields(struct ftrace_decoder *decoder, struct route *route)
+{
+	if (!route->loaded && !route->format->fields.count && decoder->context.load_fields)
+		decoder->context.load_fields(decoder->context.owner, route->format);
+	route->loaded = true;
+}
+
 void ftrace_decoder_add_format(struct ftrace_decoder *decoder, struct ftrace_format *format)
 {
 	struct route *route = format->id <= ID_MAX ? VECTOR_AT(decoder->routes, format->id) : NULL;
@@ -94,11 +101,8 @@ void ftrace_decoder_add_format(struct ftrace_decoder *decoder, struct ftrace_for
 	}
 	route->format = format;
 	if (!decoder->context.raw && !strcmp(format->system, "ftrace") &&
-	    !strcmp(format->name, "kernel_stack")) {
+	    !strcmp(format->name, "kernel_stack"))
 		decoder->stack_id = format->id;
-		decoder->stack_size = ftrace_format_field(format, "size");
-		decoder->stack_frames = ftrace_format_field(format, "caller");
-	}
 }
 
 int ftrace_decoder_parse_format(struct ftrace_decoder *decoder, const char *system,
@@ -150,6 +154,7 @@ int ftrace_decoder_declare(struct ftrace_decoder *decoder, const char *pattern, 
 
 		if (fnmatch(pattern, name, 0) != 0)
 			continue;
+		need_fields(decoder, route);
 		if (!route->kernel_event)
 			route->kernel_event =
 				kernel_event_create(&decoder->saved, route->format, err);
@@ -202,7 +207,12 @@ static struct route *settle(struct ftrace_decoder *decoder, uint32_t id)
 
 	if (!route->format)
 		add_unknown_format(decoder, id);
+	need_fields(decoder, route);
 	route->settled = true;
+	if (id == decoder->stack_id) {
+		decoder->stack_size = ftrace_format_field(route->format, "size");
+		decoder->stack_frames = ftrace_format_field(route->format, "caller");
+	}
 	route->mapped = mapped_create(&decoder->memory, route->format);
 	REGISTRY_EACH(struct ftrace_mapper, mapper, ftrace_mappers)
 		if (!route->mapped && !route->handler && !decoder->context.raw)

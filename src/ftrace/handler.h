@@ -43,6 +43,9 @@ struct ftrace_context {
 	const char *(*read_string)(void *owner, uint64_t address);
 	/* Optional: fills `symbols`, once, when a kind of record first needs them. */
 	void (*load_symbols)(void *owner);
+	/* Optional: gives a format that was added without fields its fields, before its first use.
+	 */
+	void (*load_fields)(void *owner, struct ftrace_format *format);
 	/* Optional: the types of the kernel itself and of a module, to name raw arguments by. */
 	const struct btf *btf;
 	const struct btf *(*module_btf)(void *owner, const char *module);

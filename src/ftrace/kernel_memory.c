@@ -44,6 +44,7 @@ struct search {
 	size_t length;
 	unsigned visited;
 	uint32_t offset;
+	uint8_t first_bit, bits;
 };
 
 /* Returns the member's type, or 0, and adds to the offset. Looks into members without a name. */
@@ -63,6 +64,10 @@ static uint32_t find_member(struct search *search, uint32_t id, unsigned depth)
 			found = find_member(search, member->type, depth + 1);
 		else if (!strncmp(name, search->name, search->length) && !name[search->length])
 			found = member->type;
+		if (found && name[0]) {
+			search->first_bit = btf_member_bit_offset(type, i) % 8;
+			search->bits = (uint8_t)btf_member_bitfield_size(type, i);
+		}
 		if (found) {
 			search->offset += btf_member_bit_offset(type, i) / 8;
 			return found;
@@ -84,7 +89,8 @@ struct member kernel_member(struct kernel_memory *memory, const char *path)
 	int64_t size = id ? btf__resolve_size(memory->btf, id) : -1;
 
 	return size < 0 ? (struct member){ 0 }
-			: (struct member){ search.offset, (uint32_t)size, true };
+			: (struct member){ search.offset, (uint32_t)size, true, search.first_bit,
+					   search.bits };
 }
 
 bool kernel_constant(struct kernel_memory *memory, const char *name, uint64_t *value)
@@ -113,7 +119,15 @@ bool kernel_uint(struct kernel_memory *memory, uint64_t address, size_t size, ui
 
 bool kernel_get(struct kernel_memory *memory, uint64_t base, struct member member, uint64_t *value)
 {
-	return kernel_uint(memory, base + member.offset, base ? member.size : 0, value);
+	if (!kernel_uint(memory, base + member.offset, base ? member.size : 0, value))
+		return false;
+	if (member.bits) {
+		unsigned from_top = 8 * member.size - member.first_bit - member.bits;
+
+		*value >>= (memory->abi.big_endian ? from_top : member.first_bit) % 64;
+		*value &= BIT(member.bits % 64) - 1;
+	}
+	return true;
 }
 
 bool kernel_string(struct kernel_memory *memory, uint64_t address, char *text, size_t size)

@@ -20,6 +20,7 @@ void kernel_memory_free(struct kernel_memory *memory);
 struct member {
 	uint32_t offset, size;
 	bool found;
+	uint8_t first_bit, bits; /* of a bit field */
 };
 
 /*

@@ -1,0 +1,298 @@
+/*
+ * A dump file's memory, through libkdumpfile. On x86-64 only physical pages come from the library
+ * and the page tables are walked here, because it cannot translate the addresses in QEMU's
+ * compressed dumps.
+ */
+#include <elf.h>
+#include <libkdumpfile/kdumpfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/library.h"
+#include "import/crashdump/flattened.h"
+#include "import/crashdump/image.h"
+
+#define KDUMP_MAGIC "KDUMP   "
+#define PAGE 4096
+#define CACHED_PAGES 256
+/* How far from the end of a compressed dump its last page with content is looked for. */
+#define TAIL_PAGES_MAX 4096
+
+#define X86_KERNEL_MAP UINT64_C(0xffffffff80000000)
+#define X86_PRESENT BIT(0)
+#define X86_LARGE BIT(7)
+#define X86_ADDRESS_BITS UINT64_C(0x000ffffffffff000)
+#define X86_LEVEL_BITS 9
+
+/* Loaded late: with the C++ runtime that it brings along, it takes a millisecond to link. */
+#define FUNCTIONS(X)                                                                               \
+	X(kdump_new)                                                                               \
+	X(kdump_free)                                                                              \
+	X(kdump_open_fdset)                                                                        \
+	X(kdump_get_err)                                                                           \
+	X(kdump_get_attr)                                                                          \
+	X(kdump_set_attr)                                                                          \
+	X(kdump_read)                                                                              \
+	X(kdump_vmcoreinfo_raw)                                                                    \
+	X(kdump_bmp_get_bits)
+
+struct kdump_library {
+	FUNCTIONS(LIBRARY_MEMBER)
+};
+
+struct cached_page {
+	uint64_t address;
+	bool known, present;
+	uint8_t bytes[PAGE];
+};
+
+struct dump_file {
+	struct kernel_image image;
+	struct kdump_library library;
+	kdump_ctx_t *kdump;
+	int rebuilt_fd;
+	char *vmcoreinfo;
+	/* 0 levels if the library translates. */
+	unsigned table_levels;
+	uint64_t top_table, address_bits;
+	struct cached_page cache[CACHED_PAGES];
+};
+
+static bool read_from(struct dump_file *dump, kdump_addrspace_t space, uint64_t address, void *to,
+		      size_t size)
+{
+	return dump->library.kdump_read(dump->kdump, space, address, to, &size) == KDUMP_OK;
+}
+
+static bool translate(struct dump_file *dump, uint64_t address, uint64_t *physical)
+{
+	uint64_t table = dump->top_table;
+
+	for (unsigned level = dump->table_levels; level--;) {
+		uint64_t span = (uint64_t)PAGE << (level * X86_LEVEL_BITS);
+		uint64_t index = address / span % BIT(X86_LEVEL_BITS);
+		uint8_t bytes[8];
+
+		if (!read_from(dump, KDUMP_MACHPHYSADDR, table + 8 * index, bytes, sizeof(bytes)))
+			return false;
+		uint64_t entry = ftrace_load(bytes, sizeof(bytes), false);
+
+		if (!(entry & X86_PRESENT))
+			return false;
+		table = entry & dump->address_bits;
+		*physical = (table & ~(span - 1)) + address % span;
+		if (entry & X86_LARGE)
+			break;
+	}
+	return true;
+}
+
+static const uint8_t *page_at(struct dump_file *dump, uint64_t address)
+{
+	struct cached_page *page = &dump->cache[address / PAGE % CACHED_PAGES];
+	uint64_t physical = 0;
+
+	if (!page->known || page->address != address) {
+		page->known = true;
+		page->address = address;
+		if (dump->table_levels)
+			page->present =
+				translate(dump, address, &physical) &&
+				read_from(dump, KDUMP_MACHPHYSADDR, physical, page->bytes, PAGE);
+		else
+			page->present = read_from(dump, KDUMP_KVADDR, address, page->bytes, PAGE);
+	}
+	return page->present ? page->bytes : NULL;
+}
+
+static bool dump_read(struct kernel_memory *memory, uint64_t address, void *to, size_t size)
+{
+	struct dump_file *dump = CONTAINER_OF(memory, struct dump_file, image.memory);
+
+	for (size_t done = 0, step; done < size; done += step) {
+		size_t within = (address + done) % PAGE;
+		const uint8_t *page = page_at(dump, address + done - within);
+
+		if (!page)
+			return false;
+		step = MIN(size - done, PAGE - within);
+		memcpy((uint8_t *)to + done, page + within, step);
+	}
+	return true;
+}
+
+static void dump_close(struct kernel_image *image)
+{
+	struct dump_file *dump = CONTAINER_OF(image, struct dump_file, image);
+
+	if (dump->kdump)
+		dump->library.kdump_free(dump->kdump);
+	if (dump->rebuilt_fd >= 0)
+		close(dump->rebuilt_fd);
+	free(dump->vmcoreinfo);
+	free(dump);
+}
+
+static bool starts_with(struct cursor head, const char *magic, size_t size)
+{
+	return cursor_left(&head) >= size && !memcmp(head.at, magic, size);
+}
+
+static bool is_elf_core(struct cursor head)
+{
+	if (!starts_with(head, ELFMAG, SELFMAG) || cursor_left(&head) < sizeof(Elf64_Ehdr))
+		return false;
+	return ftrace_load(head.at + EI_NIDENT, 2, head.at[EI_DATA] == ELFDATA2MSB) == ET_CORE;
+}
+
+bool dump_file_recognises(struct input *in)
+{
+	struct cursor head = input_peek(in, sizeof(Elf64_Ehdr));
+
+	return is_elf_core(head) || starts_with(head, KDUMP_MAGIC, strlen(KDUMP_MAGIC)) ||
+	       starts_with(head, FLATTENED_MAGIC, sizeof(FLATTENED_MAGIC));
+}
+
+/* Whether it is a 64-bit ELF file with a segment that runs past its end. */
+static bool elf_is_cut(int fd)
+{
+	struct stat status;
+	Elf64_Ehdr header;
+	Elf64_Phdr segment;
+
+	if (fstat(fd, &status) < 0 || pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
+	    !is_elf_core(cursor_over(&header, sizeof(header))) ||
+	    header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_phentsize != sizeof(segment) ||
+	    header.e_phnum == PN_XNUM)
+		return false;
+	for (size_t i = 0; i < header.e_phnum; i++) {
+		off_t at = (off_t)(header.e_phoff + i * sizeof(segment));
+
+		if (pread(fd, &segment, sizeof(segment), at) != sizeof(segment) ||
+		    (segment.p_filesz &&
+		     segment.p_offset + segment.p_filesz > (uint64_t)status.st_size))
+			return true;
+	}
+	return false;
+}
+
+static kdump_attr_value_t attribute(struct dump_file *dump, const char *key, kdump_attr_type_t type)
+{
+	kdump_attr_t found;
+
+	if (dump->library.kdump_get_attr(dump->kdump, key, &found) != KDUMP_OK ||
+	    found.type != type)
+		return (kdump_attr_value_t){ 0 };
+	return found.val;
+}
+
+/* A compressed dump does not state its size, but its pages are in order, zeroed ones apart. */
+static bool last_page_is_missing(struct dump_file *dump)
+{
+	static const uint8_t zeros[PAGE];
+	kdump_bmp_t *dumped = attribute(dump, KDUMP_ATTR_FILE_PAGEMAP, KDUMP_BITMAP).bitmap;
+	uint64_t end = MIN(attribute(dump, "max_pfn", KDUMP_NUMBER).number, BIT(36));
+	uint64_t page_size = attribute(dump, KDUMP_ATTR_PAGE_SIZE, KDUMP_NUMBER).number;
+	uint8_t bits[PAGE], page[PAGE];
+	size_t tried = 0;
+
+	for (uint64_t first; dumped && end && tried < TAIL_PAGES_MAX; end = first) {
+		first = (end - 1) / (8 * sizeof(bits)) * (8 * sizeof(bits));
+		memset(bits, 0, sizeof(bits));
+		if (dump->library.kdump_bmp_get_bits(dumped, first, end - 1, bits) != KDUMP_OK)
+			return false;
+		for (size_t i = memcmp(bits, zeros, PAGE) ? end - first : 0; i--;) {
+			if (!(bits[i / 8] & BIT(i % 8)) || tried++ >= TAIL_PAGES_MAX)
+				continue;
+			if (!read_from(dump, KDUMP_MACHPHYSADDR, (first + i) * page_size, page,
+				       PAGE))
+				return true;
+			if (memcmp(page, zeros, PAGE) != 0)
+				return false;
+		}
+	}
+	return false;
+}
+
+static int open_library(struct dump_file *dump, int fd, struct error *err)
+{
+	/* A mapping would count as ktrail's memory, and fault where the file is cut. */
+	static const kdump_attr_t never = { KDUMP_NUMBER, { .number = KDUMP_MMAP_NEVER } };
+	struct kdump_library *library = &dump->library;
+
+	if (library_load("libkdumpfile.so.10", "libkdumpfile10", FUNCTIONS(LIBRARY_NAME), library,
+			 err) < 0)
+		return -1;
+	dump->kdump = library->kdump_new();
+	if (!dump->kdump)
+		return error_errno(err, "cannot set up libkdumpfile");
+	library->kdump_set_attr(dump->kdump, KDUMP_ATTR_FILE_MMAP_POLICY, &never);
+	if (library->kdump_open_fdset(dump->kdump, 1, &fd) != KDUMP_OK)
+		return error_set(err, "the dump's header is damaged or cut short (%s)",
+				 library->kdump_get_err(dump->kdump));
+	if (library->kdump_vmcoreinfo_raw(dump->kdump, &dump->vmcoreinfo) != KDUMP_OK)
+		return error_set(err, "it has no VMCOREINFO, which a kernel's dump needs to locate "
+				      "its symbols (give QEMU -device vmcoreinfo, and load "
+				      "qemu_fw_cfg in the guest)");
+	return 0;
+}
+
+static int prepare_translation(struct dump_file *dump, struct error *err)
+{
+	static const kdump_attr_t is_linux = { KDUMP_STRING, { .string = "linux" } };
+	struct kernel_image *image = &dump->image;
+	uint64_t table = vmcoreinfo_number(image, "SYMBOL(init_top_pgt)");
+
+	if (table && image->memory.abi.x86) {
+		/* QEMU says i386 if no CPU was in long mode, and only x86-64 has this table. */
+		image->machine = "x86_64";
+		image->memory.abi.long_size = 8;
+		dump->table_levels = vmcoreinfo_number(image, "NUMBER(pgtable_l5_enabled)") ? 5 : 4;
+		dump->top_table =
+			table - X86_KERNEL_MAP + vmcoreinfo_number(image, "NUMBER(phys_base)");
+		dump->address_bits =
+			X86_ADDRESS_BITS & ~vmcoreinfo_number(image, "NUMBER(sme_mask)");
+	} else if (dump->library.kdump_set_attr(dump->kdump, KDUMP_ATTR_OSTYPE, &is_linux) !=
+		   KDUMP_OK) {
+		return error_set(err, "cannot translate its addresses (%s)",
+				 dump->library.kdump_get_err(dump->kdump));
+	}
+	return 0;
+}
+
+static void describe(struct dump_file *dump, int fd)
+{
+	struct kernel_image *image = &dump->image;
+	const char *machine = attribute(dump, KDUMP_ATTR_ARCH_NAME, KDUMP_STRING).string;
+	const char *format = attribute(dump, KDUMP_ATTR_FILE_FORMAT, KDUMP_STRING).string;
+
+	image->vmcoreinfo = dump->vmcoreinfo;
+	image->machine = machine ? machine : "unknown";
+	image->memory.abi = (struct ftrace_abi){
+		attribute(dump, KDUMP_ATTR_BYTE_ORDER, KDUMP_NUMBER).number == KDUMP_BIG_ENDIAN,
+		attribute(dump, KDUMP_ATTR_PTR_SIZE, KDUMP_NUMBER).number == 4 ? 4 : 8,
+		ftrace_machine_is_x86(image->machine) || !strcmp(image->machine, KDUMP_ARCH_IA32),
+	};
+	if (format && strcmp(format, "elf") != 0)
+		image->cut = image->cut || last_page_is_missing(dump);
+	else
+		image->cut = image->cut || elf_is_cut(fd);
+}
+
+struct kernel_image *dump_file_open(struct input *in, struct error *err)
+{
+	struct dump_file *dump = NEW(struct dump_file);
+	AUTO(kernel_image_close) struct kernel_image *image = &dump->image;
+	int fd = dump->rebuilt_fd = -1;
+
+	*image = (struct kernel_image){ { dump_read }, in->name, .close = dump_close };
+	if (starts_with(input_peek(in, sizeof(FLATTENED_MAGIC)), FLATTENED_MAGIC,
+			sizeof(FLATTENED_MAGIC)))
+		fd = dump->rebuilt_fd = flattened_rebuild(in, &image->cut, err);
+	else if (input_make_seekable(in, err) == 0)
+		fd = in->fd;
+	if (fd < 0 || open_library(dump, fd, err) < 0)
+		return NULL;
+	describe(dump, fd);
+	return prepare_translation(dump, err) < 0 ? NULL : TAKE(image);
+}
