@@ -19,12 +19,9 @@ bool kernel_cpu_buffer(struct kernel_memory *memory, const struct kernel_instanc
 
 uint64_t kernel_page_size(struct kernel_memory *memory, const struct kernel_instance *instance)
 {
-	uint64_t data = kernel_value(memory, instance->buffer, "trace_buffer.subbuf_size");
+	uint64_t order = kernel_value(memory, instance->buffer, "trace_buffer.subbuf_order");
 
-	/* Before Linux 6.8 it is the machine's page, whose size only x86 fixes. */
-	if (!data)
-		return memory->abi.x86 ? 4096 : 65536;
-	return data + sizeof(uint64_t) + memory->abi.long_size;
+	return (uint64_t)memory->page_size << MIN(order, 31);
 }
 
 static void count_records(struct kernel_memory *memory, struct kernel_instance *instance)
@@ -44,18 +41,13 @@ static void count_records(struct kernel_memory *memory, struct kernel_instance *
 	}
 }
 
-/* Returns 1 if it cannot be read. */
-static int read_instance(struct kernel_memory *memory, uint64_t address,
-			 struct kernel_instance *instance, struct error *err)
+static bool read_instance(struct kernel_memory *memory, uint64_t address,
+			  struct kernel_instance *instance)
 {
 	uint64_t buffer = kernel_value(memory, address, "trace_array.array_buffer.buffer");
-	uint64_t cpus = kernel_value(memory, buffer, "trace_buffer.cpus");
 	uint64_t name = kernel_value(memory, address, "trace_array.name");
 	uint64_t tracer = kernel_value(memory, address, "trace_array.current_trace");
 
-	if (cpus > CPUS_MAX)
-		return error_set(err, "a trace buffer claims %" PRIu64 " CPUs, and the limit is %d",
-				 cpus, CPUS_MAX);
 	*instance = (struct kernel_instance){
 		.address = address,
 		.buffer = buffer,
@@ -64,14 +56,14 @@ static int read_instance(struct kernel_memory *memory, uint64_t address,
 		.on = !(kernel_value(memory, buffer, "trace_buffer.record_disabled") &
 			RECORDING_OFF),
 		.overwrites = kernel_value(memory, buffer, "trace_buffer.flags") & OVERWRITES,
-		.cpus = (unsigned)cpus,
+		.cpus = memory->cpus,
 	};
 	if (name && !kernel_string(memory, name, instance->name, sizeof(instance->name)))
 		strcpy(instance->name, "unnamed");
 	kernel_string(memory, kernel_value(memory, tracer, "tracer.name"), instance->tracer,
 		      sizeof(instance->tracer));
 	count_records(memory, instance);
-	return !cpus;
+	return kernel_value(memory, buffer, "trace_buffer.buffers");
 }
 
 int kernel_instances_read(struct kernel_memory *memory, uint64_t list,
@@ -82,17 +74,19 @@ int kernel_instances_read(struct kernel_memory *memory, uint64_t list,
 
 	if (!link.found || !kernel_member(memory, "trace_array.array_buffer.buffer").found)
 		return error_set(err, "this kernel's BTF does not describe its trace buffers");
+	if (memory->cpus > CPUS_MAX)
+		return error_set(err, "the kernel claims %" PRIu32 " CPUs, and the limit is %d",
+				 memory->cpus, CPUS_MAX);
 	int missing = kernel_list(memory, list, link, INSTANCES_MAX, &arrays, err);
 
 	/* The kernel puts the newest first. */
 	while (missing >= 0 && arrays.count) {
 		struct kernel_instance instance;
-		int result = read_instance(memory, arrays.items[--arrays.count], &instance, err);
 
-		if (result)
-			missing = result;
-		else
+		if (read_instance(memory, arrays.items[--arrays.count], &instance))
 			*VECTOR_ADD(*instances) = instance;
+		else
+			missing = 1;
 	}
 	return missing < 0 ? error_wrap(err, "listing the trace buffers") : missing;
 }

@@ -6,12 +6,14 @@
 
 #include "ftrace/handler.h"
 
-/* The first member of its owner's state. Set the first three fields, and zero the rest. */
+/* The first member of its owner's state. Set all but `structs`, which is zeroed. */
 struct kernel_memory {
 	/* All of it or nothing. */
 	bool (*read)(struct kernel_memory *memory, uint64_t address, void *to, size_t size);
 	const struct btf *btf;
 	struct ftrace_abi abi;
+	uint32_t cpus;      /* nr_cpu_ids: the highest possible CPU plus 1 */
+	uint32_t page_size; /* the machine's */
 	struct map structs; /* by the hash of a name */
 };
 

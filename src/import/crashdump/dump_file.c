@@ -33,7 +33,9 @@
 	X(kdump_get_attr)                                                                          \
 	X(kdump_set_attr)                                                                          \
 	X(kdump_read)                                                                              \
-	X(kdump_vmcoreinfo_raw)                                                                    \
+	X(kdump_blob_pin)                                                                          \
+	X(kdump_blob_unpin)                                                                        \
+	X(kdump_blob_size)                                                                         \
 	X(kdump_bmp_get_bits)
 
 struct kdump_library {
@@ -230,10 +232,15 @@ static int open_library(struct dump_file *dump, int fd, struct error *err)
 	if (library->kdump_open_fdset(dump->kdump, 1, &fd) != KDUMP_OK)
 		return error_set(err, "the dump's header is damaged or cut short (%s)",
 				 library->kdump_get_err(dump->kdump));
-	if (library->kdump_vmcoreinfo_raw(dump->kdump, &dump->vmcoreinfo) != KDUMP_OK)
+	kdump_blob_t *note = attribute(dump, "linux.vmcoreinfo.raw", KDUMP_BLOB).blob;
+
+	if (!note || !library->kdump_blob_size(note))
 		return error_set(err, "it has no VMCOREINFO, which a kernel's dump needs to locate "
 				      "its symbols (give QEMU -device vmcoreinfo, and load "
 				      "qemu_fw_cfg in the guest)");
+	dump->vmcoreinfo =
+		memory_copy_text(library->kdump_blob_pin(note), library->kdump_blob_size(note));
+	library->kdump_blob_unpin(note);
 	return 0;
 }
 
@@ -243,10 +250,10 @@ static int prepare_translation(struct dump_file *dump, struct error *err)
 	struct kernel_image *image = &dump->image;
 	uint64_t table = vmcoreinfo_number(image, "SYMBOL(init_top_pgt)");
 
-	if (table && image->memory.abi.x86) {
-		/* QEMU says i386 if no CPU was in long mode, and only x86-64 has this table. */
+	if (table) {
+		/* Only x86-64 has this table, and QEMU's dumps may not name their machine. */
 		image->machine = "x86_64";
-		image->memory.abi.long_size = 8;
+		image->memory.abi = (struct ftrace_abi){ .long_size = 8, .x86 = true };
 		dump->table_levels = vmcoreinfo_number(image, "NUMBER(pgtable_l5_enabled)") ? 5 : 4;
 		dump->top_table =
 			table - X86_KERNEL_MAP + vmcoreinfo_number(image, "NUMBER(phys_base)");

@@ -13,7 +13,7 @@
 
 static const char *const landmark_names[LANDMARKS] = {
 	"__start_BTF", "__stop_BTF",  "ftrace_trace_arrays", "ftrace_events", "savedcmd",
-	"modules",     "btf_modules", "init_task",           "init_uts_ns",
+	"modules",     "btf_modules", "init_task",           "init_uts_ns",   "nr_cpu_ids",
 };
 
 /* What a symbol's 32-bit offset means has changed, and the kernel does not say which it uses. */

@@ -33,6 +33,13 @@ static int read_kernel(struct dead_kernel *kernel, struct error *err)
 		return error_set(err,
 				 "its kernel has no trace buffers, or no symbols for them (they "
 				 "need CONFIG_FTRACE and CONFIG_KALLSYMS_ALL)");
+	uint64_t cpus;
+
+	/* A kernel for one CPU has no such variable. */
+	kernel->memory->cpus = kernel_uint(kernel->memory, kernel->at[AT_CPU_COUNT], 4, &cpus)
+				       ? (uint32_t)cpus
+				       : 1;
+	kernel->memory->page_size = (uint32_t)vmcoreinfo_number(kernel->image, "PAGESIZE");
 	int missing = kernel_instances_read(kernel->memory, kernel->at[AT_INSTANCES],
 					    &kernel->instances, err);
 

@@ -18,6 +18,7 @@ enum landmark {
 	AT_MODULE_BTFS,
 	AT_FIRST_TASK,
 	AT_UTS_NAMESPACE,
+	AT_CPU_COUNT,
 	LANDMARKS,
 };
 
