@@ -1,0 +1,123 @@
+/* ktrail sql: queries a trace where it lies. */
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/sql_input.h"
+#include "cli/sql_prompt.h"
+
+#define SCRIPT_BYTES_MAX (16 << 20)
+
+struct sql_args {
+	struct read_options read;
+	bool schema;
+};
+
+static const struct option_row rows[] = {
+	{ "schema", 0, OPTION_FLAG, offsetof(struct sql_args, schema), NULL,
+	  "list the tables and their columns" },
+	{ 0 },
+};
+
+/* A statement has a space in it; so may a file's name, but then the file is there. */
+static bool is_query(const char *word)
+{
+	struct stat status;
+
+	return strpbrk(word, " \t\n(;*") && stat(word, &status) < 0;
+}
+
+static bool names_standard_input(const struct words *words)
+{
+	for (size_t i = 0; i < words->count; i++)
+		if (!strcmp(words->items[i], "-"))
+			return true;
+	return false;
+}
+
+static int read_script(struct buffer *script, struct error *err)
+{
+	AUTO(input_close) struct input *in = input_open("-", err);
+
+	if (!in)
+		return -1;
+	struct cursor text = input_peek(in, SCRIPT_BYTES_MAX + 1);
+
+	if (cursor_left(&text) > SCRIPT_BYTES_MAX || memchr(text.at, 0, cursor_left(&text)))
+		return error_usage(err, "standard input is not SQL of up to 16 MiB (for a trace "
+					"from there, use ktrail sql QUERY -)");
+	if (!cursor_left(&text))
+		return error_usage(err, "sql needs a query (see ktrail sql --help)");
+	buffer_add(script, text.at, cursor_left(&text));
+	return 0;
+}
+
+/* A live query on sched_switch needs no -e. */
+static void capture_named_tables(struct reading *reading, const char *query)
+{
+	for (type_id id = 0; id < EVENT_FUNC_ENTRY; id++) {
+		AUTO(free) char *name = dataset_table_name(trace_type(reading->trace, id));
+
+		if (strcasestr(query, name))
+			pipeline_want(reading->pipeline, id, ALL_FIELDS);
+	}
+}
+
+static int answer(struct sql_args *args, const char *query, struct error *err)
+{
+	AUTO(reading_close) struct reading *reading = reading_open(&args->read, err);
+
+	if (!reading || reading_open_output(reading, NULL, err) < 0)
+		return -1;
+	if (query && reading->trace->info.live)
+		capture_named_tables(reading, query);
+	AUTO(dataset_close) struct dataset *dataset = reading_dataset(reading, err);
+	AUTO(session_close)
+	struct session *session =
+		dataset ? session_open(dataset, reading->out, &reading->style, err) : NULL;
+
+	if (!session)
+		return -1;
+	if (!query && !args->schema)
+		warn_of_loss(reading->trace);
+	int result = args->schema ? session_write_schema(session, "*", err)
+		     : query      ? session_run(session, query, err)
+				  : sql_prompt(session, dataset, err);
+
+	return result < 0 ? -1 : reading_finish(reading, err);
+}
+
+static int run(void *data, struct error *err)
+{
+	AUTO_VALUE(buffer_free) struct buffer script = { 0 };
+	struct sql_args *args = data;
+	const struct words *words = &args->read.operands.words;
+
+	if (args->schema)
+		return answer(args, NULL, err);
+	if (words->count && is_query(words->items[0])) {
+		args->read.own_operands = 1;
+		return answer(args, words->items[0], err);
+	}
+	if (names_standard_input(words) || names_standard_input(&args->read.inputs))
+		return error_usage(err, "with the trace on standard input, give the query first");
+	if (isatty(STDIN_FILENO))
+		return answer(args, NULL, err);
+	return read_script(&script, err) < 0 ? -1 : answer(args, buffer_string(&script), err);
+}
+
+static const struct command sql_command = {
+	.name = "sql",
+	.operands = "[QUERY] [INPUT]",
+	.about = "ask a trace in SQL; without a query, a prompt",
+	.examples =
+		"  ktrail sql 'select syscall, count(*), sum(duration) from syscalls group by 1'\n"
+		"  ktrail sql 'select device, percentile(q2c, 99) from ios group by 1' disk.ktr\n"
+		"  ktrail sql --schema\n",
+	.order = 60,
+	.groups =
+		(const struct option_group[]){
+			OUTPUT_OPTIONS, { NULL, rows }, READ_OPTIONS, { 0 } },
+	.args_size = sizeof(struct sql_args),
+	.run = run,
+};
+REGISTER(commands, sql_command);

@@ -1,0 +1,59 @@
+/* Opens the dataset that a command line means. */
+#include "cli/sql_input.h"
+
+#include <sys/stat.h>
+
+#include "base/units.h"
+#include "cli/messages.h"
+#include "export/tables/load.h"
+
+#define BAR_WIDTH 30
+
+static bool can_reopen(const struct words *paths)
+{
+	for (size_t i = 0; i < paths->count; i++) {
+		struct stat status;
+
+		if (!strcmp(paths->items[i], "-") || stat(paths->items[i], &status) < 0 ||
+		    !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
+			return false;
+	}
+	return paths->count > 0;
+}
+
+struct dataset *reading_dataset(struct reading *reading, struct error *err)
+{
+	bool live = reading->trace->info.live;
+	struct dataset_input input = {
+		.source = reading->source,
+		.pipeline = live ? reading->pipeline : NULL,
+		.paths = can_reopen(&reading->paths) ? &reading->paths : NULL,
+		.import = &reading->options->import,
+		.selection = &reading->selection,
+		/* The signal that ends a capture does not mean the work that follows. */
+		.stop = live ? NULL : reading->stop,
+	};
+
+	if (live) {
+		reading_want_events(reading);
+		for (type_id type = EVENT_PROCESS_SNAPSHOT; type_is_process(type); type++)
+			trace_want(reading->trace, type, ALL_FIELDS);
+	}
+	return dataset_open(&input, err);
+}
+
+static void show_progress(const struct load_progress *progress)
+{
+	if (!progress_due())
+		return;
+	uint64_t percent = MIN(100 * progress->events / MAX(progress->all_events, 1), 100);
+
+	progress_show("[%-*.*s] %3u%%, %s rows", BAR_WIDTH, (int)(percent * BAR_WIDTH / 100),
+		      "##############################", (unsigned)percent,
+		      count_text(progress->rows).text);
+}
+
+int load_with_progress(struct dataset *dataset, struct table_writer *writer, struct error *err)
+{
+	return load_dataset(dataset, writer, show_progress, err);
+}
