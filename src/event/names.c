@@ -60,6 +60,7 @@ string_id names_add(struct names *names, const char *text, size_t length)
 		.plain = text_is_plain(text, length),
 	};
 	names->bytes += length + STRING_SLACK + sizeof(struct string);
+	names->longest = MAX(names->longest, length);
 	names->table[i] = id + 1;
 	if (names->all.count * 2 > names->table_size)
 		rebuild_table(names, names->table_size * 2);

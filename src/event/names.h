@@ -26,7 +26,7 @@ struct names {
 	VECTOR(struct string) all;
 	VECTOR(string_id) unused;
 	string_id *table; /* id + 1, by hash */
-	size_t table_size, bytes;
+	size_t table_size, bytes, longest;
 };
 
 void names_init(struct names *names);

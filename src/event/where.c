@@ -160,6 +160,16 @@ static const struct binding *bindings_for(struct where *where, const struct even
 	return plan->bindings;
 }
 
+static int check_event_name(struct source *source, const char *name, struct error *err)
+{
+	if (pattern_check(source, name, err) < 0)
+		return -1;
+	if (trace_find_type(source->trace, name))
+		return 0;
+	return error_usage(err, "'%s' is not one event's name (for several, use event ~ GLOB)",
+			   name);
+}
+
 /* A test is good if it makes sense for at least one type. */
 static int check_test(struct where *where, struct source *source, const struct where_node *node,
 		      struct error *err)
@@ -169,6 +179,8 @@ static int check_test(struct where *where, struct source *source, const struct w
 
 	if (node->event && pattern_check(source, node->event, err) < 0)
 		return -1;
+	if (!node->event && node->op == WHERE_EQUAL && common_key_find(node->field) == KEY_EVENT)
+		return check_event_name(source, node->value, err);
 	for (size_t i = 0; i < where->trace->types.count; i++) {
 		const struct event_type *type = where->trace->types.items[i];
 		struct binding binding;

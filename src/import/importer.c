@@ -16,19 +16,19 @@ struct import {
 	VECTOR(struct input *) inputs;
 };
 
-static struct source *inner_of(struct source *source)
+struct source *import_inner(struct source *source)
 {
 	return CONTAINER_OF(source, struct import, source)->inner;
 }
 
 static int import_declare(struct source *source, const char *pattern, struct error *err)
 {
-	return source_declare(inner_of(source), pattern, err);
+	return source_declare(import_inner(source), pattern, err);
 }
 
 static int import_start(struct source *source, struct error *err)
 {
-	return source_start(inner_of(source), err);
+	return source_start(import_inner(source), err);
 }
 
 static int import_next(struct source *source, struct batch *batch, struct error *err)

@@ -29,6 +29,8 @@ struct importer {
 /* A folder stands for the files in it, and "-" for standard input. */
 struct source *import_open(struct trace *trace, const struct words *paths,
 			   const struct import_options *options, struct error *err);
-/* The same for bytes in memory. */
+/* The format's own source, behind one that import_open returned. */
+struct source *import_inner(struct source *source);
+/* Like import_open, for bytes in memory. */
 struct source *import_open_memory(struct trace *trace, const void *data, size_t size,
 				  const struct import_options *options, struct error *err);

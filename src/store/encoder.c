@@ -2,35 +2,31 @@
 #include "store/encoder.h"
 
 #include "store/chunk.h"
-#include "store/numbers.h"
+#include "store/pending.h"
 #include "store/reach.h"
-#include "store/stream.h"
 
-/* An upper bound on the bytes gathered, which keeps a chunk and its streams under their caps. */
+/*
+ * Events are taken in slices, and a chunk ends once it weighs enough. A slice adds at most about
+ * SLICE_TEXT_BYTES each of names, blobs and numbers, which keeps a chunk under its cap.
+ */
 #define WEIGHT_USUAL (8 << 20)
-#define WEIGHT_MAX (10 << 20)
-
-struct pending_column {
-	struct buffer data; /* numbers as they are; names and blobs already coded */
-	uint32_t names;     /* distinct ones so far */
-	uint32_t last_new;  /* the chunk's number for the latest of them */
-};
+#define WEIGHT_MAX (9 << 20)
+#define SLICE_EVENTS 2048
+#define SLICE_TEXT_BYTES (2 << 20)
+#define RECENT_KEYS 256
 
 struct pending_type {
-	const struct event_type *type;
+	struct pending_rows rows;
 	uint32_t number; /* in this chunk */
-	uint32_t keys;
-	unsigned field_count;
-	int context;
-	uint64_t stored, names, blobs; /* masks of fields */
-	struct buffer masks, contexts, row_keys;
-	struct pending_column columns[FIELDS_MAX];
+	uint32_t picked_count;
+	struct picked_row *picked; /* of the slice that is being added */
 };
 
 /* A type, a CPU and an actor, which events share far more often than not. */
 struct key {
+	uint64_t value; /* never 0 */
+	uint32_t number, within_type;
 	struct pending_type *type;
-	uint32_t within_type;
 };
 
 struct encoder {
@@ -41,9 +37,10 @@ struct encoder {
 	VECTOR(struct pending_type *) by_type;
 	VECTOR(struct type_count) counts; /* by number */
 	VECTOR(struct key) keys;
-	/* Each gives a number in this chunk, plus 1. */
-	struct map key_numbers, actor_numbers, name_numbers, column_names;
-	struct buffer name_stream, actor_stream, key_stream, event_keys, time_low, time_high;
+	struct key recent_keys[RECENT_KEYS];
+	struct map key_numbers, actor_numbers; /* each gives a number in this chunk, plus 1 */
+	struct chunk_names names;
+	struct buffer actor_stream, key_stream, event_keys, time_low, time_high;
 	struct buffer content, scratch, chunk;
 	struct packer packer;
 	struct reach reach;
@@ -58,33 +55,27 @@ struct encoder *encoder_create(struct trace *trace)
 	return encoder;
 }
 
-static void free_type(struct pending_type *pending)
-{
-	for (unsigned i = 0; i < pending->field_count; i++)
-		buffer_free(&pending->columns[i].data);
-	buffer_free(&pending->masks);
-	buffer_free(&pending->contexts);
-	buffer_free(&pending->row_keys);
-	free(pending);
-}
-
 void encoder_destroy(struct encoder *encoder)
 {
-	struct map *maps[] = { &encoder->key_numbers, &encoder->actor_numbers,
-			       &encoder->name_numbers, &encoder->column_names };
-	struct buffer *buffers[] = { &encoder->name_stream, &encoder->actor_stream,
-				     &encoder->key_stream,  &encoder->event_keys,
-				     &encoder->time_low,    &encoder->time_high,
-				     &encoder->content,     &encoder->scratch,
-				     &encoder->chunk };
+	struct buffer *buffers[] = { &encoder->actor_stream, &encoder->key_stream,
+				     &encoder->event_keys,   &encoder->time_low,
+				     &encoder->time_high,    &encoder->content,
+				     &encoder->scratch,      &encoder->chunk };
 
-	for (size_t i = 0; i < encoder->by_type.count; i++)
-		if (encoder->by_type.items[i])
-			free_type(encoder->by_type.items[i]);
-	for (size_t i = 0; i < ARRAY_COUNT(maps); i++)
-		map_free(maps[i]);
+	for (size_t i = 0; i < encoder->by_type.count; i++) {
+		struct pending_type *type = encoder->by_type.items[i];
+
+		if (!type)
+			continue;
+		pending_rows_free(&type->rows);
+		free(type->picked);
+		free(type);
+	}
 	for (size_t i = 0; i < ARRAY_COUNT(buffers); i++)
 		buffer_free(buffers[i]);
+	map_free(&encoder->key_numbers);
+	map_free(&encoder->actor_numbers);
+	chunk_names_free(&encoder->names);
 	VECTOR_FREE(encoder->by_type);
 	VECTOR_FREE(encoder->counts);
 	VECTOR_FREE(encoder->keys);
@@ -98,20 +89,6 @@ size_t encoder_pending(const struct encoder *encoder)
 	return encoder->span.events;
 }
 
-static uint32_t name_number(struct encoder *encoder, string_id id)
-{
-	uint64_t *number = map_at(&encoder->name_numbers, id, 0);
-
-	if (!*number) {
-		const struct string *name = trace_string(encoder->trace, id);
-
-		*number = encoder->name_numbers.count;
-		buffer_add_sized(&encoder->name_stream, name->text, name->length);
-		encoder->weight += name->length + VARINT_MAX;
-	}
-	return (uint32_t)*number - 1;
-}
-
 static uint32_t actor_number(struct encoder *encoder, actor_id id)
 {
 	uint64_t *number = map_at(&encoder->actor_numbers, id, 0);
@@ -123,217 +100,179 @@ static uint32_t actor_number(struct encoder *encoder, actor_id id)
 		buffer_add_varint(&encoder->actor_stream, actor->task);
 		buffer_add_signed(&encoder->actor_stream, actor->pid);
 		buffer_add_signed(&encoder->actor_stream, (int64_t)actor->tid - actor->pid);
-		buffer_add_varint(&encoder->actor_stream, name_number(encoder, actor->comm));
+		buffer_add_varint(&encoder->actor_stream,
+				  chunk_names_number(&encoder->names, encoder->trace, actor->comm));
 	}
 	return (uint32_t)*number - 1;
 }
 
-static void classify_fields(struct pending_type *pending)
+static struct pending_type *type_in_chunk(struct encoder *encoder, type_id id)
 {
-	const struct event_type *type = pending->type;
+	struct pending_type **place = VECTOR_AT(encoder->by_type, id);
 
-	for (unsigned i = pending->field_count; i < type->field_count; i++) {
-		pending->stored |= type->fields[i].flags & FIELD_DERIVED ? 0 : BIT(i);
-		pending->names |= kind_is_name(type->fields[i].kind) ? BIT(i) : 0;
-		pending->blobs |= kind_is_blob(type->fields[i].kind) ? BIT(i) : 0;
+	if (!*place) {
+		*place = NEW(struct pending_type);
+		(*place)->rows.type = trace_type(encoder->trace, id);
+		(*place)->picked = memory_resize(NULL, SLICE_EVENTS, sizeof(struct picked_row));
 	}
-	pending->field_count = type->field_count;
-	pending->context = context_field(type->fields, type->field_count);
-}
-
-static uint32_t add_key(struct encoder *encoder, type_id type, unsigned cpu, actor_id actor)
-{
-	struct pending_type **place = VECTOR_AT(encoder->by_type, type);
-	struct pending_type *pending = *place ? *place : (*place = NEW(struct pending_type));
-
-	if (!pending->keys) {
-		pending->type = trace_type(encoder->trace, type);
-		pending->number = (uint32_t)encoder->counts.count;
-		VECTOR_ADD(encoder->counts)->type = type;
+	if (!(*place)->rows.keys) {
+		(*place)->number = (uint32_t)encoder->counts.count;
+		VECTOR_ADD(encoder->counts)->type = id;
 		encoder->weight += FIELDS_MAX * 32;
 	}
-	*VECTOR_ADD(encoder->keys) = (struct key){ pending, pending->keys++ };
-	buffer_add_varint(&encoder->key_stream, pending->number);
-	buffer_add_varint(&encoder->key_stream, cpu);
-	buffer_add_varint(&encoder->key_stream, actor_number(encoder, actor));
-	reach_note(&encoder->reach, type, trace_actor(encoder->trace, actor)->task);
-	*map_at(&encoder->key_numbers, (uint64_t)actor << 32 | cpu << 16 | type, 0) =
-		encoder->keys.count;
-	return (uint32_t)encoder->keys.count - 1;
+	return *place;
 }
 
-/* A name is how far back among the column's distinct names it is, or 0 and a new one. */
-static uint32_t add_name(struct encoder *encoder, struct pending_column *column, string_id id)
+static struct key find_key(struct encoder *encoder, uint64_t value, const struct batch *batch,
+			   uint32_t event)
 {
-	const uint64_t *known = map_find(&encoder->column_names, id, (uintptr_t)column);
+	uint64_t *known = map_at(&encoder->key_numbers, value, 0);
 
-	if (LIKELY(known)) {
-		buffer_add_varint(&column->data, column->names + 1 - *known);
-		return (uint32_t)*known;
-	}
-	uint32_t number = name_number(encoder, id);
+	if (*known)
+		return encoder->keys.items[*known - 1];
+	struct pending_type *type = type_in_chunk(encoder, batch->type[event]);
+	struct key key = { value, (uint32_t)encoder->keys.count, type->rows.keys++, type };
 
-	buffer_add_varint(&column->data, 0);
-	buffer_add_signed(&column->data, (int64_t)number - column->last_new);
-	column->last_new = number;
-	*map_at(&encoder->column_names, id, (uintptr_t)column) = ++column->names;
-	return column->names;
+	*known = key.number + 1;
+	buffer_add_varint(&encoder->key_stream, type->number);
+	buffer_add_varint(&encoder->key_stream, batch->cpu[event]);
+	buffer_add_varint(&encoder->key_stream, actor_number(encoder, batch->actor[event]));
+	reach_note(&encoder->reach, batch->type[event],
+		   trace_actor(encoder->trace, batch->actor[event])->task);
+	return *VECTOR_ADD(encoder->keys) = key;
 }
 
-static void add_fields(struct encoder *encoder, struct key key, const struct batch *batch,
-		       struct row row)
+static void add_keys(struct encoder *encoder, const struct batch *batch, uint32_t first,
+		     uint32_t end)
 {
-	struct pending_type *pending = key.type;
-	uint32_t context = 0;
+	const struct batch in = *batch;
+	char *at = buffer_reserve(&encoder->event_keys, (size_t)(end - first) * VARINT_MAX);
 
-	if (UNLIKELY(pending->field_count != pending->type->field_count))
-		classify_fields(pending);
-	uint64_t mask = row_present(row) & pending->stored;
+	for (uint32_t i = first; i < end; i++) {
+		uint64_t value =
+			(uint64_t)in.actor[i] << 32 | (uint64_t)in.cpu[i] << 16 | (in.type[i] + 1U);
+		struct key *key = &encoder->recent_keys[value * UINT64_C(0x9e3779b97f4a7c15) >> 56];
 
-	EACH_BIT(i, mask & pending->names) {
-		uint32_t number =
-			add_name(encoder, &pending->columns[i], (string_id)row_value(row, i));
-
-		context = (int)i == pending->context ? number : context;
+		if (UNLIKELY(key->value != value))
+			*key = find_key(encoder, value, batch, i);
+		key->type->picked[key->type->picked_count++] =
+			(struct picked_row){ in.row[i], key->within_type };
+		at = put_varint(at, key->number);
 	}
-	EACH_BIT(i, mask & pending->blobs) {
-		struct text text = batch_text(batch, FIELD_BYTES, row_value(row, i));
-
-		buffer_add_sized(&pending->columns[i].data, text.data, text.length);
-		encoder->weight += text.length;
-	}
-	EACH_BIT(i, mask & ~(pending->names | pending->blobs))
-		buffer_add(&pending->columns[i].data, &row.rows->columns[i][row.index],
-			   sizeof(uint64_t));
-	buffer_add(&pending->masks, &mask, sizeof(mask));
-	buffer_add(&pending->contexts, &context, sizeof(context));
-	buffer_add(&pending->row_keys, &key.within_type, sizeof(key.within_type));
-	encoder->weight += (size_t)VARINT_MAX * (4 + pending->field_count);
+	buffer_commit(&encoder->event_keys, at);
 }
 
-static void add_event(struct encoder *encoder, const struct batch *batch, uint32_t event)
+/* The low byte of a step is mostly noise, and would spoil the statistics of the rest. */
+static void add_times(struct encoder *encoder, const int64_t *times, size_t count)
 {
-	type_id type = batch->type[event];
-	unsigned cpu = batch->cpu[event];
-	int64_t time = batch->time[event];
-	const uint64_t *known = map_find(&encoder->key_numbers,
-					 (uint64_t)batch->actor[event] << 32 | cpu << 16 | type, 0);
-	uint32_t key =
-		known ? (uint32_t)*known - 1 : add_key(encoder, type, cpu, batch->actor[event]);
-	uint64_t step = (uint64_t)wrapping_sub(time, encoder->last_time);
-	struct row row = batch_row(batch, event);
-	struct span *span = &encoder->span;
+	char *low = buffer_reserve(&encoder->time_low, count);
+	char *high = buffer_reserve(&encoder->time_high, count * VARINT_MAX);
+	int64_t previous = encoder->last_time, least = encoder->span.first,
+		most = encoder->span.last;
 
-	/* The low byte of a step is noise, and only spoils the statistics of the rest. */
-	buffer_add_char(&encoder->time_low, (char)step);
-	buffer_add_varint(&encoder->time_high, step >> 8);
-	buffer_add_varint(&encoder->event_keys, key);
-	add_fields(encoder, encoder->keys.items[key], batch, row);
-	encoder->last_time = time;
-	span->events++;
-	span->first = MIN(span->first, time);
-	span->last = MAX(span->last, time);
-	if (UNLIKELY(type == EVENT_TRACE_LOST)) {
+	for (size_t i = 0; i < count; i++) {
+		int64_t time = times[i];
+		uint64_t step = (uint64_t)wrapping_sub(time, previous);
+
+		low[i] = (char)step;
+		high = put_varint(high, step >> 8);
+		least = MIN(least, time);
+		most = MAX(most, time);
+		previous = time;
+	}
+	buffer_commit(&encoder->time_low, low + count);
+	buffer_commit(&encoder->time_high, high);
+	encoder->last_time = previous;
+	encoder->span.first = least;
+	encoder->span.last = most;
+	encoder->span.events += count;
+}
+
+static void count_losses(struct span *span, const struct batch *batch,
+			 const struct pending_type *type)
+{
+	for (uint32_t i = 0; i < type->picked_count; i++) {
+		struct row row = { batch_rows(batch, EVENT_TRACE_LOST), type->picked[i].row };
+
 		span->gaps++;
 		span->gaps_uncounted += !row_has(row, LOST_COUNT);
 		span->lost += row_get(row, LOST_COUNT);
 	}
 }
 
-/* Extents may run a chunk over, to stay with their block.queue, whose owner they tell. */
-static bool has_room(const struct encoder *encoder, type_id next)
+static void add_slice(struct encoder *encoder, const struct batch *batch, uint32_t first,
+		      uint32_t end)
 {
-	if (LIKELY(encoder->span.events < CHUNK_EVENTS_USUAL && encoder->weight < WEIGHT_USUAL))
-		return true;
-	return next == EVENT_BLOCK_EXTENT && encoder->span.events < CHUNK_EVENTS_MAX &&
-	       encoder->weight < WEIGHT_MAX;
+	add_keys(encoder, batch, first, end);
+	add_times(encoder, batch->time + first, end - first);
+	for (size_t i = 0; i < encoder->counts.count; i++) {
+		struct pending_type *type = encoder->by_type.items[encoder->counts.items[i].type];
+
+		if (!type->picked_count)
+			continue;
+		if (type->rows.type->id == EVENT_TRACE_LOST)
+			count_losses(&encoder->span, batch, type);
+		encoder->weight += pending_rows_add(&type->rows, batch, type->picked,
+						    type->picked_count, &encoder->names);
+		type->picked_count = 0;
+	}
+}
+
+/* How many events the next slice may have; 0 if the chunk is full. */
+static size_t slice_room(const struct encoder *encoder, const struct batch *batch, uint32_t next)
+{
+	const struct names *names = &encoder->trace->names;
+	size_t weight = encoder->weight + encoder->names.stream.size, events = encoder->span.events;
+	size_t longest = names->bytes > SLICE_TEXT_BYTES ? names->longest : 0;
+
+	/* Extents may run a chunk over, to stay with their block.queue, whose owner they tell. */
+	if (events >= CHUNK_EVENTS_USUAL || weight >= WEIGHT_USUAL)
+		return batch->type[next] == EVENT_BLOCK_EXTENT && events < CHUNK_EVENTS_MAX &&
+		       weight < WEIGHT_MAX;
+	if (batch->blobs.size > SLICE_TEXT_BYTES)
+		return 1;
+	return MIN(MIN(SLICE_EVENTS, CHUNK_EVENTS_USUAL - events),
+		   1 + SLICE_TEXT_BYTES / FIELDS_MAX / (longest + 1));
 }
 
 uint32_t encoder_add(struct encoder *encoder, const struct batch *batch, uint32_t first)
 {
-	uint32_t end = batch->first_result;
-
-	if (!encoder->span.events && first < end) {
+	if (!encoder->span.events && first < batch->first_result) {
 		encoder->base_time = encoder->last_time = batch->time[first];
 		encoder->counts.count = 0;
 	}
-	for (; first < end && has_room(encoder, batch->type[first]); first++)
-		add_event(encoder, batch, first);
+	for (size_t room;
+	     first < batch->first_result && (room = slice_room(encoder, batch, first));) {
+		uint32_t end = (uint32_t)MIN(batch->first_result, first + room);
+
+		add_slice(encoder, batch, first, end);
+		first = end;
+	}
 	return first;
-}
-
-static void write_masks(struct encoder *encoder, const uint64_t *masks, size_t rows, uint64_t *any)
-{
-	uint64_t all = UINT64_MAX;
-
-	for (size_t row = 0; row < rows; row++) {
-		all &= masks[row];
-		*any |= masks[row];
-	}
-	buffer_add_varint(&encoder->chunk, all);
-	buffer_add_varint(&encoder->chunk, *any);
-	if (all == *any)
-		return;
-	for (size_t row = 0; row < rows; row++)
-		buffer_add_varint(&encoder->content, masks[row] & ~all);
-	stream_write(&encoder->packer, &encoder->chunk, &encoder->content);
-}
-
-/* The context comes first, because the other columns need it. */
-static void write_columns(struct encoder *encoder, struct pending_type *pending, size_t rows)
-{
-	const uint64_t *masks = (const void *)pending->masks.data;
-	struct grouping keys = { (const void *)pending->row_keys.data, pending->keys };
-	struct grouping contexts = { NULL, 1 };
-	uint64_t any = 0;
-
-	write_masks(encoder, masks, rows, &any);
-	if (pending->context >= 0 && any & BIT(pending->context)) {
-		struct pending_column *column = &pending->columns[pending->context];
-
-		contexts = (struct grouping){ (const void *)pending->contexts.data,
-					      column->names + 1 };
-		stream_write(&encoder->packer, &encoder->chunk, &column->data);
-		column->names = column->last_new = 0;
-		any &= ~BIT(pending->context);
-	}
-	EACH_BIT(i, any) {
-		struct pending_column *column = &pending->columns[i];
-		bool coded = (pending->names | pending->blobs) & BIT(i);
-
-		if (!coded)
-			numbers_encode(&encoder->content, (const void *)column->data.data,
-				       (struct presence){ masks, BIT(i), rows }, contexts, keys,
-				       &encoder->scratch);
-		stream_write(&encoder->packer, &encoder->chunk,
-			     coded ? &column->data : &encoder->content);
-		column->data.size = column->names = column->last_new = 0;
-	}
-	pending->masks.size = pending->contexts.size = pending->row_keys.size = pending->keys = 0;
 }
 
 static void write_events(struct encoder *encoder)
 {
-	struct buffer *out = &encoder->chunk;
-	struct buffer *streams[] = { &encoder->content,      &encoder->name_stream,
+	struct buffer *streams[] = { &encoder->content, &encoder->names.stream,
 				     &encoder->actor_stream, &encoder->key_stream,
-				     &encoder->event_keys,   &encoder->time_high,
-				     &encoder->time_low };
+				     &encoder->event_keys };
 
 	for (size_t i = 0; i < encoder->counts.count; i++) {
 		struct type_count *count = &encoder->counts.items[i];
-		struct pending_type *pending = encoder->by_type.items[count->type];
 
-		count->count = (uint32_t)(pending->masks.size / sizeof(uint64_t));
-		classify_fields(pending);
-		type_write(&encoder->content, pending->type, count->count);
+		count->count = encoder->by_type.items[count->type]->rows.count;
+		type_write(&encoder->content, trace_type(encoder->trace, count->type),
+			   count->count);
 	}
-	buffer_add_signed(out, encoder->base_time);
+	buffer_add_signed(&encoder->chunk, encoder->base_time);
 	for (size_t i = 0; i < ARRAY_COUNT(streams); i++)
-		stream_write(&encoder->packer, out, streams[i]);
+		stream_write(&encoder->packer, &encoder->chunk, streams[i]);
+	stream_write_noisy(&encoder->packer, &encoder->chunk, &encoder->time_high);
+	stream_write_noisy(&encoder->packer, &encoder->chunk, &encoder->time_low);
 	for (size_t i = 0; i < encoder->counts.count; i++)
-		write_columns(encoder, encoder->by_type.items[encoder->counts.items[i].type],
-			      encoder->counts.items[i].count);
+		pending_rows_write(&encoder->by_type.items[encoder->counts.items[i].type]->rows,
+				   &encoder->packer, &encoder->chunk, &encoder->content,
+				   &encoder->scratch);
 }
 
 struct encoded encoder_finish(struct encoder *encoder, int64_t watermark)
@@ -353,8 +292,8 @@ struct encoded encoder_finish(struct encoder *encoder, int64_t watermark)
 	encoder->weight = encoder->keys.count = 0;
 	map_clear(&encoder->key_numbers);
 	map_clear(&encoder->actor_numbers);
-	map_clear(&encoder->name_numbers);
-	map_clear(&encoder->column_names);
+	chunk_names_clear(&encoder->names);
+	memset(encoder->recent_keys, 0, sizeof(encoder->recent_keys));
 	return (struct encoded){ span, encoder->counts.items,
 				 span.events ? encoder->counts.count : 0, encoder->chunk.data,
 				 encoder->chunk.size };

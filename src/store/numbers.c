@@ -18,7 +18,7 @@ static inline unsigned bits_in(uint64_t value)
 }
 
 /* A sample is enough to choose by. It is a run of rows, so that predictions have their history. */
-#define SAMPLE_ROWS 2048
+#define SAMPLE_ROWS 512
 
 static enum prediction choose(const uint64_t *values, struct presence presence, unsigned shift,
 			      struct grouping contexts, struct grouping keys,
@@ -47,14 +47,12 @@ static enum prediction choose(const uint64_t *values, struct presence presence, 
 	return best;
 }
 
-void numbers_encode(struct buffer *out, const uint64_t *values, struct presence presence,
-		    struct grouping contexts, struct grouping keys, struct buffer *scratch)
+void numbers_encode(struct buffer *out, const uint64_t *values, size_t count,
+		    struct presence presence, struct grouping contexts, struct grouping keys,
+		    struct buffer *scratch)
 {
 	uint64_t any = BIT(63);
-	size_t count = 0;
 
-	for (size_t row = 0; row < presence.rows; row++)
-		count += !!(presence.masks[row] & presence.bit);
 	for (size_t i = 0; i < count; i++)
 		any |= values[i];
 	unsigned shift = (unsigned)__builtin_ctzll(any);

@@ -30,8 +30,9 @@ struct presence {
 };
 
 /* `values` holds those of the rows that have one. `scratch` is for the codec's own use. */
-void numbers_encode(struct buffer *out, const uint64_t *values, struct presence presence,
-		    struct grouping contexts, struct grouping keys, struct buffer *scratch);
+void numbers_encode(struct buffer *out, const uint64_t *values, size_t count,
+		    struct presence presence, struct grouping contexts, struct grouping keys,
+		    struct buffer *scratch);
 /* The prediction that a coded column uses, so that its grouping can be made ready. */
 enum prediction numbers_prediction(struct cursor in);
 /* `values` has a place for every row. */

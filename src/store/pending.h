@@ -1,0 +1,43 @@
+/* The rows of one type that wait for their chunk to end, gathered and coded a column at a time. */
+#pragma once
+
+#include "event/batch.h"
+#include "store/stream.h"
+
+/* The names of one chunk, numbered as they first appear. A zeroed one is empty. */
+struct chunk_names {
+	struct map numbers, in_columns; /* each gives a number, plus 1 */
+	struct buffer stream;
+};
+
+uint32_t chunk_names_number(struct chunk_names *names, const struct trace *trace, string_id id);
+void chunk_names_clear(struct chunk_names *names);
+void chunk_names_free(struct chunk_names *names);
+
+struct pending_column {
+	struct buffer data; /* numbers as they are; names and blobs already coded */
+	uint32_t names;     /* distinct ones so far */
+	uint32_t last_new;  /* the chunk's number for the latest of them */
+};
+
+/* Set `type`, and zero the rest. */
+struct pending_rows {
+	const struct event_type *type;
+	uint32_t count;
+	uint32_t keys; /* how many of the chunk's keys have this type */
+	struct buffer masks, contexts, row_keys;
+	struct pending_column columns[FIELDS_MAX];
+};
+
+/* A row of a batch, and the number of its key among those of its type. */
+struct picked_row {
+	uint32_t row, key;
+};
+
+/* Returns at least as much as the rows can add to a chunk, not counting new names. */
+size_t pending_rows_add(struct pending_rows *pending, const struct batch *batch,
+			const struct picked_row *picked, size_t count, struct chunk_names *names);
+/* Appends the masks and the columns to a chunk, and empties them. */
+void pending_rows_write(struct pending_rows *pending, struct packer *packer, struct buffer *chunk,
+			struct buffer *content, struct buffer *scratch);
+void pending_rows_free(struct pending_rows *pending);
