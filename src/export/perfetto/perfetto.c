@@ -24,12 +24,13 @@ static void want_results(struct perfetto *perfetto, struct trace *trace)
 {
 	struct pipeline *pipeline = perfetto->pipeline;
 	bool live = trace->info.live;
+	bool no_returns = trace->info.surveyed && !trace_type(trace, EVENT_FUNC_RETURN)->total;
 
 	/* Live, to want a result is to capture its events. */
 	perfetto->draws_syscalls = (!live || pipeline_delivers(pipeline, EVENT_SYSCALL_ENTRY)) &&
 				   pipeline_want(pipeline, RESULT_SYSCALLS, ALL_FIELDS);
 	perfetto->draws_functions =
-		(!live || pipeline_delivers(pipeline, EVENT_FUNC_RETURN)) &&
+		(!live || pipeline_delivers(pipeline, EVENT_FUNC_RETURN)) && !no_returns &&
 		pipeline_want(pipeline, RESULT_CALLS,
 			      BIT(CALLS_FUNCTION) | BIT(CALLS_DURATION) | BIT(CALLS_RET));
 	perfetto->draws_ios = (!live || pipeline_delivers(pipeline, EVENT_BLOCK_QUEUE)) &&

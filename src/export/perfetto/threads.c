@@ -35,7 +35,7 @@ struct thread {
 	struct call syscall;
 	uint64_t args[SYSCALL_ARGS];
 	uint8_t args_present;
-	string_id path;
+	string_id path; /* from the file event of the last call, which then is not drawn itself */
 	VECTOR(struct call) functions;
 	VECTOR(struct arrow) arrows;
 };
@@ -244,6 +244,18 @@ static inline void cut_open_functions(struct thread *thread, int64_t stamp)
 		thread->functions.items[i].not_before = next_stamp(thread, thread->last_stamp);
 }
 
+/* A file event follows the return that it is about. */
+static inline string_id path_of_call(const struct batch *batch, uint32_t result)
+{
+	uint32_t last = batch->ended_by[result], next = last + 1;
+
+	if (last == NO_EVENT || next >= batch->first_result ||
+	    batch->type[next] < EVENT_FILE_OPEN || batch->type[next] > EVENT_FILE_SYNC ||
+	    batch->actor[next] != batch->actor[last])
+		return STRING_EMPTY;
+	return (string_id)row_get(batch_row(batch, next), FILE_PATH);
+}
+
 void threads_leave_syscall(struct threads *threads, const struct batch *batch, uint32_t result,
 			   bool selected)
 {
@@ -257,6 +269,7 @@ void threads_leave_syscall(struct threads *threads, const struct batch *batch, u
 
 	if (!selected)
 		return;
+	thread->path = path_of_call(batch, result);
 	draw_result(threads, thread, &thread->syscall, end, batch, result, SYSCALLS_RET);
 	cut_open_functions(thread, thread->syscall.stamp);
 }
@@ -324,10 +337,13 @@ void threads_add_instant(struct threads *threads, const struct batch *batch, uin
 {
 	struct packets *packets = threads->packets;
 	track_id track = track_of(threads, thread_of(threads, batch, event), batch->time[event]);
+	uint64_t function = batch->type[event] == EVENT_FUNC_ENTRY
+				    ? row_get(batch_row(batch, event), FUNC_FUNCTION)
+				    : STRING_EMPTY;
 
 	event_open(packets, PB_INSTANT, track, batch->time[event],
-		   packets_type_name(packets, batch->type[event]));
-	event_fields(packets, batch, event, 0);
+		   function ? (string_id)function : packets_type_name(packets, batch->type[event]));
+	event_fields(packets, batch, event, function ? BIT(FUNC_FUNCTION) : 0);
 	event_close(packets);
 }
 
@@ -339,8 +355,8 @@ void threads_add_file(struct threads *threads, const struct batch *batch, uint32
 	int64_t duration = (int64_t)row_get(row, FILE_DURATION);
 	int64_t begin = wrapping_sub(batch->time[event], duration);
 
-	if (thread->syscall.open && thread->syscall.selected) {
-		thread->path = (string_id)row_get(row, FILE_PATH);
+	if (thread->path) {
+		thread->path = STRING_EMPTY;
 		return;
 	}
 	if (duration <= 0 || begin <= thread->last_stamp || thread->syscall.open) {

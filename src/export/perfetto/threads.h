@@ -22,7 +22,7 @@ void threads_leave_function(struct threads *threads, const struct batch *batch, 
 void threads_exit(struct threads *threads, const struct batch *batch, uint32_t event);
 void threads_lose(struct threads *threads, const struct batch *batch, uint32_t event);
 
-/* A file event names the file of the open system call, or else stands in for that call. */
+/* A file event gives its path to its system call, or else stands in for that call. */
 void threads_add_file(struct threads *threads, const struct batch *batch, uint32_t event);
 /* Tells Perfetto a task's process and name, and draws nothing. */
 void threads_describe(struct threads *threads, const struct batch *batch, uint32_t event);

@@ -1,0 +1,195 @@
+/* Gathers the parts of the page, and writes their rows between its two halves. */
+#include "export/html/page.h"
+
+#include "base/units.h"
+#include "event/codes.h"
+#include "export/html/activity.h"
+#include "export/html/disk_rows.h"
+#include "export/html/flames.h"
+#include "export/html/page_text.h"
+#include "export/summary_tables.h"
+
+#define SLOWEST_CALLS 50
+#define COMMAND_BYTES_MAX 400
+
+struct page {
+	struct trace *trace;
+	const struct selection *selection;
+	struct timeline timeline;
+	bool timeline_placed;
+	struct summary summary;
+	struct activity activity;
+	struct flames *flames;
+	struct disk_rows *disks; /* or NULL */
+};
+
+/* Live, to want a result is to capture its events, so only what was asked for counts. */
+static bool may_ask_for(const void *pipeline, type_id type)
+{
+	return pipeline_delivers(pipeline, type);
+}
+
+struct page *page_create(struct trace *trace, struct pipeline *pipeline,
+			 const struct selection *selection)
+{
+	struct page *page = NEW(struct page);
+	bool live = trace->info.live;
+
+	page->trace = trace;
+	page->selection = selection;
+	page->summary.slowest_count = SLOWEST_CALLS;
+	summary_want(pipeline, live ? may_ask_for : NULL, pipeline);
+	pipeline_want_loss(pipeline);
+	if (!live || may_ask_for(pipeline, EVENT_BLOCK_QUEUE))
+		page->disks = disk_rows_create(pipeline, trace, &page->timeline);
+	page->flames = flames_create(pipeline, trace);
+	return page;
+}
+
+void page_destroy(struct page *page)
+{
+	if (page->disks)
+		disk_rows_destroy(page->disks);
+	flames_destroy(page->flames);
+	activity_free(&page->activity);
+	summary_free(&page->summary);
+	timeline_free(&page->timeline);
+	free(page);
+}
+
+/* The end of the trace so far, or of the window if that is earlier. */
+static int64_t shown_end(const struct page *page)
+{
+	const struct trace_info *info = &page->trace->info;
+	int64_t until_ns = page->selection->until_ns;
+	int64_t end = until_ns ? MIN(info->end, saturating_add(info->start, until_ns)) : info->end;
+
+	return MAX(end, page->timeline.origin);
+}
+
+static void stretch_timeline(struct page *page)
+{
+	if (page->trace->info.start == TIME_MIN)
+		return;
+	if (!page->timeline_placed)
+		page->timeline.origin =
+			saturating_add(page->trace->info.start, page->selection->since_ns);
+	page->timeline_placed = true;
+	timeline_cover(&page->timeline, shown_end(page));
+}
+
+void page_add(struct page *page, const struct batch *batch)
+{
+	stretch_timeline(page);
+	summary_add(&page->summary, batch);
+	activity_add(&page->activity, &page->timeline, batch);
+	flames_add(page->flames, batch);
+	if (page->disks)
+		disk_rows_add(page->disks, batch);
+}
+
+static void describe_words(struct buffer *out, const char *option, const struct words *words)
+{
+	for (size_t i = 0; i < words->count; i++)
+		buffer_printf(out, " %s %s", option, words->items[i]);
+}
+
+/* As options, so that nobody takes a part for the whole. */
+static const char *describe_selection(struct buffer *out, const struct selection *selection)
+{
+	describe_words(out, "-e", &selection->events);
+	describe_words(out, "-p", &selection->pids);
+	describe_words(out, "--tid", &selection->tids);
+	describe_words(out, "--comm", &selection->comms);
+	describe_words(out, "-d", &selection->devices);
+	describe_words(out, "--cpu", &selection->cpus);
+	if (selection->since_ns)
+		buffer_printf(out, " --since %s", duration_text(selection->since_ns).text);
+	if (selection->until_ns)
+		buffer_printf(out, " --until %s", duration_text(selection->until_ns).text);
+	if (selection->where)
+		buffer_printf(out, " --where '%s'", selection->where);
+	return out->size ? buffer_string(out) + 1 : NULL;
+}
+
+static const struct column trace_columns[] = {
+	{ "version", FIELD_STRING },      { "format", FIELD_STRING },  { "command", FIELD_STRING },
+	{ "host", FIELD_STRING },         { "kernel", FIELD_STRING },  { "cpus", FIELD_UINT },
+	{ "selection", FIELD_STRING },    { "wall_start", FIELD_INT }, { "start", FIELD_TIME },
+	{ "since", FIELD_DURATION },      { "length", FIELD_UINT },    { "step", FIELD_UINT },
+	{ "events", FIELD_UINT },         { "lost", FIELD_UINT },      { "gaps", FIELD_UINT },
+	{ "gaps_uncounted", FIELD_UINT }, { "damaged", FIELD_BOOL },
+};
+
+static void write_trace(const struct page *page, struct page_rows *rows)
+{
+	const struct trace_info *info = &page->trace->info;
+	AUTO_VALUE(buffer_free) struct buffer selection = { 0 };
+	struct cell command = cell_string(info->command);
+	uint64_t length = (uint64_t)wrapping_sub(shown_end(page), page->timeline.origin);
+
+	command.text.length = MIN(command.text.length, COMMAND_BYTES_MAX);
+	PAGE_ROW(rows, "trace", trace_columns, cell_string(KTRAIL_VERSION),
+		 cell_string(info->format), command, cell_string(info->host),
+		 cell_string(info->kernel), cell_if(info->cpus, info->cpus),
+		 cell_string(describe_selection(&selection, page->selection)),
+		 cell_if(info->wall_start, (uint64_t)info->wall_start),
+		 cell_number(page->timeline_placed ? (uint64_t)info->start : 0),
+		 cell_number((uint64_t)page->selection->since_ns),
+		 cell_number(page->timeline_placed ? length : 0),
+		 cell_number(BIT(page->timeline.shift)), cell_number(page->activity.events),
+		 cell_number(info->lost), cell_number(info->gaps),
+		 cell_number(info->gaps_uncounted), cell_number(info->damaged));
+}
+
+static void write_error_names(struct page_rows *rows)
+{
+	static const struct column columns[] = { { "names", FIELD_TEXT, COLUMN_JSON } };
+	AUTO_VALUE(buffer_free) struct buffer names = { 0 };
+
+	for (int number = 1; number <= ERRNO_MAX; number++)
+		if (errno_name(number))
+			buffer_printf(&names, "%c\"%d\":\"%s\"", names.size ? ',' : '{', -number,
+				      errno_name(number));
+	buffer_add_char(&names, '}');
+	PAGE_ROW(rows, "errors", columns, cell_string(buffer_string(&names)));
+}
+
+static int write_summary(struct page *page, struct page_rows *rows, struct output *out,
+			 const struct style *style, struct error *err)
+{
+	struct summary *summary = &page->summary;
+	size_t files = 0, path_bytes = 0;
+
+	summary_finish(summary);
+	page_total(rows, "syscalls", summary->syscalls.count);
+	page_total(rows, "tasks", summary->tasks.count);
+	page_total(rows, "files", summary->files.count);
+	page_total(rows, "functions", summary->functions.count);
+	while (files < MIN(summary->files.count, PAGE_TABLE_ROWS) &&
+	       page_path_fits(page->trace, summary->files.items[files].path, &path_bytes))
+		files++;
+	summary->files.count = files;
+	return summary_print(out, style, summary, PAGE_TABLE_ROWS, err);
+}
+
+int page_write(struct page *page, struct output *out, struct error *err)
+{
+	const struct style style = { page->trace, FORMAT_JSON };
+	AUTO(table_destroy) struct table *table = table_create(&out->buffer, &style);
+	struct page_rows rows = { table };
+
+	stretch_timeline(page);
+	buffer_add(&out->buffer, page_head, sizeof(page_head));
+	write_trace(page, &rows);
+	write_error_names(&rows);
+	activity_write(&page->activity, &page->timeline, &rows);
+	flames_write(page->flames, &rows);
+	if (page->disks)
+		disk_rows_write(page->disks, &rows);
+	buffer_free(&rows.json);
+	if (write_summary(page, &rows, out, &style, err) < 0)
+		return -1;
+	buffer_add(&out->buffer, page_tail, sizeof(page_tail));
+	return 0;
+}

@@ -1,0 +1,18 @@
+/* A trace as one HTML file that needs nothing else. Its size does not grow with the trace's. */
+#pragma once
+
+#include "analysis/pipeline.h"
+#include "base/output.h"
+
+/*
+ * Adds to the demand, after the caller has asked for the events; of those it needs no fields.
+ * The selection is that of the pipeline.
+ */
+struct page *page_create(struct trace *trace, struct pipeline *pipeline,
+			 const struct selection *selection);
+void page_destroy(struct page *page);
+DEFINE_AUTO(page_destroy, struct page)
+
+void page_add(struct page *page, const struct batch *batch);
+/* Call it once. */
+int page_write(struct page *page, struct output *out, struct error *err);

@@ -1,0 +1,153 @@
+/* Empties a table of usage into series, once for each step of the timeline. */
+#include "export/html/throughput.h"
+
+#include "analysis/block/usage.h"
+
+#define SHOWN_PROCESSES 7
+/* A series takes 2 KiB. Past the first number only busy processes get one, up to the second. */
+#define ANY_PROCESSES 2048
+#define PROCESSES_MAX 8192
+#define BUSY_BYTES (1 << 20)
+
+/* A process, a kind of I/O that has no owner, or a device as a whole (no `kind`). */
+struct flow {
+	uint64_t device, bytes;
+	string_id kind, comm;
+	int32_t pid;
+	series_id reads, writes;
+};
+
+struct throughput {
+	struct trace *trace;
+	struct timeline *timeline;
+	struct usage *usage;
+	int64_t usage_time; /* within the step that `usage` is counting */
+	VECTOR(struct flow) flows;
+	struct map places; /* in `flows`, plus 1 */
+};
+
+static const struct column columns[] = {
+	{ "device", FIELD_DEVICE }, { "op", FIELD_STRING },   { "kind", FIELD_STRING },
+	{ "pid", FIELD_INT },       { "comm", FIELD_STRING }, { "values", FIELD_TEXT, COLUMN_JSON },
+};
+
+struct throughput *throughput_create(struct pipeline *pipeline, struct trace *trace,
+				     struct timeline *timeline)
+{
+	struct throughput *throughput = NEW(struct throughput);
+
+	throughput->trace = trace;
+	throughput->timeline = timeline;
+	throughput->usage = usage_create(pipeline, trace, USAGE_BY_OWNER);
+	return throughput;
+}
+
+void throughput_destroy(struct throughput *throughput)
+{
+	usage_destroy(throughput->usage);
+	VECTOR_FREE(throughput->flows);
+	map_free(&throughput->places);
+	free(throughput);
+}
+
+static void add_to_flow(struct throughput *throughput, struct flow key, const struct usage_row *row)
+{
+	uint64_t where = key.device << 32 | key.kind, who = (uint64_t)key.pid << 32 | key.comm;
+	uint64_t bytes = row->read_bytes + row->write_bytes;
+	size_t room = bytes >= BUSY_BYTES || !key.kind ? PROCESSES_MAX : ANY_PROCESSES;
+	uint64_t *place = throughput->flows.count < room
+				  ? map_at(&throughput->places, where, who)
+				  : map_find(&throughput->places, where, who);
+
+	if (!place)
+		return;
+	if (!*place) {
+		*VECTOR_ADD(throughput->flows) = key;
+		*place = throughput->flows.count;
+	}
+	struct flow *flow = &throughput->flows.items[*place - 1];
+	unsigned step = timeline_step(throughput->timeline, throughput->usage_time);
+
+	flow->bytes += bytes;
+	if (row->read_bytes)
+		timeline_add(throughput->timeline, &flow->reads, step, row->read_bytes);
+	if (row->write_bytes)
+		timeline_add(throughput->timeline, &flow->writes, step, row->write_bytes);
+}
+
+static void end_step(struct throughput *throughput)
+{
+	size_t count;
+	const struct usage_row *rows = usage_rows(throughput->usage, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct actor *owner = trace_actor(throughput->trace, rows[i].owner);
+
+		add_to_flow(throughput, (struct flow){ rows[i].device, .pid = ID_UNKNOWN },
+			    &rows[i]);
+		add_to_flow(throughput,
+			    (struct flow){ rows[i].device, .kind = rows[i].kind,
+					   .comm = owner->comm, .pid = process_number(owner) },
+			    &rows[i]);
+	}
+	usage_clear(throughput->usage);
+}
+
+void throughput_add(struct throughput *throughput, const struct batch *batch)
+{
+	const struct timeline *timeline = throughput->timeline;
+	unsigned step = timeline_step(timeline, throughput->usage_time);
+	uint32_t first = 0;
+
+	if (!batch_has(batch, EVENT_BLOCK_QUEUE) && !batch_has(batch, EVENT_BLOCK_EXTENT))
+		return;
+	for (uint32_t i = 0; i < batch->first_result; i++) {
+		if (!type_is_block(batch->type[i]) ||
+		    timeline_step(timeline, batch->time[i]) <= step)
+			continue;
+		usage_add(throughput->usage, batch, first, i);
+		end_step(throughput);
+		first = i;
+		throughput->usage_time = batch->time[i];
+		step = timeline_step(timeline, batch->time[i]);
+	}
+	usage_add(throughput->usage, batch, first, batch->first_result);
+}
+
+static int busiest_first(const void *a, const void *b)
+{
+	const struct flow *left = a, *right = b;
+
+	return left->bytes != right->bytes ? COMPARE(right->bytes, left->bytes)
+					   : COMPARE(left->kind, right->kind);
+}
+
+void throughput_finish(struct throughput *throughput)
+{
+	end_step(throughput);
+	VECTOR_SORT(throughput->flows, busiest_first);
+}
+
+static void write_series(const struct throughput *throughput, const struct flow *flow,
+			 const char *op, series_id series, struct page_rows *rows)
+{
+	if (series)
+		PAGE_ROW(rows, "throughput", columns, cell_number(flow->device), cell_string(op),
+			 cell_name(throughput->trace, flow->kind), cell_id(flow->pid),
+			 cell_name(throughput->trace, flow->comm),
+			 cell_series(rows, throughput->timeline, series));
+}
+
+void throughput_write(struct throughput *throughput, uint64_t device, struct page_rows *rows)
+{
+	for (size_t i = 0, shown = 0; i < throughput->flows.count && shown <= SHOWN_PROCESSES;
+	     i++) {
+		const struct flow *flow = &throughput->flows.items[i];
+
+		if (flow->device != device)
+			continue;
+		write_series(throughput, flow, "read", flow->reads, rows);
+		write_series(throughput, flow, "write", flow->writes, rows);
+		shown++;
+	}
+}

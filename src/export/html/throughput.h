@@ -1,0 +1,15 @@
+/* The bytes that each process queues on each device, over time, as `io top` charges them. */
+#pragma once
+
+#include "analysis/pipeline.h"
+#include "export/html/rows.h"
+
+/* Borrows the timeline. */
+struct throughput *throughput_create(struct pipeline *pipeline, struct trace *trace,
+				     struct timeline *timeline);
+void throughput_destroy(struct throughput *throughput);
+
+void throughput_add(struct throughput *throughput, const struct batch *batch);
+void throughput_finish(struct throughput *throughput);
+/* The device's total, and its busiest processes. */
+void throughput_write(struct throughput *throughput, uint64_t device, struct page_rows *rows);
