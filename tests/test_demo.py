@@ -10,6 +10,7 @@ FALLBACK = "The answers below come from examples/demo.ktr"
 def assert_answers(output):
     assert "headers.tgz" in output.partition("$ ktrail summary")[2]
     assert "ENOENT" in output.partition("$ ktrail report")[2]
+    assert "<html" in (ROOT / "build/demo/report.html").read_text()
 
 
 @pytest.mark.kernels("dev")
