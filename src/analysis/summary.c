@@ -28,6 +28,12 @@ void summary_want(struct pipeline *pipeline, bool (*has)(const void *context, ty
 			pipeline_want(pipeline, demands[i].type, demands[i].fields);
 }
 
+void summary_want_disks(struct summary *summary, struct pipeline *pipeline, struct trace *trace)
+{
+	summary->disk_totals = disk_totals_create(pipeline, trace, false);
+	summary->disk_usage = usage_create(pipeline, trace, USAGE_BY_FILE);
+}
+
 /* The element of `totals` for a name, which is added if it is new. */
 #define TOTAL_FOR(totals, places, member, id)                                                      \
 	({                                                                                         \
@@ -154,6 +160,10 @@ void summary_add(struct summary *summary, const struct batch *batch)
 		else if (type == EVENT_FUNC_ENTRY || type == RESULT_CALLS)
 			add_function(summary, batch, i);
 	}
+	if (summary->disk_totals) {
+		disk_totals_add(summary->disk_totals, batch);
+		usage_add(summary->disk_usage, batch, 0, batch->count);
+	}
 }
 
 /* Largest first by one measure and then by another; what appeared first wins a tie. */
@@ -189,10 +199,21 @@ void summary_finish(struct summary *summary)
 	trim_slowest(summary);
 	while (summary->tasks.count && !summary->tasks.items[summary->tasks.count - 1].calls)
 		summary->tasks.count--;
+	if (!summary->disk_totals)
+		return;
+	summary->disks = disk_totals_finish(summary->disk_totals, &summary->disk_count);
+	summary->disk_files = usage_rows(summary->disk_usage, &summary->disk_file_count);
+	/* Another tool's trace knows no files, and would only repeat the disks. */
+	if (usage_lacks_owners(summary->disk_usage))
+		summary->disk_file_count = 0;
 }
 
 void summary_free(struct summary *summary)
 {
+	if (summary->disk_totals) {
+		disk_totals_destroy(summary->disk_totals);
+		usage_destroy(summary->disk_usage);
+	}
 	VECTOR_FREE(summary->syscalls);
 	VECTOR_FREE(summary->tasks);
 	VECTOR_FREE(summary->files);

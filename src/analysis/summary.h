@@ -1,7 +1,8 @@
 /* Where the time went: totals by system call, task, file and function, and the slowest calls. */
 #pragma once
 
-#include "analysis/pipeline.h"
+#include "analysis/block/disks.h"
+#include "analysis/block/usage.h"
 
 struct syscall_total {
 	string_id name;
@@ -41,6 +42,13 @@ struct summary {
 	VECTOR(struct function_total) functions; /* by total time, or else by calls */
 	VECTOR(struct slow_call) slowest;
 
+	/* After summary_want_disks. */
+	const struct disk *disks;
+	const struct usage_row *disk_files;
+	size_t disk_count, disk_file_count;
+
+	struct disk_totals *disk_totals;
+	struct usage *disk_usage;
 	uint64_t slow_bar_ns;
 	struct name_places {
 		VECTOR(uint32_t) by_name; /* a place in the vector, plus 1 */
@@ -50,6 +58,8 @@ struct summary {
 /* Asks for the sections' events. `has`, unless NULL, says which events may be asked for. */
 void summary_want(struct pipeline *pipeline, bool (*has)(const void *context, type_id type),
 		  const void *context);
+/* Adds the sections on disks, and on the files whose bytes reached them. */
+void summary_want_disks(struct summary *summary, struct pipeline *pipeline, struct trace *trace);
 void summary_add(struct summary *summary, const struct batch *batch);
 void summary_finish(struct summary *summary);
 void summary_free(struct summary *summary);

@@ -1,6 +1,7 @@
 /* ktrail summary: where the time went. */
 #include "analysis/summary.h"
 #include "cli/reading.h"
+#include "event/patterns.h"
 #include "export/summary_tables.h"
 
 #define TEXT_ROWS 10
@@ -23,6 +24,20 @@ static bool may_ask_for(const void *context, type_id type)
 	return reading->selection.events.count || reading_has_by_default(reading, type);
 }
 
+static bool may_have_disks(const struct reading *reading)
+{
+	const struct trace *trace = reading->trace;
+
+	if (trace->info.surveyed)
+		return trace_type(trace, EVENT_BLOCK_QUEUE)->total ||
+		       trace_type(trace, EVENT_BLOCK_ISSUE)->total;
+	if (reading->selection.events.count)
+		return patterns_match(&reading->selection.events,
+				      trace_type(trace, EVENT_BLOCK_QUEUE)) ||
+		       patterns_match(&reading->selection.events, trace_type(trace, RESULT_IOS));
+	return reading_has_by_default(reading, EVENT_BLOCK_QUEUE);
+}
+
 static int run(void *data, struct error *err)
 {
 	struct summary_args *args = data;
@@ -36,6 +51,8 @@ static int run(void *data, struct error *err)
 		return -1;
 	summary.slowest_count = args->top ? MIN(args->top, UINT32_MAX) : TEXT_ROWS;
 	summary_want(reading->pipeline, may_ask_for, reading);
+	if (may_have_disks(reading))
+		summary_want_disks(&summary, reading->pipeline, reading->trace);
 	while ((more = reading_next(reading, &batch, err)) > 0)
 		summary_add(&summary, batch);
 	if (more < 0)

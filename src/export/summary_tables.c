@@ -3,6 +3,7 @@
 
 #include "base/escape.h"
 #include "base/units.h"
+#include "event/device_names.h"
 #include "export/table.h"
 
 #define CELLS_MAX 16
@@ -77,6 +78,58 @@ static void fill_file(const struct trace *trace, const struct summary *summary, 
 		  cell_number(file->opens), cell_number(file->reads), cell_number(file->writes),
 		  cell_number(file->syncs), cell_number(file->total_ns),
 		  cell_name(trace, file->path));
+}
+
+static const struct column disk_columns[] = {
+	{ "device", FIELD_DEVICE },
+	{ "name", FIELD_STRING },
+	{ "reads", FIELD_UINT, COLUMN_COUNT },
+	{ "read_bytes", FIELD_SIZE, 0, "READ" },
+	{ "writes", FIELD_UINT, COLUMN_COUNT },
+	{ "write_bytes", FIELD_SIZE, 0, "WRITTEN" },
+	{ "discards", FIELD_UINT, COLUMN_DATA_ONLY },
+	{ "discard_bytes", FIELD_SIZE, 0, "DISCARDED" },
+	{ "flushes", FIELD_UINT, COLUMN_COUNT },
+	{ "errors", FIELD_UINT, COLUMN_COUNT },
+	{ "unfinished", FIELD_UINT, COLUMN_COUNT },
+	{ "mean", FIELD_DURATION },
+	{ "p99", FIELD_DURATION },
+	{ "max", FIELD_DURATION },
+};
+
+static void fill_disk(const struct trace *trace, const struct summary *summary, size_t row,
+		      struct cell *cells)
+{
+	const struct disk *disk = &summary->disks[row];
+	const struct histogram *q2c = &disk->stages[STAGE_Q2C];
+
+	SET_CELLS(cell_number(disk->device), cell_string(device_name(trace, disk->device)),
+		  cell_number(disk->reads), cell_number(disk->read_bytes),
+		  cell_number(disk->writes), cell_number(disk->write_bytes),
+		  cell_number(disk->discards), cell_number(disk->discard_bytes),
+		  cell_number(disk->flushes), cell_number(disk->errors),
+		  cell_number(disk->unfinished), cell_if(q2c->count, q2c->sum / MAX(q2c->count, 1)),
+		  cell_if(q2c->count, histogram_percentile(q2c, 99)),
+		  cell_if(q2c->count, q2c->max));
+}
+
+static const struct column disk_file_columns[] = {
+	{ "device", FIELD_DEVICE },
+	{ "kind", FIELD_STRING },
+	{ "inode", FIELD_UINT, COLUMN_DATA_ONLY },
+	{ "read_bytes", FIELD_SIZE, 0, "READ" },
+	{ "write_bytes", FIELD_SIZE, 0, "WRITTEN" },
+	{ "path", FIELD_STRING },
+};
+
+static void fill_disk_file(const struct trace *trace, const struct summary *summary, size_t row,
+			   struct cell *cells)
+{
+	const struct usage_row *file = &summary->disk_files[row];
+
+	SET_CELLS(cell_number(file->device), cell_name(trace, file->kind),
+		  cell_if(file->inode, file->inode), cell_number(file->read_bytes),
+		  cell_number(file->write_bytes), cell_name(trace, file->path));
 }
 
 static const struct column function_columns[] = {
@@ -185,6 +238,14 @@ int summary_print(struct output *out, const struct style *style, const struct su
 		{ { "files", "Files by bytes read and written", LAYOUT_COLUMNS(file_columns) },
 		  summary->files.count,
 		  fill_file },
+		{ { "disks", "Disks, with times from queue to completion",
+		    LAYOUT_COLUMNS(disk_columns) },
+		  summary->disk_count,
+		  fill_disk },
+		{ { "disk_files", "Files by bytes to and from disks",
+		    LAYOUT_COLUMNS(disk_file_columns) },
+		  summary->disk_file_count,
+		  fill_disk_file },
 		{ { "functions", "Kernel functions", LAYOUT_COLUMNS(function_columns) },
 		  summary->functions.count,
 		  fill_function },

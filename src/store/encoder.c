@@ -253,9 +253,10 @@ uint32_t encoder_add(struct encoder *encoder, const struct batch *batch, uint32_
 
 static void write_events(struct encoder *encoder)
 {
-	struct buffer *streams[] = { &encoder->content, &encoder->names.stream,
+	struct buffer *streams[] = { &encoder->content,      &encoder->names.stream,
 				     &encoder->actor_stream, &encoder->key_stream,
-				     &encoder->event_keys };
+				     &encoder->event_keys,   &encoder->time_high,
+				     &encoder->time_low };
 
 	for (size_t i = 0; i < encoder->counts.count; i++) {
 		struct type_count *count = &encoder->counts.items[i];
@@ -267,8 +268,7 @@ static void write_events(struct encoder *encoder)
 	buffer_add_signed(&encoder->chunk, encoder->base_time);
 	for (size_t i = 0; i < ARRAY_COUNT(streams); i++)
 		stream_write(&encoder->packer, &encoder->chunk, streams[i]);
-	stream_write_noisy(&encoder->packer, &encoder->chunk, &encoder->time_high);
-	stream_write_noisy(&encoder->packer, &encoder->chunk, &encoder->time_low);
+
 	for (size_t i = 0; i < encoder->counts.count; i++)
 		pending_rows_write(&encoder->by_type.items[encoder->counts.items[i].type]->rows,
 				   &encoder->packer, &encoder->chunk, &encoder->content,

@@ -7,7 +7,6 @@
 void packer_free(struct packer *packer)
 {
 	ZSTD_freeCCtx(packer->compressor);
-	ZSTD_freeCCtx(packer->noise_compressor);
 	ZSTD_freeDCtx(packer->decompressor);
 	buffer_free(&packer->scratch);
 }
@@ -19,16 +18,17 @@ static void write_stored(struct buffer *out, struct buffer *content)
 	content->size = 0;
 }
 
-static void write_with(ZSTD_CCtx *compressor, struct packer *packer, struct buffer *out,
-		       struct buffer *content)
+void stream_write(struct packer *packer, struct buffer *out, struct buffer *content)
 {
 	size_t size = content->size;
 
-	if (size >= WORTH_COMPRESSING && compressor) {
+	if (!packer->compressor)
+		packer->compressor = ZSTD_createCCtx();
+	if (size >= WORTH_COMPRESSING && packer->compressor) {
 		size_t room = ZSTD_compressBound(size);
 
-		size = ZSTD_compress2(compressor, buffer_reserve(&packer->scratch, room), room,
-				      content->data, size);
+		size = ZSTD_compressCCtx(packer->compressor, buffer_reserve(&packer->scratch, room),
+					 room, content->data, size, COMPRESSION_LEVEL);
 	}
 	if (ZSTD_isError(size) || size >= content->size) {
 		write_stored(out, content);
@@ -37,33 +37,6 @@ static void write_with(ZSTD_CCtx *compressor, struct packer *packer, struct buff
 	buffer_add_varint(out, content->size);
 	buffer_add_sized(out, packer->scratch.data, size);
 	content->size = 0;
-}
-
-static ZSTD_CCtx *create_compressor(bool for_noise)
-{
-	ZSTD_CCtx *compressor = ZSTD_createCCtx();
-
-	if (compressor)
-		ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
-	if (compressor && for_noise) {
-		ZSTD_CCtx_setParameter(compressor, ZSTD_c_minMatch, 7);
-		ZSTD_CCtx_setParameter(compressor, ZSTD_c_hashLog, 6);
-	}
-	return compressor;
-}
-
-void stream_write(struct packer *packer, struct buffer *out, struct buffer *content)
-{
-	if (!packer->compressor)
-		packer->compressor = create_compressor(false);
-	write_with(packer->compressor, packer, out, content);
-}
-
-void stream_write_noisy(struct packer *packer, struct buffer *out, struct buffer *content)
-{
-	if (!packer->noise_compressor)
-		packer->noise_compressor = create_compressor(true);
-	write_with(packer->noise_compressor, packer, out, content);
 }
 
 bool stream_read(struct packer *packer, struct cursor *in, struct buffer *room,

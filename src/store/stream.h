@@ -9,7 +9,7 @@
 
 /* A zeroed one is ready. */
 struct packer {
-	ZSTD_CCtx *compressor, *noise_compressor;
+	ZSTD_CCtx *compressor;
 	ZSTD_DCtx *decompressor;
 	struct buffer scratch;
 };
@@ -18,8 +18,6 @@ void packer_free(struct packer *packer);
 
 /* Appends `content` to `out`, and empties it. */
 void stream_write(struct packer *packer, struct buffer *out, struct buffer *content);
-/* The same for bytes that are skewed but rarely repeat, where looking for matches is wasted. */
-void stream_write_noisy(struct packer *packer, struct buffer *out, struct buffer *content);
 /* Takes the next stream. `content` may point into `room`, which it replaces. */
 bool stream_read(struct packer *packer, struct cursor *in, struct buffer *room,
 		 struct cursor *content);
