@@ -1,0 +1,69 @@
+/* The blktrace reader, the stage that follows I/O by position, and the ways back out. */
+#include <assert.h>
+
+#include "analysis/block/counts.h"
+#include "analysis/block/disks.h"
+#include "analysis/block/follow.h"
+#include "analysis/block/usage.h"
+#include "export/blktrace/lines.h"
+#include "export/blktrace/writer.h"
+#include "import/importer.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void look_at_outstanding(struct pipeline *pipeline, struct trace *trace)
+{
+	struct block_stage *block = block_stage_of(pipeline);
+	AUTO(batch_destroy) struct batch *rows = batch_create(trace);
+
+	for (const struct io *io = block_oldest_io(block); io && rows->count < 16;
+	     io = block_newer_io(io))
+		block_add_outstanding(block, rows, io, trace->info.end);
+}
+
+static void read_all(struct trace *trace, struct pipeline *pipeline)
+{
+	AUTO(disk_totals_destroy)
+	struct disk_totals *totals = disk_totals_create(pipeline, trace, true);
+	AUTO(counts_destroy) struct counts *counts = counts_create(pipeline, trace);
+	AUTO(usage_destroy) struct usage *usage = usage_create(pipeline, trace, USAGE_BY_OWNER);
+	AUTO(blkparse_lines_destroy) struct blkparse_lines *lines = blkparse_lines_create(pipeline);
+	AUTO(blk_writer_destroy)
+	struct blk_writer *writer = blk_writer_create(pipeline, trace, false);
+	AUTO_VALUE(buffer_free) struct buffer out = { 0 };
+	struct batch *batch;
+	struct error err;
+	size_t count;
+
+	while (pipeline_next(pipeline, &batch, &err) > 0) {
+		disk_totals_add(totals, batch);
+		counts_add(counts, batch);
+		usage_add(usage, batch, 0, batch->first_result);
+		blkparse_lines_add(lines, &out, batch, 0, batch->first_result);
+		blk_writer_add(writer, &out, batch, 0, batch->first_result);
+		look_at_outstanding(pipeline, trace);
+		out.size = 0;
+	}
+	assert(!block_oldest_io(block_stage_of(pipeline)));
+	disk_totals_finish(totals, &count);
+	counts_finish(counts, &count);
+	usage_rows(usage, &count);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	const struct selection by_owner = { .tids = { (const char *[]){ "0-300" }, 1 } };
+	AUTO(trace_destroy) struct trace *trace = trace_create();
+	struct error err;
+	AUTO(source_close)
+	struct source *source =
+		import_open_memory(trace, data, size, &(struct import_options){ 0 }, &err);
+
+	if (!source || strcmp(trace->info.format, "blktrace") != 0)
+		return 0;
+	AUTO(pipeline_destroy)
+	struct pipeline *pipeline = pipeline_create(source, size % 3 ? NULL : &by_owner, &err);
+
+	read_all(trace, pipeline);
+	return 0;
+}
