@@ -40,7 +40,7 @@ struct ftrace_decoder {
 	uint32_t stack_id; /* beyond ID_MAX if stacks are events of their own */
 	const struct ftrace_field *stack_size, *stack_frames;
 	unsigned unknown_ids;
-	bool symbols_loaded;
+	bool symbols_loaded, formats_loaded;
 };
 
 struct ftrace_decoder *ftrace_decoder_create(const struct ftrace_context *context)
@@ -205,6 +205,11 @@ static struct route *settle(struct ftrace_decoder *decoder, uint32_t id)
 {
 	struct route *route = VECTOR_AT(decoder->routes, id);
 
+	if (!route->format && !decoder->formats_loaded && decoder->context.load_formats) {
+		decoder->formats_loaded = true;
+		decoder->context.load_formats(decoder->context.owner);
+		route = &decoder->routes.items[id];
+	}
 	if (!route->format)
 		add_unknown_format(decoder, id);
 	need_fields(decoder, route);

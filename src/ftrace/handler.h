@@ -43,6 +43,8 @@ struct ftrace_context {
 	const char *(*read_string)(void *owner, uint64_t address);
 	/* Optional: fills `symbols`, once, when a kind of record first needs them. */
 	void (*load_symbols)(void *owner);
+	/* Optional: adds more formats, once, when a record comes that has none. */
+	void (*load_formats)(void *owner);
 	/* Optional: gives a format that was added without fields its fields, before its first use.
 	 */
 	void (*load_fields)(void *owner, struct ftrace_format *format);

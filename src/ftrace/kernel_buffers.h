@@ -37,6 +37,8 @@ struct kernel_pages *kernel_pages_open(struct kernel_memory *memory,
 				       const struct kernel_instance *instance, const char *name,
 				       struct trace *trace, struct ftrace_merge *merge,
 				       struct error *err);
+/* Reads all pages now, before the first record is taken, so that a live buffer can run on. */
+void kernel_pages_copy(struct kernel_pages *pages);
 void kernel_pages_close(struct kernel_pages *pages);
 DEFINE_AUTO(kernel_pages_close, struct kernel_pages)
 

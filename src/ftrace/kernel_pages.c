@@ -24,6 +24,7 @@ struct cpu_pages {
 	struct addresses pages; /* the newest first; they are taken from the end */
 	uint64_t current, reader, reader_consumed, overwritten;
 	struct buffer bytes;
+	VECTOR(struct buffer) copies; /* if there are any, one for each of `pages` */
 };
 
 struct kernel_pages {
@@ -41,6 +42,11 @@ struct descriptor {
 	uint64_t next, previous, data;
 	bool before_head;
 };
+
+static size_t header_size(const struct kernel_pages *all)
+{
+	return sizeof(uint64_t) + all->memory->abi.long_size;
+}
 
 static bool read_descriptor(struct kernel_pages *all, uint64_t address, struct descriptor *page)
 {
@@ -122,6 +128,7 @@ static int find_pages(struct cpu_pages *cpu, uint64_t buffer, struct error *err)
 	struct kernel_memory *memory = cpu->all->memory;
 	uint64_t reader = kernel_value(memory, buffer, "ring_buffer_per_cpu.reader_page");
 	uint64_t commit = kernel_value(memory, buffer, "ring_buffer_per_cpu.commit_page");
+	uint64_t written;
 
 	if (commit != reader && add_ring(cpu, commit, err) < 0)
 		return -1;
@@ -129,6 +136,10 @@ static int find_pages(struct cpu_pages *cpu, uint64_t buffer, struct error *err)
 		add_gap(cpu);
 		return 0;
 	}
+	/* One that was never used is all zeros, which a filter may have left out. */
+	if (kernel_get(memory, reader, kernel_member(memory, "buffer_page.write"), &written) &&
+	    !written && !kernel_pointer(memory, cpu->reader + sizeof(uint64_t)))
+		return 0;
 	*VECTOR_ADD(cpu->pages) = cpu->reader;
 	cpu->reader_consumed = kernel_value(memory, reader, "buffer_page.read");
 	cpu->overwritten = kernel_value(memory, buffer, "ring_buffer_per_cpu.overrun") -
@@ -136,23 +147,39 @@ static int find_pages(struct cpu_pages *cpu, uint64_t buffer, struct error *err)
 	return 0;
 }
 
-/* Reads the header and no more records than it counts. Returns how many bytes those are, or -1. */
-static int64_t read_page(struct cpu_pages *cpu)
+/* Reads the header and no more records than it counts. `bytes` stays empty if that fails. */
+static void read_page(const struct kernel_pages *all, uint64_t address, struct buffer *bytes)
 {
-	struct kernel_memory *memory = cpu->all->memory;
-	size_t header = sizeof(uint64_t) + memory->abi.long_size;
+	struct kernel_memory *memory = all->memory;
 	uint64_t commit;
 
-	if (cpu->current == PAGE_GAP ||
-	    !kernel_uint(memory, cpu->current + sizeof(uint64_t), memory->abi.long_size, &commit))
-		return -1;
-	size_t size = MIN(header + (commit & FTRACE_PAGE_LENGTH), cpu->all->page_size);
+	bytes->size = 0;
+	if (address == PAGE_GAP ||
+	    !kernel_uint(memory, address + sizeof(uint64_t), memory->abi.long_size, &commit))
+		return;
+	size_t size = MIN(header_size(all) + (commit & FTRACE_PAGE_LENGTH), all->page_size);
 
-	cpu->bytes.size = 0;
-	if (!memory->read(memory, cpu->current, buffer_reserve(&cpu->bytes, size), size))
-		return -1;
-	cpu->bytes.size = size;
-	return (int64_t)(commit & FTRACE_PAGE_LENGTH);
+	if (memory->read(memory, address, buffer_reserve(bytes, size), size))
+		bytes->size = size;
+}
+
+void kernel_pages_copy(struct kernel_pages *pages)
+{
+	for (size_t i = 0; i < pages->cpus.count; i++) {
+		struct cpu_pages *cpu = pages->cpus.items[i];
+
+		for (size_t page = 0; page < cpu->pages.count; page++)
+			read_page(pages, cpu->pages.items[page], VECTOR_AT(cpu->copies, page));
+	}
+}
+
+static struct cursor take_page(struct cpu_pages *cpu)
+{
+	cpu->current = cpu->pages.items[--cpu->pages.count];
+	if (cpu->copies.count)
+		return buffer_cursor(&cpu->copies.items[cpu->pages.count]);
+	read_page(cpu->all, cpu->current, &cpu->bytes);
+	return buffer_cursor(&cpu->bytes);
 }
 
 static int next_page(struct ftrace_stream *stream, struct cursor *page, struct error *err)
@@ -166,17 +193,15 @@ static int next_page(struct ftrace_stream *stream, struct cursor *page, struct e
 		cpu->overwritten = 0;
 	}
 	while (cpu->pages.count) {
-		cpu->current = cpu->pages.items[--cpu->pages.count];
-		int64_t length = read_page(cpu);
+		*page = take_page(cpu);
 		uint64_t consumed = cpu->current == cpu->reader ? cpu->reader_consumed : 0;
 
-		if (length < 0) {
+		if (!cursor_left(page)) {
 			warn_of_gap(cpu->all, stream->cpu);
 			stream->gap = true;
 			stream->missing = 0;
-		} else if ((uint64_t)length > consumed) {
+		} else if (cursor_left(page) > header_size(cpu->all) + consumed) {
 			stream->skip = (uint32_t)consumed;
-			*page = buffer_cursor(&cpu->bytes);
 			return 1;
 		}
 	}
@@ -231,9 +256,14 @@ struct kernel_pages *kernel_pages_open(struct kernel_memory *memory,
 void kernel_pages_close(struct kernel_pages *pages)
 {
 	for (size_t i = 0; i < pages->cpus.count; i++) {
-		addresses_free(&pages->cpus.items[i]->pages);
-		buffer_free(&pages->cpus.items[i]->bytes);
-		free(pages->cpus.items[i]);
+		struct cpu_pages *cpu = pages->cpus.items[i];
+
+		for (size_t page = 0; page < cpu->copies.count; page++)
+			buffer_free(&cpu->copies.items[page]);
+		VECTOR_FREE(cpu->copies);
+		addresses_free(&cpu->pages);
+		buffer_free(&cpu->bytes);
+		free(cpu);
 	}
 	VECTOR_FREE(pages->cpus);
 	free(pages);
