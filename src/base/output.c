@@ -14,6 +14,26 @@
 #include "base/caller.h"
 #include "base/memory.h"
 
+/* The process's, like the exit that it is kept for. */
+static struct output *unfinished;
+
+static void forget_unfinished(struct output *out)
+{
+	for (struct output **link = &unfinished; *link; link = &(*link)->next_unfinished) {
+		if (*link == out) {
+			*link = out->next_unfinished;
+			return;
+		}
+	}
+}
+
+void outputs_abandon(void)
+{
+	for (; unfinished; unfinished = unfinished->next_unfinished)
+		if (unfinished->temporary && unfinished->fd >= 0)
+			unlink(unfinished->temporary);
+}
+
 static bool is_trusted(const struct stat *status)
 {
 	return status->st_uid == 0 || status->st_uid == geteuid() ||
@@ -65,6 +85,8 @@ static int create_file(struct output *out, const char *path, enum output_mode mo
 	if (mode == OUTPUT_WHOLE) {
 		out->temporary = memory_format("%s.XXXXXX", path);
 		out->fd = mkostemp(out->temporary, O_CLOEXEC);
+		out->next_unfinished = unfinished;
+		unfinished = out;
 	} else {
 		if (output_set_aside(path, err) < 0)
 			return -1;
@@ -140,6 +162,7 @@ int output_finish(struct output *out, struct error *err)
 
 void output_close(struct output *out)
 {
+	forget_unfinished(out);
 	if (out->temporary && out->fd >= 0)
 		unlink(out->temporary);
 	if (out->fd >= 0 && out->fd != STDOUT_FILENO)

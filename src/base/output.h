@@ -21,6 +21,7 @@ struct output {
 	bool terminal;
 	char *name;      /* for messages */
 	char *temporary; /* where an OUTPUT_WHOLE file grows */
+	struct output *next_unfinished;
 };
 
 /* NULL and "-" mean standard output. Files get mode 0600 and, under sudo, the calling user. */
@@ -35,6 +36,9 @@ int output_finish(struct output *out, struct error *err);
 /* Removes an OUTPUT_WHOLE file that was not finished. */
 void output_close(struct output *out);
 DEFINE_AUTO(output_close, struct output)
+
+/* Removes all files that are not finished, for a program that has to exit on the spot. */
+void outputs_abandon(void);
 
 #define OUTPUT_STEP_BYTES (128 << 10)
 

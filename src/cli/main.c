@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/output.h"
 #include "base/suggest.h"
 #include "cli/help.h"
 #include "cli/messages.h"
@@ -13,6 +14,7 @@ REGISTRY(personalities);
 static void out_of_memory(size_t bytes)
 {
 	fprintf(stderr, "ktrail: out of memory (asked for %zu bytes more)\n", bytes);
+	outputs_abandon();
 	exit(STATUS_FAILED);
 }
 
