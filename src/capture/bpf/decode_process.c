@@ -1,13 +1,9 @@
 /* The life of threads. */
 #include "capture/bpf/decoder.h"
 
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
-#include "base/textfile.h"
+#include "capture/process_facts.h"
 
 static const struct task_info *info_of(const struct record *record)
 {
@@ -99,41 +95,6 @@ void decode_exit(struct decoder *decoder, const struct record *record)
 		row_set(row, EXIT_CODE, (uint64_t)WEXITSTATUS(status));
 }
 
-static string_id program_of(struct trace *trace, uint32_t local_pid)
-{
-	char link[64], path[PATH_MAX];
-
-	snprintf(link, sizeof(link), "/proc/%u/exe", local_pid);
-	ssize_t length = readlink(link, path, sizeof(path));
-
-	return length > 0 ? names_add(&trace->names, path, (size_t)length) : STRING_EMPTY;
-}
-
-static string_id cgroup_of(struct trace *trace, uint32_t local_pid)
-{
-	AUTO_VALUE(buffer_free) struct buffer groups = { 0 };
-	struct error ignored;
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/%u/cgroup", local_pid);
-	if (textfile_read(AT_FDCWD, path, &groups, &ignored) < 0)
-		return STRING_EMPTY;
-	const char *line =
-		strncmp(groups.data, "0::", 3) ? strstr(groups.data, "\n0::") : groups.data;
-	const char *group = line ? strchr(line, '/') : NULL;
-
-	return group ? names_add(&trace->names, group, strcspn(group, "\n")) : STRING_EMPTY;
-}
-
-/* /proc may belong to another pid namespace, and then its numbers mean other processes. */
-static bool proc_is_ours(void)
-{
-	char pid[16] = "";
-
-	return readlink("/proc/self", pid, sizeof(pid) - 1) > 0 &&
-	       strtol(pid, NULL, 10) == getpid();
-}
-
 void decode_snapshot(struct decoder *decoder, const struct task_info *info)
 {
 	actor_id actor = threads_introduce(&decoder->threads, info, decoder->time)->actor;
@@ -145,8 +106,6 @@ void decode_snapshot(struct decoder *decoder, const struct task_info *info)
 
 	row_set(row, SNAPSHOT_PPID, info->ppid);
 	row_set(row, SNAPSHOT_NS_PID, info->ns_pid);
-	if (!proc_is_ours())
-		return;
-	row_set_name(row, SNAPSHOT_PATH, program_of(decoder->trace, info->local_pid));
-	row_set_name(row, SNAPSHOT_CGROUP, cgroup_of(decoder->trace, info->local_pid));
+	row_set_name(row, SNAPSHOT_PATH, process_program(decoder->trace, (pid_t)info->local_pid));
+	row_set_name(row, SNAPSHOT_CGROUP, process_cgroup(decoder->trace, (pid_t)info->local_pid));
 }

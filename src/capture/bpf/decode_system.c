@@ -1,15 +1,12 @@
 /* Scheduling, page faults, packets, signals and interrupts. Only wanted ones are captured. */
 #include "capture/bpf/decoder.h"
 
+#include "event/softirqs.h"
+
 /* The kernel's bits of a task's state, and the letters that its own tracer shows for them. */
 #define STATE_LETTERS "SDTtXZP"
 #define STATE_IDLE 0x402 /* uninterruptible, but no load */
 #define STATE_REPORTED 0x7f
-
-static const char *const softirq_names[] = {
-	"HI",       "TIMER",   "NET_TX", "NET_RX",  "BLOCK",
-	"IRQ_POLL", "TASKLET", "SCHED",  "HRTIMER", "RCU",
-};
 
 static struct row add(struct decoder *decoder, const struct record *record, type_id type)
 {
@@ -101,6 +98,6 @@ void decode_irq(struct decoder *decoder, const struct record *record)
 			     name_in_field(decoder->trace,
 					   ((const struct irq_record *)record)->name,
 					   IRQ_NAME_BYTES));
-	else if (number < ARRAY_COUNT(softirq_names))
-		row_set(row, IRQ_NAME, trace_name(decoder->trace, softirq_names[number]));
+	else if (softirq_name(number))
+		row_set(row, IRQ_NAME, trace_name(decoder->trace, softirq_name(number)));
 }

@@ -34,7 +34,7 @@ struct bpf_engine {
 	int64_t reached; /* all records before this time are decoded */
 
 	uint64_t losses, misses; /* as far as they are reported */
-	int64_t last_loss_time, last_miss_check;
+	int64_t last_miss_check;
 };
 
 static const struct engine_ops bpf_engine_ops;
@@ -136,7 +136,7 @@ static int bpf_start(struct engine *base, struct error *err)
 		return -1;
 	engine->clock_offset = time_namespace_offset();
 	engine->start_time = engine->reached = monotonic_ns();
-	engine->last_loss_time = engine->last_miss_check = engine->start_time;
+	engine->last_miss_check = engine->start_time;
 	if (loader_attach(engine->loader, err) < 0)
 		return -1;
 	return open_scope(engine, err);
@@ -154,35 +154,24 @@ static void deliver_snapshots(struct bpf_engine *engine)
 	buffer_free(&engine->found);
 }
 
-static void add_loss(struct bpf_engine *engine, int cpu, int64_t since, uint64_t count)
+static void add_loss(struct bpf_engine *engine, uint32_t cpu, int64_t since, uint64_t count)
 {
 	struct decoder *decoder = &engine->decoder;
 
-	batch_add_lost(decoder->batch, decoder->time, cpu < 0 ? CPU_UNKNOWN : (unsigned)cpu,
-		       SOURCE_NAME, MIN(since, decoder->time), count);
+	batch_add_lost(decoder->batch, decoder->time, MIN(cpu, CPU_UNKNOWN), SOURCE_NAME,
+		       MIN(since, decoder->time), count);
 }
 
-/* `losses` is the kernel's count at the decoder's time. Every ring reports it; the first counts. */
-static void report_drops(struct bpf_engine *engine, uint64_t losses)
+/* Every ring tells of each drop, and the first to do so counts. */
+static void report_drops(struct bpf_engine *engine, struct losses losses)
 {
-	int64_t since;
-	int cpu;
-
-	if (losses <= engine->losses)
-		return;
-	rings_locate_drops(&engine->rings, losses == loader_shared(engine->loader)->losses, &cpu,
-			   &since);
-	add_loss(engine, cpu, MAX(since + engine->clock_offset, engine->last_loss_time),
-		 losses - engine->losses);
-	engine->losses = losses;
-	engine->last_loss_time = engine->decoder.time;
-}
-
-static void take_notice(struct bpf_engine *engine, const struct lost_record *notice)
-{
-	report_drops(engine, notice->losses);
 	if (engine->decoder.disks)
-		disks_note_losses(engine->decoder.disks, notice->header.detail);
+		disks_note_losses(engine->decoder.disks, losses.disk_records);
+	if (losses.events <= engine->losses)
+		return;
+	add_loss(engine, losses.cpu, (int64_t)losses.since_ns + engine->clock_offset,
+		 losses.events - engine->losses);
+	engine->losses = losses.events;
 }
 
 /* The kernel only counts these, so they are placed between two looks at the count. */
@@ -191,7 +180,7 @@ static void report_misses(struct bpf_engine *engine, bool final)
 	uint64_t misses = loader_misses(engine->loader, final);
 
 	if (misses > engine->misses) {
-		add_loss(engine, -1, engine->last_miss_check, misses - engine->misses);
+		add_loss(engine, SEVERAL_CPUS, engine->last_miss_check, misses - engine->misses);
 		engine->misses = misses;
 	}
 	engine->last_miss_check = engine->decoder.time;
@@ -221,7 +210,7 @@ static int64_t drain(struct bpf_engine *engine, int64_t limit)
 		decoder->time = time = MAX(time, ring->next_time + offset);
 		decoder->ring = ring->index;
 		if (UNLIKELY(kind == RECORD_LOST))
-			take_notice(engine, (const struct lost_record *)record);
+			report_drops(engine, ((const struct lost_record *)record)->losses);
 		else
 			decoders[kind](decoder, record);
 		rings_advance(rings);

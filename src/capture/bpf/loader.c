@@ -5,12 +5,14 @@
 #include <bpf/btf.h>
 #include <errno.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 #include <unistd.h>
 
 #include "capture/bpf/call_shapes.h"
+#include "capture/bpf/casting.skel.h"
 #include "capture/bpf/demand.h"
-#include "capture/bpf/programs.skel.h"
+#include "capture/bpf/probing.skel.h"
 #include "capture/bpf/rings.h"
 
 #define ALWAYS UINT64_MAX
@@ -21,6 +23,7 @@ static const struct program {
 	const char *name;
 	const char *group;
 	uint64_t events;          /* it is loaded if one of these is wanted */
+	bool optional;            /* a kernel without the tracepoint does not need the program */
 	bool has_spare, is_spare; /* see block.bpf.c */
 } programs[] = {
 	{ "process_exit", "process", ALWAYS },
@@ -59,6 +62,7 @@ static const struct program {
 	{ "block_request_remap", "block", BIT(EVENT_BLOCK_REMAP) },
 	{ "block_unplug", "block", BIT(EVENT_BLOCK_UNPLUG) },
 	{ "block_plug", "block", BIT(EVENT_BLOCK_PLUG) },
+	{ "direct_begin", "owners", NEEDS_OWNERS, .optional = true },
 	{ "direct_step", "owners", NEEDS_OWNERS },
 	{ "page_remove", "owners", NEEDS_OWNERS },
 	{ "page_dirty", "owners", NEEDS_OWNERS },
@@ -66,7 +70,8 @@ static const struct program {
 
 struct loader {
 	const struct engine_context *context;
-	struct programs *skeleton;
+	struct bpf_object *object;
+	struct shared *shared;
 	struct bpf_program *chosen[ARRAY_COUNT(programs)];
 	struct bpf_link *links[ARRAY_COUNT(programs)];
 	uint64_t covered_misses; /* of the programs with a spare, at the last look */
@@ -94,20 +99,20 @@ static bool kernel_has(const struct btf *kernel, const struct bpf_program *progr
 	return btf__find_by_name_kind(kernel, name, BTF_KIND_TYPEDEF) > 0;
 }
 
-/* Without `kernel`, every tracepoint is taken to exist. */
 static void choose_programs(struct loader *loader, const struct btf *kernel)
 {
 	uint64_t events = demand_events(loader->context);
 
 	for (size_t i = 0; i < ARRAY_COUNT(programs); i++) {
 		struct bpf_program *program =
-			bpf_object__find_program_by_name(loader->skeleton->obj, programs[i].name);
+			bpf_object__find_program_by_name(loader->object, programs[i].name);
 		bool chosen = programs[i].events == ALWAYS || programs[i].events & events;
 
-		if (chosen && kernel && !kernel_has(kernel, program)) {
-			trace_warn(loader->context->trace,
-				   "this kernel has no tracepoint %s, so %s events are incomplete",
-				   tracepoint_of(program), programs[i].group);
+		if (chosen && !kernel_has(kernel, program)) {
+			if (!programs[i].optional && !programs[i].is_spare)
+				trace_warn(loader->context->trace,
+					   "this kernel has no tracepoint %s, so %s is incomplete",
+					   tracepoint_of(program), programs[i].group);
 			chosen = false;
 		}
 		bpf_program__set_autoload(program, chosen);
@@ -115,38 +120,66 @@ static void choose_programs(struct loader *loader, const struct btf *kernel)
 	}
 }
 
-static struct programs *open_skeleton(void)
+static struct btf *kernel_types(void)
 {
 	/* A verifier log is no use to a user, but is to someone who ports the programs. */
 	if (!getenv("KTRAIL_BPF_LOG"))
 		libbpf_set_print(NULL);
-	return programs__open();
+	return btf__load_vmlinux_btf();
 }
 
-/* Returns 0 or a negative errno. */
-static int try_load(struct loader *loader, const struct settings *settings,
-		    const struct btf *kernel)
+static struct bpf_object *open_object(const struct btf *kernel)
 {
-	struct programs *skeleton = open_skeleton();
+	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "ktrail");
+	bool can_cast = btf__find_by_name_kind(kernel, "bpf_rdonly_cast", BTF_KIND_FUNC) > 0;
+	size_t size;
+	const void *bytes = can_cast ? casting__elf_bytes(&size) : probing__elf_bytes(&size);
 
-	if (!skeleton)
-		return -errno;
-	programs__destroy(loader->skeleton);
-	loader->skeleton = skeleton;
-	skeleton->rodata->settings = *settings;
-	bpf_map__set_value_size(skeleton->maps.rings, (uint32_t)ring_stride(settings->ring_bytes));
-	bpf_map__set_max_entries(skeleton->maps.rings, settings->ring_count);
-	bpf_map__set_max_entries(skeleton->maps.targets,
+	return bpf_object__open_mem(bytes, size, &options);
+}
+
+static struct bpf_map *map_named(const struct loader *loader, const char *name)
+{
+	return bpf_object__find_map_by_name(loader->object, name);
+}
+
+/* These two return -1 and leave the reason in errno. */
+static int prepare(struct loader *loader, const struct settings *settings)
+{
+	struct btf *kernel = kernel_types();
+
+	loader->object = kernel ? open_object(kernel) : NULL;
+	if (loader->object)
+		choose_programs(loader, kernel);
+	btf__free(kernel);
+	if (!loader->object)
+		return -1;
+	bpf_map__set_value_size(map_named(loader, "rings"),
+				(uint32_t)ring_stride(settings->ring_bytes));
+	bpf_map__set_max_entries(map_named(loader, "rings"), settings->ring_count);
+	bpf_map__set_max_entries(map_named(loader, "targets"),
 				 (uint32_t)loader->context->request->pids.count + 1);
-	choose_programs(loader, kernel);
-	return programs__load(skeleton);
+	return bpf_map__set_initial_value(map_named(loader, SETTINGS_SECTION), settings,
+					  sizeof(*settings)) < 0
+		       ? -1
+		       : 0;
 }
 
-static int explain_load(int code, struct error *err)
+static int load(struct loader *loader)
 {
-	errno = code;
+	if (bpf_object__load(loader->object) < 0)
+		return -1;
+	void *shared = mmap(NULL, sizeof(struct shared), PROT_READ, MAP_SHARED,
+			    loader_map(loader, SHARED_SECTION), 0);
+
+	loader->shared = shared == MAP_FAILED ? NULL : shared;
+	return loader->shared ? 0 : -1;
+}
+
+static int explain_load(struct error *err)
+{
 	error_errno(err, "the kernel refused ktrail's BPF programs");
-	if (code == ENOMEM || code == E2BIG)
+	if (err->code == ENOMEM || err->code == E2BIG)
 		return error_append(err, " (try a smaller --buffer)");
 	return error_append(err, " (they need Linux 6.1 or later; see `ktrail doctor`, or set "
 				 "KTRAIL_BPF_LOG=1 for the kernel's reasons)");
@@ -158,17 +191,8 @@ struct loader *loader_load(const struct engine_context *context, const struct se
 	AUTO(loader_close) struct loader *loader = NEW(struct loader);
 
 	loader->context = context;
-	int result = try_load(loader, settings, NULL);
-
-	/* Parsing the kernel's types is slow, so it is done a second time only when it may help. */
-	if (result == -ESRCH) {
-		struct btf *kernel = btf__load_vmlinux_btf();
-
-		result = try_load(loader, settings, kernel);
-		btf__free(kernel);
-	}
-	if (result < 0) {
-		explain_load(-result, err);
+	if (prepare(loader, settings) < 0 || load(loader) < 0) {
+		explain_load(err);
 		return NULL;
 	}
 	return TAKE(loader);
@@ -177,7 +201,9 @@ struct loader *loader_load(const struct engine_context *context, const struct se
 void loader_close(struct loader *loader)
 {
 	loader_detach(loader);
-	programs__destroy(loader->skeleton);
+	if (loader->shared)
+		munmap(loader->shared, sizeof(*loader->shared));
+	bpf_object__close(loader->object);
 	free(loader);
 }
 
@@ -239,7 +265,8 @@ int loader_find_scope(struct loader *loader, struct buffer *found, struct error 
 			return -1;
 	if (context->command && add_target(loader, context->command, TARGET_AT_EXEC, err) < 0)
 		return -1;
-	struct bpf_link *link = bpf_program__attach_iter(loader->skeleton->progs.find_scope, NULL);
+	struct bpf_link *link = bpf_program__attach_iter(
+		bpf_object__find_program_by_name(loader->object, "find_scope"), NULL);
 	int fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
 	int result = fd < 0 || read_all(fd, found) < 0 ? error_errno(err, "listing the tasks") : 0;
 
@@ -251,12 +278,12 @@ int loader_find_scope(struct loader *loader, struct buffer *found, struct error 
 
 int loader_map(const struct loader *loader, const char *name)
 {
-	return bpf_object__find_map_fd_by_name(loader->skeleton->obj, name);
+	return bpf_object__find_map_fd_by_name(loader->object, name);
 }
 
 const volatile struct shared *loader_shared(const struct loader *loader)
 {
-	return &loader->skeleton->bss->shared;
+	return loader->shared;
 }
 
 static uint64_t misses_of(const struct bpf_program *program)
@@ -291,7 +318,7 @@ uint64_t loader_misses(struct loader *loader, bool final)
 }
 
 /* Examines the run of rows that share the group of row `first`, and returns the row after it. */
-static size_t examine_group(const struct programs *skeleton, const struct btf *kernel, size_t first,
+static size_t examine_group(const struct bpf_object *object, const struct btf *kernel, size_t first,
 			    capture_check_fn *report, void *context)
 {
 	struct capture_check check = { .feature = programs[first].group, .works = true };
@@ -300,9 +327,9 @@ static size_t examine_group(const struct programs *skeleton, const struct btf *k
 
 	for (; i < ARRAY_COUNT(programs) && !strcmp(programs[i].group, check.feature); i++) {
 		const struct bpf_program *program =
-			bpf_object__find_program_by_name(skeleton->obj, programs[i].name);
+			bpf_object__find_program_by_name(object, programs[i].name);
 
-		if (kernel_has(kernel, program))
+		if (programs[i].optional || kernel_has(kernel, program))
 			continue;
 		snprintf(detail, sizeof(detail), "this kernel has no tracepoint %s",
 			 tracepoint_of(program));
@@ -316,11 +343,11 @@ static size_t examine_group(const struct programs *skeleton, const struct btf *k
 
 void loader_examine(capture_check_fn *report, void *context)
 {
-	struct programs *skeleton = open_skeleton();
-	struct btf *kernel = btf__load_vmlinux_btf();
+	struct btf *kernel = kernel_types();
+	struct bpf_object *object = kernel ? open_object(kernel) : NULL;
 
-	for (size_t i = 0; skeleton && kernel && i < ARRAY_COUNT(programs);)
-		i = examine_group(skeleton, kernel, i, report, context);
+	for (size_t i = 0; object && i < ARRAY_COUNT(programs);)
+		i = examine_group(object, kernel, i, report, context);
 	btf__free(kernel);
-	programs__destroy(skeleton);
+	bpf_object__close(object);
 }

@@ -1,4 +1,4 @@
-# Compiles the BPF programs into one object, and wraps it in a header that the loader includes.
+# Compiles the BPF programs in two variants (see kernel.h), and wraps each in a header.
 
 clang = find_program('clang', 'clang-14', native: true)
 bpftool = find_program('bpftool', '/usr/sbin/bpftool', native: true)
@@ -19,13 +19,14 @@ foreach part : ['scope', 'path', 'file', 'call', 'process', 'system', 'block', '
   bpf_flags += ['-include', meson.current_source_dir() / 'programs' / part + '.bpf.c']
 endforeach
 
-bpf_compiled = custom_target(
-  'programs.full.o', input: 'programs/ring.bpf.c', output: 'programs.full.o', depfile: 'programs.d',
-  command: [clang, bpf_flags, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
-# Linking drops the DWARF, and keeps the BTF.
-bpf_object = custom_target(
-  'programs.o', input: bpf_compiled, output: 'programs.o',
-  command: [bpftool, 'gen', 'object', '@OUTPUT@', '@INPUT@'])
-bpf_generated = [custom_target(
-  'programs.skel.h', input: bpf_object, output: 'programs.skel.h', capture: true,
-  command: [bpftool, 'gen', 'skeleton', '@INPUT@', 'name', 'programs'])]
+foreach name, defines : {'casting': ['-DKERNEL_CAN_CAST'], 'probing': []}
+  compiled = custom_target(
+    name + '.full.o', input: 'programs/ring.bpf.c', output: name + '.full.o', depfile: name + '.d',
+    command: [clang, bpf_flags, defines, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+  # Linking drops the DWARF, and keeps the BTF.
+  linked = custom_target(name + '.o', input: compiled, output: name + '.o',
+                         command: [bpftool, 'gen', 'object', '@OUTPUT@', '@INPUT@'])
+  bpf_generated += custom_target(
+    name + '.skel.h', input: linked, output: name + '.skel.h', capture: true,
+    command: [bpftool, 'gen', 'skeleton', '@INPUT@', 'name', name])
+endforeach

@@ -180,6 +180,10 @@ static uint32_t page_entry(struct owners *owners, const struct thread *submitter
 {
 	uint32_t entry = dirty_take(&owners->dirty, file_id, page);
 
+	/* The page may be one that did not fit, and then it must not just vanish from the trace. */
+	if (!entry && owners->dirty.overflowed && owners_find_file(owners, file_id))
+		entry = PAGE_OF_SCOPE;
+
 	if (!is_in_call(submitter, CALL_WRITES, file_id) ||
 	    !(submitter->call.file.flags & FILE_CACHED))
 		return entry;

@@ -28,8 +28,7 @@
 struct ring_header {
 	__u64 head;
 	__u64 losses_seen; /* the loss count that this ring's latest RECORD_LOST gave */
-	__u64 dropped;     /* this ring's part of the loss count */
-	__u8 writer_pad[CACHE_LINE - 24];
+	__u8 writer_pad[CACHE_LINE - 16];
 	__u64 tail; /* the only word that the recorder writes */
 	__u8 reader_pad[CACHE_LINE - 8];
 	__u64 paths_sent[PATH_SLOTS]; /* keys of the paths that this ring has carried lately */
@@ -210,13 +209,20 @@ struct path_record {
 	char names[]; /* the leaf first, each followed by a NUL */
 };
 
-/*
- * RECORD_LOST: stands before the first record of each ring after a drop on any. `detail` is the
- * count of disk_losses.
- */
+#define SEVERAL_CPUS 0xffffffffU
+
+/* The drops so far, on all CPUs, and where those began that no record has told of yet. */
+struct losses {
+	__u64 events;
+	__u64 since_ns;
+	__u32 cpu;
+	__u32 disk_records; /* those about pages and I/O */
+};
+
+/* RECORD_LOST: stands before the first record of each ring after a drop on any. */
 struct lost_record {
 	struct record header;
-	__u64 losses; /* events dropped so far, on all CPUs */
+	struct losses losses;
 };
 
 enum task_flag {

@@ -120,24 +120,3 @@ void rings_release(struct rings *rings)
 			__atomic_store_n(&ring->header->tail, ring->position, __ATOMIC_RELEASE);
 	}
 }
-
-void rings_locate_drops(struct rings *rings, bool settled, int *cpu, int64_t *since)
-{
-	unsigned dropping = 0;
-
-	*cpu = -1;
-	*since = INT64_MAX;
-	for (unsigned i = 0; i < rings->count; i++) {
-		struct ring *ring = &rings->all[i];
-		uint64_t dropped = __atomic_load_n(&ring->header->dropped, __ATOMIC_RELAXED);
-
-		if (dropped == ring->dropped)
-			continue;
-		*cpu = dropping++ ? -1 : (int)i;
-		*since = MIN(*since, ring->last_time);
-		if (settled)
-			ring->dropped = dropped;
-	}
-	if (!dropping)
-		*since = 0;
-}

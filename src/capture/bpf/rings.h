@@ -11,7 +11,6 @@ struct ring {
 	const struct record *next;
 	int64_t next_time;
 	int64_t last_time; /* of the last record that was taken */
-	uint64_t dropped;  /* as far as it has been accounted for */
 	unsigned index;
 };
 
@@ -81,9 +80,3 @@ static inline void rings_advance(struct rings *rings)
 	if (!ring->next || rings->heap_count > 1)
 		rings_reorder(rings);
 }
-
-/*
- * Where and when the drops that are not yet accounted for began: `cpu` is -1 if on several.
- * With `settled`, they are accounted for from now on.
- */
-void rings_locate_drops(struct rings *rings, bool settled, int *cpu, int64_t *since);

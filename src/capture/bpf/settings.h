@@ -3,6 +3,10 @@
 
 #include "capture/bpf/record.h"
 
+/* Each of the two structs below is a map of its own, by this name. */
+#define SETTINGS_SECTION ".rodata.ktrail"
+#define SHARED_SECTION ".data.ktrail"
+
 #define CALL_ABIS 2 /* the native one, then the 32-bit one */
 #define CALL_NUMBERS 512
 #define CALL_ARGS_MAX 6
@@ -50,9 +54,9 @@ struct settings {
 
 /* Read for each event, and written only at the start and when something is dropped. */
 struct shared {
-	__u64 losses;
+	struct losses losses;
+	__u64 losses_told; /* the highest count in any RECORD_LOST */
 	__u64 rescues;     /* events that a spare program sent; see block.bpf.c */
-	__u32 disk_losses; /* drops of records about pages and I/O */
 	__u32 recorder_pid;
 	__u32 everyone; /* the whole system is in scope from now on */
 	__u32 zero;

@@ -23,6 +23,7 @@ struct dirtied_file {
 /* Shared with the thread, which outlives the recording if a disk hangs. */
 struct sync_job {
 	VECTOR(struct dirtied_file) files;
+	bool incomplete; /* the table of dirty pages overflowed */
 	atomic_int users;
 };
 
@@ -74,7 +75,7 @@ static bool flush_file(const struct dirtied_file *file, bool data_only)
 static void *flush_files(void *argument)
 {
 	struct sync_job *job = argument;
-	bool all_found = true;
+	bool all_found = !job->incomplete;
 
 	for (size_t i = 0; i < job->files.count; i++)
 		all_found &= flush_file(&job->files.items[i], job->files.count > SINGLE_FILES_MAX);
@@ -98,6 +99,7 @@ static struct sync_job *start_job(const struct disks *disks)
 			*VECTOR_ADD(job->files) = (struct dirtied_file){ memory_copy_string(path),
 									 file ? file->inode : 0 };
 	}
+	job->incomplete = owners->dirty.overflowed;
 	atomic_init(&job->users, 2);
 	if (pthread_create(&thread, NULL, flush_files, job))
 		flush_files(job);

@@ -83,7 +83,7 @@ static __always_inline bool disk_is_followed(__u32 disk)
 /* A drop that leaves the recorder's picture of the pages or of the I/Os in flight incomplete. */
 static __always_inline void note_disk_loss(void)
 {
-	__sync_fetch_and_add(&shared.disk_losses, 1);
+	__sync_fetch_and_add(&shared.losses.disk_records, 1);
 }
 
 static __always_inline void *disk_claim(struct claim *claim, __u32 size, const __u32 kind,

@@ -145,21 +145,39 @@ struct task_struct {
 	struct files_struct *files;
 };
 
-/* Any kernel struct that starts with a plain 64-bit number would do: see peek(). */
-struct timespec64 {
-	__s64 tv_sec;
-};
-
 #pragma clang attribute pop
 
-enum special_kfunc_type {
-	KF_bpf_rdonly_cast,
-};
+/*
+ * peek() reads up to 8 bytes at any kernel address, or gives 0 if that faults. The result is a
+ * plain number to the verifier, even if it is a pointer. With bpf_rdonly_cast() that is one guarded
+ * load, several times cheaper than the helper. The programs are compiled both ways, because libbpf
+ * looks for a missing kernel function in the modules, which takes CAP_SYS_ADMIN.
+ */
+#ifdef KERNEL_CAN_CAST
 
-extern void *bpf_rdonly_cast(const void *object, __u32 type_id) __ksym __weak;
+/* Any kernel struct that starts with a plain 64-bit number would do. */
+struct timespec64 {
+	__s64 tv_sec;
+} __attribute__((preserve_access_index));
+
+extern void *bpf_rdonly_cast(const void *object, __u32 type_id) __ksym;
+
+static __always_inline __u64 peek(const void *address, const __u32 size)
+{
+	const volatile void *word =
+		bpf_rdonly_cast(address, bpf_core_type_id_kernel(struct timespec64));
+
+	if (size == 8)
+		return *(const volatile __u64 *)word;
+	if (size == 4)
+		return *(const volatile __u32 *)word;
+	return size == 2 ? *(const volatile __u16 *)word : *(const volatile __u8 *)word;
+}
+
+#else
 
 /* Not inlined, because each use would take its own word of the 512 bytes of stack. */
-static __noinline __u64 peek_by_helper(const void *address, __u32 size)
+static __noinline __u64 peek(const void *address, __u32 size)
 {
 	__u64 value = 0;
 
@@ -167,25 +185,7 @@ static __noinline __u64 peek_by_helper(const void *address, __u32 size)
 	return value;
 }
 
-/*
- * Reads up to 8 bytes at any kernel address, or gives 0 if that faults. The result is a plain
- * number to the verifier, even if it is a pointer. Where the kernel has bpf_rdonly_cast() this
- * is one guarded load, several times cheaper than the helper.
- */
-static __always_inline __u64 peek(const void *address, const __u32 size)
-{
-	if (bpf_core_enum_value_exists(enum special_kfunc_type, KF_bpf_rdonly_cast)) {
-		const volatile void *word =
-			bpf_rdonly_cast(address, bpf_core_type_id_kernel(struct timespec64));
-
-		if (size == 8)
-			return *(const volatile __u64 *)word;
-		if (size == 4)
-			return *(const volatile __u32 *)word;
-		return size == 2 ? *(const volatile __u16 *)word : *(const volatile __u8 *)word;
-	}
-	return peek_by_helper(address, size);
-}
+#endif
 
 /* `object->member`, for a pointer whose type the verifier does not know. */
 #define PEEK(object, member)                                                                       \

@@ -16,6 +16,15 @@ struct iomap_iter {
 	unsigned int flags;
 };
 
+struct kiocb {
+	struct file *ki_filp;
+	__s64 ki_pos;
+};
+
+struct iov_iter {
+	__u64 count;
+};
+
 struct buffer_head {
 	struct buffer_head *b_this_page;
 	struct page *b_page;
@@ -34,7 +43,8 @@ struct block_device___old {
 
 /* The direct I/O that a thread last began. Its pages cannot tell: they may map another file. */
 struct direct_io {
-	__u64 iterator; /* on the thread's stack */
+	__u64 iterator; /* on the thread's stack; or 0, and then one bio of `queued` bytes may come
+			 */
 	__u64 inode;
 	__u64 position; /* the iterator's when it last made a bio */
 	__u64 queued;   /* bytes since then */
@@ -53,6 +63,24 @@ static __always_inline struct direct_io *direct_slot(__u32 tid)
 	__u32 index = tid % DIRECT_SLOTS;
 
 	return bpf_map_lookup_elem(&direct_ios, &index);
+}
+
+/* Newer kernels make the one bio of a small direct I/O without an iterator. */
+SEC("tp_btf/iomap_dio_rw_begin")
+int direct_begin(__u64 *ctx)
+{
+	struct kiocb *call = ARGUMENT(struct kiocb *, 0);
+	__u32 tid = bpf_get_current_task_btf()->pid;
+	struct direct_io *direct = direct_slot(tid);
+
+	if (direct)
+		*direct = (struct direct_io){
+			.inode = (__u64)PEEK(PEEK(call, ki_filp), f_inode),
+			.position = call->ki_pos,
+			.queued = ARGUMENT(struct iov_iter *, 1)->count,
+			.tid = tid,
+		};
+	return 0;
 }
 
 SEC("tp_btf/iomap_iter")
@@ -78,31 +106,40 @@ static __always_inline void set_file(struct run *run, struct inode *inode)
 	run->deleted = !PEEK(inode, i_nlink);
 }
 
-/*
- * Gives the inode of the direct I/O that the running thread is in the midst of, or 0. Nothing says
- * when one ends, but then its iterator is spent, overwritten, or below the stack's top.
- */
-__noinline __u64 find_direct(__u64 stack_top, struct run *run)
+/* Nothing says when a direct I/O ends, but then its iterator is overwritten or off the stack. */
+static __always_inline bool continues_iteration(struct direct_io *direct, __u64 stack_top,
+						struct run *run)
 {
-	__u32 tid = bpf_get_current_task_btf()->pid;
-	struct direct_io *direct = direct_slot(tid);
-	struct iomap_iter *iterator;
-	__u64 position;
+	struct iomap_iter *iterator = (void *)direct->iterator;
+	__u64 position = PEEK(iterator, pos);
 
-	if (!run || !direct || direct->tid != tid || direct->iterator < stack_top)
-		return 0;
-	iterator = (void *)direct->iterator;
-	if ((__u64)PEEK(iterator, inode) != direct->inode ||
+	if (direct->iterator < stack_top || (__u64)PEEK(iterator, inode) != direct->inode ||
 	    !(PEEK(iterator, flags) & IOMAP_DIRECT))
-		return 0;
-	position = PEEK(iterator, pos);
+		return false;
 	if (direct->position != position) {
 		direct->position = position;
 		direct->queued = 0;
 	}
-	run->source = RUN_DIRECT;
 	run->offset = position + direct->queued;
 	direct->queued += run->bytes;
+	return true;
+}
+
+/* Gives the inode of the direct I/O that the running thread is in the midst of, or 0. */
+__noinline __u64 find_direct(__u64 stack_top, struct run *run)
+{
+	__u32 tid = bpf_get_current_task_btf()->pid;
+	struct direct_io *direct = direct_slot(tid);
+
+	if (!run || !direct || direct->tid != tid)
+		return 0;
+	if (!direct->iterator && direct->queued == run->bytes) {
+		run->offset = direct->position;
+		direct->tid = 0;
+	} else if (!direct->iterator || !continues_iteration(direct, stack_top, run)) {
+		return 0;
+	}
+	run->source = RUN_DIRECT;
 	set_file(run, (void *)direct->inode);
 	return direct->inode;
 }

@@ -14,10 +14,12 @@ static __always_inline void write_loss(struct ring_header *ring, __u64 position,
 	lost->header.cpu = bpf_get_smp_processor_id();
 	lost->header.time_ns = time_ns;
 	lost->header.label = record_label(0, RECORD_LOST, RECORD_NO_TASK);
-	lost->header.detail = LOAD(shared.disk_losses);
-	lost->losses = losses;
+	lost->losses = shared.losses;
+	lost->losses.events = losses;
 	arch_store_release(&lost->header.seal, record_seal(position, settings.secret));
 	ring->losses_seen = losses;
+	if (shared.losses_told < losses)
+		shared.losses_told = losses;
 }
 
 /*
@@ -32,7 +34,7 @@ __noinline __u64 ring_claim_slowly(__u32 size, __u64 *time_ns)
 		return NO_ROOM;
 #pragma clang loop unroll(disable)
 	for (int attempt = 0; attempt < CLAIM_ATTEMPTS; attempt++) {
-		__u64 losses = LOAD(shared.losses);
+		__u64 losses = LOAD(shared.losses.events);
 		__u32 notice = losses != ring->losses_seen ? sizeof(struct lost_record) : 0;
 		__u64 head = LOAD(ring->head);
 
@@ -48,13 +50,19 @@ __noinline __u64 ring_claim_slowly(__u32 size, __u64 *time_ns)
 	return NO_ROOM;
 }
 
+/* Only the count is exact. CPUs may race for the rest, which merely describes the gap. */
 __noinline int ring_drop(__u32 events)
 {
-	struct ring_header *ring = ring_of(bpf_get_smp_processor_id());
+	__u32 cpu = bpf_get_smp_processor_id();
 
-	if (!ring || !events)
+	if (!events)
 		return 0;
-	__sync_fetch_and_add(&ring->dropped, events);
-	__sync_fetch_and_add(&shared.losses, events);
+	if (LOAD(shared.losses.events) == LOAD(shared.losses_told)) {
+		shared.losses.since_ns = bpf_ktime_get_ns();
+		shared.losses.cpu = cpu;
+	} else if (shared.losses.cpu != cpu) {
+		shared.losses.cpu = SEVERAL_CPUS;
+	}
+	__sync_fetch_and_add(&shared.losses.events, events);
 	return 0;
 }

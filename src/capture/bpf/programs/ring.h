@@ -6,8 +6,8 @@
 
 #define NO_ROOM (~0ULL)
 
-const volatile struct settings settings = {};
-struct shared shared SEC(".bss");
+const volatile struct settings settings SEC(SETTINGS_SECTION);
+struct shared shared SEC(SHARED_SECTION);
 
 /* The recorder sets both sizes. A value is a struct ring_header, the ring and its slack. */
 struct {
@@ -74,7 +74,7 @@ static __always_inline void *ring_claim(struct claim *claim, __u32 size, const _
 	}
 	head = LOAD(ring->head);
 	time_ns = bpf_ktime_get_ns();
-	if (ring->losses_seen != LOAD(shared.losses) || !ring_has_room(ring, head, size) ||
+	if (ring->losses_seen != LOAD(shared.losses.events) || !ring_has_room(ring, head, size) ||
 	    __sync_val_compare_and_swap(&ring->head, head, head + size) != head) {
 		head = ring_claim_slowly(size, &time_ns);
 		if (head == NO_ROOM)

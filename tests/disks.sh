@@ -1,0 +1,62 @@
+# shellcheck shell=bash
+# Disks for live tests, to be sourced. All that these functions make is undone on exit.
+
+work=$(mktemp -d /dev/shm/ktrail-test.XXXXXX)
+undo="rm -rf $work"
+trap 'set +e; cd /; eval "$undo"' EXIT
+
+on_exit() {
+	undo="$*; $undo"
+}
+
+# new_disk SIZE [LOSETUP_OPTION...]: sets $disk to a loop device in memory.
+new_disk() {
+	local image
+	[ -e /dev/loop-control ] || modprobe loop
+	image=$(mktemp -p "$work")
+	truncate -s "$1" "$image"
+	disk=$(losetup --find --show "${@:2}" "$image")
+	on_exit losetup -d "$disk"
+}
+
+# new_filesystem TYPE DEVICE FOLDER [MOUNT_OPTIONS]: nothing is left for the kernel to initialise.
+new_filesystem() {
+	case $1 in
+	ext4) mkfs.ext4 -qF -b 4096 -E lazy_itable_init=0,lazy_journal_init=0,nodiscard "$2" ;;
+	xfs) mkfs.xfs -qfK "$2" ;;
+	btrfs) mkfs.btrfs -qfK "$2" >/dev/null ;;
+	esac
+	mkdir -p "$3"
+	mount -t "$1" -o "noatime${4:+,$4}" "$2" "$3"
+	on_exit "umount $(realpath "$3")"
+	sync -f "$3"
+}
+
+# new_module NAME [PARAMETER...]: only for guests.
+new_module() {
+	modprobe "$@"
+	on_exit modprobe -r "$1"
+}
+
+# new_mapping NAME TABLE...: makes /dev/mapper/NAME; only for guests.
+new_mapping() {
+	export DM_DISABLE_UDEV=1
+	dmsetup create "$1" --table "${*:2}"
+	dmsetup mknodes
+	on_exit dmsetup remove --retry "$1"
+}
+
+# The "MAJOR,MINOR" of a device node.
+number_of() {
+	stat -L -c '%Hr,%Lr' "$1"
+}
+
+# The device's line of /proc/diskstats, without its name.
+statistics_of() {
+	cat "/sys/dev/block/$(number_of "$1" | tr , :)/stat"
+}
+
+# Drops a clean file's pages from the cache.
+uncache() {
+	dd if="$1" iflag=nocache count=0 status=none
+}
