@@ -16,7 +16,7 @@ STRUCTS = {
     "array_buffer": "tr buffer",
     "tracer": "name",
     "trace_array": "name list:list_head array_buffer:array_buffer clock_id:4 current_trace",
-    "trace_buffer": "flags:4 record_disabled:4 buffers",
+    "trace_buffer": "flags:4 record_disabled:4 buffers subbuf_order:4",
     "ring_buffer_per_cpu": "nr_pages reader_page commit_page entries overrun last_overrun read",
     "buffer_page": "list:list_head read:4 page",
     "trace_event": "type:4",
@@ -146,8 +146,8 @@ class FakeKernel:
         cpu = self.new("ring_buffer_per_cpu", nr_pages=len(ring), reader_page=reader_page,
                        commit_page=reader_page if commit is None else self.descriptors[commit],
                        entries=sum(map(len, [*ring, reader])) + overrun, overrun=overrun)
-        buffer = self.new("trace_buffer", buffers=self.put(struct.pack("<Q", cpu)))
-        self.instance = self.new("trace_array", name=name or 0, array_buffer=buffer << 64,
+        self.buffer = self.new("trace_buffer", buffers=self.put(struct.pack("<Q", cpu)))
+        self.instance = self.new("trace_array", name=name or 0, array_buffer=self.buffer << 64,
                                  current_trace=self.new("tracer", name="nop"))
         self.link(self.symbols["ftrace_trace_arrays"], self.instance + 8)
 

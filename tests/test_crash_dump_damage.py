@@ -105,7 +105,7 @@ def no_records(dead):
     (lambda dead: dead.poke(dead.call + 8, dead.call + 8), "runs in a loop"),
     (lambda dead: dead.poke(dead.symbols["nr_cpu_ids"], 1 << 30, 4), "1073741824 CPUs"),
     (lambda dead: dead.symbols.update(__stop_BTF=dead.instance + (1 << 30)), "limit is 64 MiB"),
-    (lambda dead: dead.notes.update(PAGESIZE=1 << 30), "pages of 1073741824 bytes"),
+    (lambda dead: dead.set("trace_buffer", dead.buffer, subbuf_order=18), "pages of 1073741824 bytes"),
     (lambda dead: dead.notes.update({"SYMBOL(kallsyms_num_syms)": f"{dead.put(b'zzzz'):x}"}),
      "2054847098 symbols"),
     (lambda dead: dead.set("saved_cmdlines_buffer", dead.comms, cmdline_num=1 << 31), "task names"),

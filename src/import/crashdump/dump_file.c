@@ -5,18 +5,15 @@
  */
 #include <elf.h>
 #include <libkdumpfile/kdumpfile.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/library.h"
+#include "import/crashdump/coverage.h"
 #include "import/crashdump/flattened.h"
 #include "import/crashdump/image.h"
 
-#define KDUMP_MAGIC "KDUMP   "
 #define PAGE 4096
 #define CACHED_PAGES 256
-/* How far from the end of a compressed dump its last page with content is looked for. */
-#define TAIL_PAGES_MAX 4096
 
 #define X86_KERNEL_MAP UINT64_C(0xffffffff80000000)
 #define X86_PRESENT BIT(0)
@@ -35,8 +32,7 @@
 	X(kdump_read)                                                                              \
 	X(kdump_blob_pin)                                                                          \
 	X(kdump_blob_unpin)                                                                        \
-	X(kdump_blob_size)                                                                         \
-	X(kdump_bmp_get_bits)
+	X(kdump_blob_size)
 
 struct kdump_library {
 	FUNCTIONS(LIBRARY_MEMBER)
@@ -53,6 +49,7 @@ struct dump_file {
 	struct kdump_library library;
 	kdump_ctx_t *kdump;
 	int rebuilt_fd;
+	struct coverage coverage;
 	char *vmcoreinfo;
 	/* 0 levels if the library translates. */
 	unsigned table_levels;
@@ -63,6 +60,8 @@ struct dump_file {
 static bool read_from(struct dump_file *dump, kdump_addrspace_t space, uint64_t address, void *to,
 		      size_t size)
 {
+	if (space == KDUMP_MACHPHYSADDR && !coverage_holds(&dump->coverage, address, size))
+		return false;
 	return dump->library.kdump_read(dump->kdump, space, address, to, &size) == KDUMP_OK;
 }
 
@@ -89,20 +88,27 @@ static bool translate(struct dump_file *dump, uint64_t address, uint64_t *physic
 	return true;
 }
 
+static bool read_page(struct dump_file *dump, uint64_t address, uint8_t bytes[PAGE])
+{
+	static const uint8_t zeros[PAGE];
+	kdump_addrspace_t space = dump->table_levels ? KDUMP_MACHPHYSADDR : KDUMP_KVADDR;
+
+	if ((dump->table_levels && !translate(dump, address, &address)) ||
+	    !read_from(dump, space, address, bytes, PAGE))
+		return false;
+	/* Where the coverage cannot tell, zeros from a cut file may be from past its end. */
+	return !dump->image.cut || (dump->table_levels && dump->coverage.ranges.count) ||
+	       memcmp(bytes, zeros, PAGE) != 0;
+}
+
 static const uint8_t *page_at(struct dump_file *dump, uint64_t address)
 {
 	struct cached_page *page = &dump->cache[address / PAGE % CACHED_PAGES];
-	uint64_t physical = 0;
 
 	if (!page->known || page->address != address) {
 		page->known = true;
 		page->address = address;
-		if (dump->table_levels)
-			page->present =
-				translate(dump, address, &physical) &&
-				read_from(dump, KDUMP_MACHPHYSADDR, physical, page->bytes, PAGE);
-		else
-			page->present = read_from(dump, KDUMP_KVADDR, address, page->bytes, PAGE);
+		page->present = read_page(dump, address, page->bytes);
 	}
 	return page->present ? page->bytes : NULL;
 }
@@ -131,6 +137,7 @@ static void dump_close(struct kernel_image *image)
 		dump->library.kdump_free(dump->kdump);
 	if (dump->rebuilt_fd >= 0)
 		close(dump->rebuilt_fd);
+	VECTOR_FREE(dump->coverage.ranges);
 	free(dump->vmcoreinfo);
 	free(dump);
 }
@@ -138,13 +145,6 @@ static void dump_close(struct kernel_image *image)
 static bool starts_with(struct cursor head, const char *magic, size_t size)
 {
 	return cursor_left(&head) >= size && !memcmp(head.at, magic, size);
-}
-
-static bool is_elf_core(struct cursor head)
-{
-	if (!starts_with(head, ELFMAG, SELFMAG) || cursor_left(&head) < sizeof(Elf64_Ehdr))
-		return false;
-	return ftrace_load(head.at + EI_NIDENT, 2, head.at[EI_DATA] == ELFDATA2MSB) == ET_CORE;
 }
 
 bool dump_file_recognises(struct input *in)
@@ -155,29 +155,6 @@ bool dump_file_recognises(struct input *in)
 	       starts_with(head, FLATTENED_MAGIC, sizeof(FLATTENED_MAGIC));
 }
 
-/* Whether it is a 64-bit ELF file with a segment that runs past its end. */
-static bool elf_is_cut(int fd)
-{
-	struct stat status;
-	Elf64_Ehdr header;
-	Elf64_Phdr segment;
-
-	if (fstat(fd, &status) < 0 || pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
-	    !is_elf_core(cursor_over(&header, sizeof(header))) ||
-	    header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_phentsize != sizeof(segment) ||
-	    header.e_phnum == PN_XNUM)
-		return false;
-	for (size_t i = 0; i < header.e_phnum; i++) {
-		off_t at = (off_t)(header.e_phoff + i * sizeof(segment));
-
-		if (pread(fd, &segment, sizeof(segment), at) != sizeof(segment) ||
-		    (segment.p_filesz &&
-		     segment.p_offset + segment.p_filesz > (uint64_t)status.st_size))
-			return true;
-	}
-	return false;
-}
-
 static kdump_attr_value_t attribute(struct dump_file *dump, const char *key, kdump_attr_type_t type)
 {
 	kdump_attr_t found;
@@ -186,34 +163,6 @@ static kdump_attr_value_t attribute(struct dump_file *dump, const char *key, kdu
 	    found.type != type)
 		return (kdump_attr_value_t){ 0 };
 	return found.val;
-}
-
-/* A compressed dump does not state its size, but its pages are in order, zeroed ones apart. */
-static bool last_page_is_missing(struct dump_file *dump)
-{
-	static const uint8_t zeros[PAGE];
-	kdump_bmp_t *dumped = attribute(dump, KDUMP_ATTR_FILE_PAGEMAP, KDUMP_BITMAP).bitmap;
-	uint64_t end = MIN(attribute(dump, "max_pfn", KDUMP_NUMBER).number, BIT(36));
-	uint64_t page_size = attribute(dump, KDUMP_ATTR_PAGE_SIZE, KDUMP_NUMBER).number;
-	uint8_t bits[PAGE], page[PAGE];
-	size_t tried = 0;
-
-	for (uint64_t first; dumped && end && tried < TAIL_PAGES_MAX; end = first) {
-		first = (end - 1) / (8 * sizeof(bits)) * (8 * sizeof(bits));
-		memset(bits, 0, sizeof(bits));
-		if (dump->library.kdump_bmp_get_bits(dumped, first, end - 1, bits) != KDUMP_OK)
-			return false;
-		for (size_t i = memcmp(bits, zeros, PAGE) ? end - first : 0; i--;) {
-			if (!(bits[i / 8] & BIT(i % 8)) || tried++ >= TAIL_PAGES_MAX)
-				continue;
-			if (!read_from(dump, KDUMP_MACHPHYSADDR, (first + i) * page_size, page,
-				       PAGE))
-				return true;
-			if (memcmp(page, zeros, PAGE) != 0)
-				return false;
-		}
-	}
-	return false;
 }
 
 static int open_library(struct dump_file *dump, int fd, struct error *err)
@@ -271,7 +220,6 @@ static void describe(struct dump_file *dump, int fd)
 {
 	struct kernel_image *image = &dump->image;
 	const char *machine = attribute(dump, KDUMP_ATTR_ARCH_NAME, KDUMP_STRING).string;
-	const char *format = attribute(dump, KDUMP_ATTR_FILE_FORMAT, KDUMP_STRING).string;
 
 	image->vmcoreinfo = dump->vmcoreinfo;
 	image->machine = machine ? machine : "unknown";
@@ -280,10 +228,8 @@ static void describe(struct dump_file *dump, int fd)
 		attribute(dump, KDUMP_ATTR_PTR_SIZE, KDUMP_NUMBER).number == 4 ? 4 : 8,
 		ftrace_machine_is_x86(image->machine) || !strcmp(image->machine, KDUMP_ARCH_IA32),
 	};
-	if (format && strcmp(format, "elf") != 0)
-		image->cut = image->cut || last_page_is_missing(dump);
-	else
-		image->cut = image->cut || elf_is_cut(fd);
+	coverage_read(&dump->coverage, fd);
+	image->cut |= dump->coverage.cut;
 }
 
 struct kernel_image *dump_file_open(struct input *in, struct error *err)
