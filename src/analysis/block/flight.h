@@ -131,6 +131,7 @@ struct block_stage {
 	struct map devices; /* number to address */
 	struct device *last_device;
 	struct remap remaps[1 << REMAP_SLOT_BITS];
+	bool has_remaps;
 	uint64_t last_id, strays;
 
 	string_id op_names[CLASS_FLUSH + 1];

@@ -38,7 +38,7 @@ static bool remap_take(struct block_stage *block, uint64_t key, uint64_t subkey,
 {
 	struct remap *slot = remap_slot(block, key, subkey);
 
-	if (LIKELY(!slot->awaited || slot->key != key || slot->subkey != subkey))
+	if (LIKELY(!block->has_remaps || !slot->awaited || slot->key != key || slot->subkey != subkey))
 		return false;
 	slot->awaited--;
 	*taken = *slot;
@@ -55,6 +55,7 @@ static void remap_announce(struct block_stage *block, struct remap remap)
 		slot->awaited++;
 		return;
 	}
+	block->has_remaps = true;
 	*slot = remap;
 	slot->awaited = 1;
 }

@@ -119,7 +119,7 @@ static int blktrace_next(struct source *source, struct batch *batch, struct erro
 	struct blktrace *reader = CONTAINER_OF(source, struct blktrace, source);
 
 	/* Block events have many columns, so a small batch stays in the cache. */
-	for (unsigned taken = 0; taken < BATCH_EVENTS / 2 && reader->heap_size; taken++) {
+	for (unsigned taken = 0; taken < BATCH_EVENTS / 8 && reader->heap_size; taken++) {
 		if (LIKELY(reader->first_is_used)) {
 			struct blk_stream *stream = reader->heap[0];
 
