@@ -38,7 +38,8 @@ static bool remap_take(struct block_stage *block, uint64_t key, uint64_t subkey,
 {
 	struct remap *slot = remap_slot(block, key, subkey);
 
-	if (LIKELY(!block->has_remaps || !slot->awaited || slot->key != key || slot->subkey != subkey))
+	if (LIKELY(!block->has_remaps || !slot->awaited || slot->key != key ||
+		   slot->subkey != subkey))
 		return false;
 	slot->awaited--;
 	*taken = *slot;

@@ -57,27 +57,50 @@ void report_to_parent(struct block_stage *block, const struct io *io)
 	parent->slow_time = below.slow.time;
 }
 
-static inline void set_interval(struct row row, unsigned field, int64_t from, int64_t to)
+/* A row being filled. Noting what is present only once, at the end, is much cheaper than row_set.
+ */
+struct draft {
+	struct row row;
+	uint64_t present;
+};
+
+static inline void put_if(struct draft *draft, unsigned field, bool present, uint64_t value)
 {
-	if (from != NEVER && to != NEVER)
-		row_set(row, field, (uint64_t)elapsed(from, to));
+	if (present) {
+		draft->row.rows->columns[field][draft->row.index] = value;
+		draft->present |= BIT(field);
+	}
 }
 
-static inline void set_unless_zero(struct row row, unsigned field, uint64_t value)
+static inline void put(struct draft *draft, unsigned field, uint64_t value)
 {
-	if (value)
-		row_set(row, field, value);
+	put_if(draft, field, true, value);
 }
 
-static void set_stages(struct row row, const struct io *io)
+static inline void put_unless_zero(struct draft *draft, unsigned field, uint64_t value)
 {
-	set_interval(row, IOS_Q2Q, io->previous_queued, io->queued);
-	set_interval(row, IOS_Q2A, io->queued, io->remapped);
-	set_interval(row, IOS_Q2G, io->queued, io->got);
-	set_interval(row, IOS_G2I, io->got, io->inserted);
-	set_interval(row, IOS_Q2M, io->queued, io->merged);
-	set_interval(row, IOS_I2D, io->inserted, io->issued);
-	set_interval(row, IOS_M2D, io->merged, io->issued);
+	put_if(draft, field, value != 0, value);
+}
+
+static inline void put_interval(struct draft *draft, unsigned field, int64_t from, int64_t to)
+{
+	put_if(draft, field, from != NEVER && to != NEVER, (uint64_t)elapsed(from, to));
+}
+
+static inline void draft_finish(const struct draft *draft)
+{
+	draft->row.rows->present[draft->row.index] = draft->present;
+}
+
+static inline void put_stages(struct draft *draft, const struct io *io)
+{
+	put_interval(draft, IOS_Q2Q, io->previous_queued, io->queued);
+	put_interval(draft, IOS_Q2A, io->queued, io->remapped);
+	put_interval(draft, IOS_Q2G, io->queued, io->got);
+	put_interval(draft, IOS_G2I, io->got, io->inserted);
+	put_interval(draft, IOS_Q2M, io->queued, io->merged);
+	put_interval(draft, IOS_I2D, io->inserted, io->issued);
+	put_interval(draft, IOS_M2D, io->merged, io->issued);
 }
 
 /* `end` is NEVER if it did not complete. */
@@ -85,37 +108,35 @@ static struct row add_io_row(const struct block_stage *block, struct batch *batc
 			     const struct io *io, const struct below *below, int64_t end,
 			     uint32_t ended_by)
 {
-	struct row row =
-		batch_add_result(batch, RESULT_IOS, io->queued, io->cpu, io->share.owner, ended_by);
 	int32_t submitter = trace_actor(batch->trace, io->submitter)->tid;
 	int64_t issued = end != NEVER && io->issued > end ? NEVER : io->issued;
+	struct draft draft = { batch_add_result(batch, RESULT_IOS, io->queued, io->cpu,
+						io->share.owner, ended_by) };
 
-	row_set(row, IOS_ID, io->id);
-	set_unless_zero(row, IOS_PARENT, io->parent);
-	row_set(row, IOS_DEVICE, io->device->number);
-	set_unless_zero(row, IOS_OP, io->op);
-	row_set(row, IOS_SECTOR, io->sector);
-	row_set(row, IOS_BYTES, io->bytes);
-	set_unless_zero(row, IOS_PATH, io->share.path);
-	set_unless_zero(row, IOS_KIND, io->share.kind);
-	if (io->has_inode)
-		row_set(row, IOS_INODE, io->inode);
-	if (io->has_offset)
-		row_set(row, IOS_OFFSET, io->offset);
-	if (submitter != ID_UNKNOWN)
-		row_set(row, IOS_SUBMITTER_TID, (uint64_t)submitter);
-	set_interval(row, IOS_Q2D, io->queued, issued);
-	set_interval(row, IOS_D2C, issued, end);
-	set_interval(row, IOS_Q2C, io->queued, end);
+	put(&draft, IOS_ID, io->id);
+	put_unless_zero(&draft, IOS_PARENT, io->parent);
+	put(&draft, IOS_DEVICE, io->device->number);
+	put_unless_zero(&draft, IOS_OP, io->op);
+	put(&draft, IOS_SECTOR, io->sector);
+	put(&draft, IOS_BYTES, io->bytes);
+	put_unless_zero(&draft, IOS_PATH, io->share.path);
+	put_unless_zero(&draft, IOS_KIND, io->share.kind);
+	put_if(&draft, IOS_INODE, io->has_inode, io->inode);
+	put_if(&draft, IOS_OFFSET, io->has_offset, io->offset);
+	put_if(&draft, IOS_SUBMITTER_TID, submitter != ID_UNKNOWN, (uint64_t)submitter);
+	put_interval(&draft, IOS_Q2D, io->queued, issued);
+	put_interval(&draft, IOS_D2C, issued, end);
+	put_interval(&draft, IOS_Q2C, io->queued, end);
 	if (below->since != NEVER && end != NEVER) {
 		struct slow slow = slowest_layer(io, below, end);
 
-		row_set(row, IOS_SLOW_DEVICE, slow.device);
-		row_set(row, IOS_SLOW_TIME, (uint64_t)slow.time);
+		put(&draft, IOS_SLOW_DEVICE, slow.device);
+		put(&draft, IOS_SLOW_TIME, (uint64_t)slow.time);
 	}
 	if (block->want_stages)
-		set_stages(row, io);
-	return row;
+		put_stages(&draft, io);
+	draft_finish(&draft);
+	return draft.row;
 }
 
 void report_io(struct block_stage *block, const struct io *io, bool completed)
@@ -156,24 +177,23 @@ void report_request(struct block_stage *block, struct request *request, bool com
 {
 	if (!block->want_requests || request->reported || request->issued == NEVER)
 		return;
-	struct row row = batch_add_result(block->batch, RESULT_REQUESTS, request->issued,
-					  request->cpu, request->share.owner, block->event);
 	int64_t end = completed ? block->now : NEVER;
+	struct draft draft = { batch_add_result(block->batch, RESULT_REQUESTS, request->issued,
+						request->cpu, request->share.owner, block->event) };
 
 	request->reported = true;
-	row_set(row, REQUESTS_DEVICE, request->device->number);
-	set_unless_zero(row, REQUESTS_OP, request->op);
-	if (request->bytes)
-		row_set(row, REQUESTS_SECTOR, request->sector);
-	row_set(row, REQUESTS_BYTES, request->bytes);
-	set_unless_zero(row, REQUESTS_PATH, request->share.path);
-	set_unless_zero(row, REQUESTS_KIND, request->share.kind);
-	set_interval(row, REQUESTS_Q2D, request->queued, request->issued);
-	set_interval(row, REQUESTS_D2C, request->issued, end);
-	set_interval(row, REQUESTS_Q2C, request->queued, end);
-	if (completed || request->error)
-		row_set(row, REQUESTS_ERROR, (uint64_t)request->error);
-	set_unless_zero(row, REQUESTS_IO, request->io);
-	row_set(row, REQUESTS_IOS, request->ios);
-	row_set(row, REQUESTS_REQUEUES, request->requeues);
+	put(&draft, REQUESTS_DEVICE, request->device->number);
+	put_unless_zero(&draft, REQUESTS_OP, request->op);
+	put_if(&draft, REQUESTS_SECTOR, request->bytes != 0, request->sector);
+	put(&draft, REQUESTS_BYTES, request->bytes);
+	put_unless_zero(&draft, REQUESTS_PATH, request->share.path);
+	put_unless_zero(&draft, REQUESTS_KIND, request->share.kind);
+	put_interval(&draft, REQUESTS_Q2D, request->queued, request->issued);
+	put_interval(&draft, REQUESTS_D2C, request->issued, end);
+	put_interval(&draft, REQUESTS_Q2C, request->queued, end);
+	put_if(&draft, REQUESTS_ERROR, completed || request->error, (uint64_t)request->error);
+	put_unless_zero(&draft, REQUESTS_IO, request->io);
+	put(&draft, REQUESTS_IOS, request->ios);
+	put(&draft, REQUESTS_REQUEUES, request->requeues);
+	draft_finish(&draft);
 }

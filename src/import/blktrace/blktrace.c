@@ -9,6 +9,8 @@
 #define START_SPREAD_NS (5 * NS_PER_S)
 /* How far into a file that begins with damage two records in a row are looked for. */
 #define SEARCH_BYTES 4096
+/* Block events have many columns, so only a small batch stays in the cache. */
+#define BATCH_RECORDS 1024
 
 struct blktrace {
 	struct source source;
@@ -17,7 +19,7 @@ struct blktrace {
 	size_t count;
 	struct blk_stream **heap; /* of those with a record, the earliest first */
 	size_t heap_size;
-	bool first_is_used;
+	bool first_is_used; /* its record has been taken, and the next has yet to be waited for */
 	/* From the first timestamp note. */
 	const struct input *stamped_by;
 	int64_t stamp_time, stamp_wall;
@@ -114,26 +116,49 @@ static bool is_sorted(const struct batch *batch)
 	return sorted;
 }
 
+/* The earliest record of any stream but the first. */
+static int64_t rival_time(const struct blktrace *reader)
+{
+	int64_t time = TIME_MAX;
+
+	for (size_t child = 1; child <= 2 && child < reader->heap_size; child++)
+		time = MIN(time, reader->heap[child]->time);
+	return time;
+}
+
+/*
+ * Takes the first stream's records for as long as it stays the first, which on a busy CPU is long,
+ * but no more than `room`. Returns the room that is left, or 0 if it would have to wait.
+ */
+static unsigned take_run(struct blktrace *reader, struct batch *batch, unsigned room)
+{
+	struct blk_stream *stream = reader->heap[0];
+	int64_t rival = rival_time(reader);
+
+	do {
+		if (LIKELY(!reader->first_is_used)) {
+			take_record(reader, batch, stream);
+			room--;
+		}
+		reader->first_is_used = UNLIKELY(stream->reorder) && !reader->first_is_used &&
+					blk_stream_may_wait(stream);
+		if (UNLIKELY(reader->first_is_used))
+			return 0;
+		if (UNLIKELY(!blk_stream_next(stream))) {
+			reader->heap[0] = reader->heap[--reader->heap_size];
+			break;
+		}
+	} while (room && stream->time < rival);
+	sift_down(reader, 0);
+	return room;
+}
+
 static int blktrace_next(struct source *source, struct batch *batch, struct error *err)
 {
 	struct blktrace *reader = CONTAINER_OF(source, struct blktrace, source);
 
-	/* Block events have many columns, so a small batch stays in the cache. */
-	for (unsigned taken = 0; taken < BATCH_EVENTS / 8 && reader->heap_size; taken++) {
-		if (LIKELY(reader->first_is_used)) {
-			struct blk_stream *stream = reader->heap[0];
-
-			if (UNLIKELY(stream->reorder) && taken && blk_stream_may_wait(stream))
-				break;
-			if (UNLIKELY(!blk_stream_next(stream)))
-				reader->heap[0] = reader->heap[--reader->heap_size];
-			if (UNLIKELY(!reader->heap_size))
-				break;
-			sift_down(reader, 0);
-		}
-		take_record(reader, batch, reader->heap[0]);
-		reader->first_is_used = true;
-	}
+	for (unsigned room = BATCH_RECORDS; room && reader->heap_size;)
+		room = take_run(reader, batch, room);
 	/* Old kernels stamp a record before they reserve its place. */
 	if (!is_sorted(batch))
 		batch_sort(batch, 0);

@@ -227,25 +227,29 @@ static void need_extra(struct blk_events *events, struct extra *extra, unsigned 
 		       &extra->index[code]);
 }
 
-static inline struct row add_row(struct blk_events *events, struct batch *batch, type_id type,
-				 const struct blk_record *record)
+static inline __attribute__((always_inline)) struct row add_row(struct blk_events *events,
+								struct batch *batch, type_id type,
+								const struct blk_record *record)
 {
 	const struct spelling *spelling = spelling_of(events, record);
 	struct row row = batch_add(batch, type, (int64_t)record->time, record->cpu,
 				   actor_of(events, record));
-	uint64_t *const *columns = row.rows->columns;
-	uint64_t present = BIT(BLOCK_SEQUENCE + 1) - 1;
 	unsigned code = blk_code(record);
+	bool is_plug = code >= BLK_PLUG && code <= BLK_UNPLUG_TIMER;
+	/* The loads come first, so that none has to wait for the address of a store. */
+	uint64_t *const *columns = row.rows->columns, *present = row.rows->present;
+	uint64_t *devices = columns[BLOCK_DEVICE], *sectors = columns[BLOCK_SECTOR];
+	uint64_t *sizes = columns[BLOCK_BYTES], *sequences = columns[BLOCK_SEQUENCE];
+	uint64_t *ops = columns[BLOCK_OP], *rws = columns[BLOCK_RW];
 
-	columns[BLOCK_DEVICE][row.index] = record->device;
-	columns[BLOCK_SECTOR][row.index] = record->sector;
-	columns[BLOCK_BYTES][row.index] = record->bytes;
-	columns[BLOCK_OP][row.index] = spelling->op;
-	columns[BLOCK_RW][row.index] = spelling->rw;
-	columns[BLOCK_SEQUENCE][row.index] = record->sequence;
-	if (code >= BLK_PLUG && code <= BLK_UNPLUG_TIMER)
-		present &= ~(BIT(BLOCK_SECTOR) | BIT(BLOCK_BYTES));
-	row.rows->present[row.index] = present;
+	devices[row.index] = record->device;
+	sectors[row.index] = record->sector;
+	sizes[row.index] = record->bytes;
+	sequences[row.index] = record->sequence;
+	ops[row.index] = spelling->op;
+	rws[row.index] = spelling->rw;
+	present[row.index] = (BIT(BLOCK_SEQUENCE + 1) - 1) &
+			     ~(is_plug ? BIT(BLOCK_SECTOR) | BIT(BLOCK_BYTES) : 0);
 	if (code == BLK_COMPLETE || code == BLK_REQUEUE)
 		row_set(row, BLOCK_ERROR, (uint64_t)(int16_t)record->error);
 	else if (code == BLK_UNPLUG || code == BLK_UNPLUG_TIMER)
