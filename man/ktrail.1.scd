@@ -115,7 +115,7 @@ Times are written 1s, 250ms or 50us, and sizes 64K or 16M.
 *--ring* _SIZE_
 	Keep only the latest events, compressed, in this much memory. They are
 	written to _FILE_ at the end, and to _FILE_.1, _FILE_.2 and so on at each
-	SIGUSR1.
+	SIGUSR1. _FILE_ is always the latest.
 
 *--rotate* _SIZE_, *--keep* _N_
 	Write _FILE_.000001 and so on, each of about this size, and keep the newest

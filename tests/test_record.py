@@ -1,5 +1,7 @@
 """record as a program: its statuses, its file, and how it ends."""
 
+import re
+
 import pytest
 
 # Runs a recorder in the background until its file has an event chunk; $recorder is its pid.
@@ -104,3 +106,21 @@ def test_a_planted_link_is_not_followed(kernel, ktrail):
     assert (ktrail.dir / "precious").read_text() == "keep\n"
     planted = "mkfifo pipe; chown nobody pipe; ktrail record -o pipe -- true"
     assert "another user" in kernel.sh(planted, status=125).stderr
+
+
+@dev_only
+def test_a_terminal_gets_a_live_count(kernel):
+    waits = "until grep -qs events screen; do sleep 0.1; done"
+    kernel.sh(f"""script -qfec "ktrail record -e syscall -- sh -c '{waits}'" screen </dev/null""")
+    screen = (kernel.dir / "screen").read_bytes()
+    assert re.search(rb"events, 0 lost, \S+\r\r\x1b\[K", screen) and b"in trace.ktr\r\n" in screen
+
+
+@dev_only
+def test_the_latest_snapshot_of_a_ring_is_under_the_plain_name(kernel, ktrail):
+    kernel.sh("""
+        ktrail record -e process --ring 1M -- sh -c '
+            kill -USR1 $PPID; until [ -s trace.ktr ]; do sleep 0.05; done; cp trace.ktr seen'
+        cmp seen trace.ktr.1; test ! -e trace.ktr.old
+    """)
+    assert ktrail.row("info")["events"] > ktrail.row("info", "seen")["events"]

@@ -16,6 +16,7 @@
 #define BUFFER_BYTES_PER_CPU (16 << 20)
 #define BUFFER_SHARE_OF_MEMORY 16
 #define HISTORY_NS NS_PER_S
+#define INTERRUPT_GRACE_NS NS_PER_S
 
 enum phase {
 	PHASE_RUNNING,
@@ -181,10 +182,21 @@ static bool wait_and_watch(struct live *live)
 	return any || !live->process_count;
 }
 
+/* Ctrl-C reaches the command too, which gets a moment to end by itself, and be seen to. */
+static void heed_stop(struct live *live)
+{
+	if (live->request->stop && *live->request->stop) {
+		bool shared = live->request->command && *live->request->stop == SIGINT;
+
+		live->deadline =
+			MIN(live->deadline, monotonic_ns() + (shared ? INTERRUPT_GRACE_NS : 0));
+	}
+}
+
 static void advance_phase(struct live *live)
 {
-	bool goes_on = wait_and_watch(live) && monotonic_ns() < live->deadline &&
-		       !(live->request->stop && *live->request->stop);
+	heed_stop(live);
+	bool goes_on = wait_and_watch(live) && monotonic_ns() < live->deadline;
 	bool settled = true;
 
 	for (size_t i = 0; i < live->engine_count; i++)

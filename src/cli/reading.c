@@ -210,13 +210,13 @@ int reading_open_output(struct reading *reading, const char *fallback, struct er
 
 int reading_next(struct reading *reading, struct batch **batch, struct error *err)
 {
-	bool live = reading->trace->info.live;
-
-	if (!live && reading->stop && *reading->stop)
-		return error_set(err, "interrupted");
 	if (reading->out && output_flush(reading->out, err) < 0)
 		return -1;
-	return pipeline_next(reading->pipeline, batch, err);
+	int more = pipeline_next(reading->pipeline, batch, err);
+
+	if (!reading->trace->info.live && reading->stop && *reading->stop)
+		return error_set(err, "interrupted");
+	return more;
 }
 
 void warn_of_loss(const struct trace *trace)

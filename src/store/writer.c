@@ -4,7 +4,9 @@
 #include <errno.h>
 #include <glob.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/units.h"
@@ -25,6 +27,7 @@ struct ktr_writer {
 	int64_t watermark, chunk_began;
 	struct span written; /* the last chunk */
 	bool any_written;
+	bool replaced; /* a snapshot has taken the name of the file that is open */
 	struct ktr_progress progress;
 	uint64_t part;
 	VECTOR(uint64_t) part_events; /* of the kept files, in a circle */
@@ -225,20 +228,41 @@ static int write_ring(struct ktr_writer *writer, struct output *out, struct erro
 	return ktr_file_end(&file, err);
 }
 
+/* A file system without links has the snapshot under its own name alone. */
+static void link_as_latest(struct ktr_writer *writer, const char *snapshot)
+{
+	AUTO(free) char *link_path = memory_format("%s.latest", snapshot);
+	struct stat status;
+
+	if (lstat(writer->path, &status) < 0 || !S_ISREG(status.st_mode) ||
+	    link(snapshot, link_path) < 0)
+		return;
+	if (rename(link_path, writer->path) < 0)
+		unlink(link_path);
+	else
+		writer->replaced = true;
+}
+
 int ktr_writer_snapshot(struct ktr_writer *writer, const char *path, struct error *err)
 {
 	AUTO(output_close) struct output *out = output_open(path, OUTPUT_WHOLE, err);
 
 	if (!out || ktr_writer_flush(writer, err) < 0 || write_ring(writer, out, err) < 0 ||
-	    (out->temporary && output_set_aside(path, err) < 0))
+	    output_finish(out, err) < 0)
 		return -1;
-	return output_finish(out, err);
+	link_as_latest(writer, path);
+	return 0;
 }
 
 int ktr_writer_finish(struct ktr_writer *writer, struct error *err)
 {
 	if (ktr_writer_flush(writer, err) < 0)
 		return -1;
+	if (writer->replaced) {
+		unlink(writer->path);
+		if (open_file(writer, err) < 0)
+			return -1;
+	}
 	if (writer->ring)
 		return write_ring(writer, writer->file.out, err);
 	return begin_file(writer, err) < 0 ? -1 : ktr_file_end(&writer->file, err);
