@@ -77,6 +77,25 @@ def test_ctrl_c_runs_end(kernel):
 
 
 @pytest.mark.kernels("dev")
+def test_ctrl_c_does_not_wait_for_a_slow_script(kernel):
+    (kernel.dir / "s.lua").write_text("""
+        local seen = 0
+        ktrail.on("file.read", function(e)
+          if e.path ~= "/dev/zero" then return end
+          if seen == 0 then
+            os.execute("until [ -e done ]; do sleep 0.02; done; kill -INT $PPID")
+          end
+          seen = seen + 1
+          local start = os.clock()
+          while os.clock() < start + 0.005 do end
+        end)
+        ktrail.on("end", function() print(seen) end)""")
+    result = kernel.sh("ktrail script s.lua -- sh -c 'noisy_reads /dev/zero 0 5000; : >done'")
+    seen = int(result.stdout)
+    assert 0 < seen < 200 and f"{5000 - seen:,} events were lost" in result.stderr
+
+
+@pytest.mark.kernels("dev")
 def test_a_slow_script_loses_events_and_memory_stays_flat(kernel):
     """The first event's handler waits until the whole workload is over."""
     (kernel.dir / "s.lua").write_text("""

@@ -93,10 +93,18 @@ static int run(void *data, struct error *err)
 	if (!reading || reading_open_output(reading, NULL, err) < 0 ||
 	    (args->save && saving_open(&saving, reading, args->save, err) < 0))
 		return -1;
-	AUTO(script_destroy)
-	struct script *script = script_create(&(struct script_setting){
-		args->read.operands.words.items[0], args->args, reading->source, reading->pipeline,
-		&reading->selection, reading->out, &reading->style, saving.writer });
+	const struct script_setting setting = {
+		.path = args->read.operands.words.items[0],
+		.args = args->args,
+		.source = reading->source,
+		.pipeline = reading->pipeline,
+		.selection = &reading->selection,
+		.out = reading->out,
+		.errors = stderr,
+		.style = &reading->style,
+		.writer = saving.writer,
+	};
+	AUTO(script_destroy) struct script *script = script_create(&setting);
 
 	reading->stop = signals_catch_stop();
 	patience_attach(script);

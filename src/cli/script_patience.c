@@ -5,7 +5,9 @@
 #include <signal.h>
 #include <sys/time.h>
 
-#define PATIENCE_US 500000
+#define TICK_US 50000
+#define TICKS_TO_SKIP 10
+#define TICKS_TO_INTERRUPT 20
 
 /* Signal handlers get no argument, so this state is the process's. */
 static struct script *volatile attached;
@@ -25,16 +27,21 @@ static void on_stop(int number)
 
 	if (attached && !counting) {
 		counting = true;
-		set_timer(PATIENCE_US);
+		set_timer(TICK_US);
 	}
 	stop_handler(number);
 	errno = saved;
 }
 
+/* The time that a capture takes to wind down is not the script's fault. */
 static void on_tick(int number)
 {
-	if (attached && counting)
-		(ticks++ ? script_interrupt : script_skip_events)(attached);
+	if (!attached || !counting || !script_is_running(attached))
+		return;
+	if (++ticks >= TICKS_TO_SKIP)
+		script_skip_events(attached);
+	if (ticks >= TICKS_TO_INTERRUPT)
+		script_interrupt(attached);
 }
 
 void patience_renew(void)

@@ -36,11 +36,6 @@ static inline const struct current *check_event(lua_State *lua, const struct scr
 	return &script->current;
 }
 
-static const struct event_type *type_of(const struct current *event)
-{
-	return trace_type(event->batch->trace, event->batch->type[event->index]);
-}
-
 /* Pushes cache[key] and returns true, or pushes nothing. */
 static inline bool push_cached(lua_State *lua, int cache, uint64_t key)
 {
@@ -57,7 +52,7 @@ static void push_and_cache(lua_State *lua, int cache, uint64_t key, struct text 
 	lua_rawseti(lua, cache, (lua_Integer)key);
 }
 
-static void push_frames(lua_State *lua, struct text stack)
+__attribute__((noinline)) static void push_frames(lua_State *lua, struct text stack)
 {
 	lua_Integer count = 0;
 
@@ -72,7 +67,7 @@ static void push_frames(lua_State *lua, struct text stack)
 	}
 }
 
-static void push_device(lua_State *lua, uint64_t device)
+__attribute__((cold, noinline)) static void push_device(lua_State *lua, uint64_t device)
 {
 	char text[NUMBER_ROOM];
 	char *end = put_number(text, &script_of(lua)->plain_style, FIELD_DEVICE, device);
@@ -105,8 +100,8 @@ static inline void push_value(lua_State *lua, const struct batch *batch, enum fi
 static inline void push_place(lua_State *lua, const struct current *event, unsigned place)
 {
 	const struct batch *batch = event->batch;
-	const struct event_type *type = type_of(event);
-	struct row row = batch_row(batch, event->index);
+	const struct event_type *type = event->type;
+	struct row row = event->row;
 	uint64_t value;
 
 	if (place < PLACE_KEY && row_has(row, place)) {
@@ -155,7 +150,7 @@ static void check_name(lua_State *lua, const struct script *script, const char *
 	}
 	for (int key = 0; key < COMMON_KEYS; key++)
 		suggest(&near, common_keys[key].name);
-	error_set(&err, "%s has no field '%s'", type_of(&script->current)->name, name);
+	error_set(&err, "%s has no field '%s'", script->current.type->name, name);
 	suggestions_append(&near, &err);
 	luaL_error(lua, "%s", err.text);
 }
@@ -163,16 +158,14 @@ static void check_name(lua_State *lua, const struct script *script, const char *
 /* The count of fields is part of it because a type may gain the field that was absent. */
 static inline uint64_t key_context(const struct current *event)
 {
-	const struct event_type *type = type_of(event);
-
-	return (uint64_t)event->handler << 32 | type->field_count << 16 | type->id;
+	return (uint64_t)event->handler << 32 | event->type->field_count << 16 | event->type->id;
 }
 
-static unsigned learn_key(lua_State *lua, struct script *script)
+__attribute__((cold, noinline)) static unsigned learn_key(lua_State *lua, struct script *script)
 {
 	size_t length;
 	const char *name = luaL_checklstring(lua, 2, &length);
-	int place = find_place(type_of(&script->current), name);
+	int place = find_place(script->current.type, name);
 
 	if (place < 0) {
 		check_name(lua, script, name);
@@ -188,7 +181,7 @@ static unsigned learn_key(lua_State *lua, struct script *script)
 	return (unsigned)place;
 }
 
-static int index_event(lua_State *lua)
+__attribute__((flatten)) static int index_event(lua_State *lua)
 {
 	struct script *script = script_of(lua);
 	const struct current *event = check_event(lua, script);
@@ -207,14 +200,14 @@ static int refuse_change(lua_State *lua)
 static int copy_event(lua_State *lua)
 {
 	const struct current *event = check_event(lua, script_of(lua));
-	const struct event_type *type = type_of(event);
+	const struct event_type *type = event->type;
 
 	lua_createtable(lua, 0, COMMON_KEYS + (int)type->field_count);
 	for (unsigned key = 0; key < COMMON_KEYS; key++) {
 		push_place(lua, event, PLACE_KEY + key);
 		lua_setfield(lua, -2, common_keys[key].name);
 	}
-	EACH_BIT(field, row_present(batch_row(event->batch, event->index))) {
+	EACH_BIT(field, row_present(event->row)) {
 		const char *name = type->fields[field].name;
 
 		if (common_key_find(name) < 0)

@@ -221,6 +221,8 @@ static inline void run_route(lua_State *lua, struct script *script, struct route
 	struct current *current = &script->current;
 
 	current->index = index;
+	current->type = trace_type(script->trace, current->batch->type[index]);
+	current->row = batch_row(current->batch, index);
 	current->serial = ++script->last_serial;
 	for (uint32_t i = route.first; i < route.first + route.count; i++) {
 		current->handler = script->routed.items[i];

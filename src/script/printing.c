@@ -114,10 +114,11 @@ static ssize_t write_output(void *cookie, const char *text, size_t length)
 
 static ssize_t write_errors(void *cookie, const char *text, size_t length)
 {
+	const struct script *script = cookie;
 	AUTO_VALUE(buffer_free) struct buffer harmless = { 0 };
 
 	add_harmless(&harmless, text, length);
-	fwrite(buffer_string(&harmless), 1, harmless.size, stderr);
+	fwrite(buffer_string(&harmless), 1, harmless.size, script->setting.errors);
 	return (ssize_t)length;
 }
 

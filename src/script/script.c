@@ -74,8 +74,10 @@ static int run_protected(struct script *script, lua_CFunction function, const vo
 	lua_pushcfunction(lua, note_traceback);
 	lua_pushcfunction(lua, function);
 	lua_pushlightuserdata(lua, (void *)argument);
+	script->running = true;
 	bool failed = lua_pcall(lua, 1, 0, 1) != LUA_OK;
 
+	script->running = false;
 	script->current.serial = 0;
 	if (script->halt == HALT_FAILURE) {
 		script->traceback.size = 0;
@@ -270,6 +272,11 @@ int script_status(const struct script *script)
 const char *script_traceback(struct script *script)
 {
 	return buffer_string(&script->traceback);
+}
+
+bool script_is_running(const struct script *script)
+{
+	return script->running;
 }
 
 void script_skip_events(struct script *script)

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <stdio.h>
+
 #include "analysis/pipeline.h"
 #include "base/output.h"
 #include "export/value.h"
@@ -17,6 +19,7 @@ struct script_setting {
 	struct pipeline *pipeline;
 	const struct selection *selection;
 	struct output *out;
+	FILE *errors; /* for io.stderr */
 	const struct style *style;
 	struct ktr_writer *writer; /* for --save, or NULL */
 };
@@ -39,8 +42,9 @@ int script_status(const struct script *script);
 /* After an error in Lua code, the calls that led there, one a line; else empty. */
 const char *script_traceback(struct script *script);
 
-/* These two are safe in a signal handler. script_end lifts both. */
-/* From now on events are counted instead of handled. */
+/* These three are safe in a signal handler. */
+bool script_is_running(const struct script *script);
+/* Until script_end, events are counted instead of handled. */
 void script_skip_events(struct script *script);
 /* Ends the Lua code that is running with an error that it cannot catch. */
 void script_interrupt(struct script *script);

@@ -7,7 +7,6 @@
 #include <lauxlib.h>
 #include <lua.h>
 #include <signal.h>
-#include <stdio.h>
 
 #include "export/event_lines.h"
 #include "script/script.h"
@@ -45,6 +44,8 @@ struct route {
 /* The event whose handler is running. */
 struct current {
 	const struct batch *batch;
+	const struct event_type *type;
+	struct row row;
 	uint32_t index, handler;
 	uintptr_t serial; /* 0 between events */
 };
@@ -55,7 +56,7 @@ struct script {
 	struct trace *trace;
 	struct buffer code, traceback;
 
-	volatile sig_atomic_t halt, skipping;
+	volatile sig_atomic_t halt, skipping, running;
 	struct error failure;
 	bool loaded, exited, misused;
 	int status;
