@@ -25,3 +25,5 @@ def test_demo_without_privilege_says_why_and_uses_the_example():
     assert "CAP_BPF" in done.stderr
     assert FALLBACK in done.stdout
     assert_answers(done.stdout)
+    assert "/mnt/demo/headers.tgz" in done.stdout.partition("$ ktrail io files")[2]
+    assert "q2c" in done.stdout.partition("$ ktrail io latency")[2]
