@@ -1,0 +1,14 @@
+/* A new MySQL database that is named for the time. */
+#pragma once
+
+#include "export/database/mysql_connection.h"
+#include "export/tables/writer.h"
+
+/*
+ * The name is the prefix and the local time as YYYYMMDDhhmmss, and replaces `name`. The function
+ * is NULL in a build without database support.
+ */
+__attribute__((weak)) struct table_writer *dated_database_open(const struct mysql_address *address,
+							       const char *prefix,
+							       struct buffer *name,
+							       struct error *err);
