@@ -69,9 +69,10 @@ def test_tasks(ktrail):
 
 
 def test_percentile(ktrail, calls):
-    assert ask(ktrail, "select percentile(duration, 0), percentile(duration, 99), median(-duration),"
-                       " percentile(duration, 100), median(duration / -2.0), median(null),"
-                       " median(9223372036854775807 - duration) from syscalls") == [
+    assert ask(ktrail,
+               "select percentile(duration, 0), percentile(duration, 99), median(-duration),"
+               " percentile(duration, 100), median(duration / -2.0), median(null),"
+               " median(9223372036854775807 - duration) from syscalls") == [
         (1, 297, -151, 300, -75.5, None, 2**63 - 152)]
     assert "0 to 100" in ktrail("sql", "select percentile(ret, 101) from syscalls", status=1).stderr
     assert "numbers" in ktrail("sql", "select median(comm) from syscalls", status=1).stderr
