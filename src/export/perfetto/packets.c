@@ -7,15 +7,6 @@
 /* From this release on, task states have the numbers that cpus.c writes. */
 #define STATES_RELEASE "4.14"
 
-static size_t packet_begin(struct buffer *out, int64_t time)
-{
-	size_t packet = proto_begin(out, PB_TRACE_PACKET);
-
-	proto_number(out, PB_PACKET_TIMESTAMP, packet_time(time));
-	proto_number(out, PB_PACKET_SEQUENCE_ID, PACKETS_SEQUENCE);
-	return packet;
-}
-
 static const char *release_for_perfetto(const char *release)
 {
 	if (!release)
@@ -84,7 +75,10 @@ void track_describe_task(struct packets *packets, track_id track, int64_t time, 
 	const struct string *text = trace_string(packets->trace, name);
 	struct buffer *out = packets->out;
 	bool thread = tid != ID_UNKNOWN;
-	size_t packet = packet_begin(out, time);
+	size_t packet = proto_begin(out, PB_TRACE_PACKET);
+
+	proto_number(out, PB_PACKET_TIMESTAMP, packet_time(time));
+	proto_number(out, PB_PACKET_SEQUENCE_ID, PACKETS_SEQUENCE);
 	size_t descriptor = proto_begin(out, PB_PACKET_TRACK_DESCRIPTOR);
 
 	proto_number(out, PB_TRACK_UUID, track);
@@ -152,33 +146,42 @@ static inline string_id field_name(struct packets *packets, const struct event_t
 	return *name;
 }
 
-static inline void event_begin(struct packets *packets, enum track_event_type type, track_id track,
-			       int64_t time, bool named)
+/* Runs twice for each slice, so it makes room once. Returns where one more number may go. */
+static inline char *event_begin(struct packets *packets, enum track_event_type type, track_id track,
+				int64_t time, bool named)
 {
-	struct buffer *out = packets->out;
+	char *at = buffer_reserve(packets->out, 8 * PROTO_ROOM);
+	const char *base = packets->out->data;
 
-	packets->open_packet = packet_begin(out, time);
+	at = put_proto_begin(at, PB_TRACE_PACKET);
+	packets->open_packet = (size_t)(at - base);
+	at = put_proto_number(at, PB_PACKET_TIMESTAMP, packet_time(time));
+	at = put_proto_number(at, PB_PACKET_SEQUENCE_ID, PACKETS_SEQUENCE);
 	if (named)
-		proto_number(out, PB_PACKET_SEQUENCE_FLAGS, PB_NEEDS_STATE);
-	packets->open_event = proto_begin(out, PB_PACKET_TRACK_EVENT);
-	proto_number(out, PB_EVENT_TYPE, type);
-	proto_number(out, PB_EVENT_TRACK_UUID, track);
+		at = put_proto_number(at, PB_PACKET_SEQUENCE_FLAGS, PB_NEEDS_STATE);
+	at = put_proto_begin(at, PB_PACKET_TRACK_EVENT);
+	packets->open_event = (size_t)(at - base);
+	at = put_proto_number(at, PB_EVENT_TYPE, type);
+	return put_proto_number(at, PB_EVENT_TRACK_UUID, track);
 }
 
 void event_open(struct packets *packets, enum track_event_type type, track_id track, int64_t time,
 		string_id name)
 {
-	event_begin(packets, type, track, time, true);
-	proto_number(packets->out, PB_EVENT_NAME_IID,
-		     intern(packets, PB_INTERNED_EVENT_NAMES, name));
+	uint64_t number = intern(packets, PB_INTERNED_EVENT_NAMES, name);
+
+	buffer_commit(packets->out, put_proto_number(event_begin(packets, type, track, time, true),
+						     PB_EVENT_NAME_IID, number));
 }
 
 static inline size_t detail_begin(struct packets *packets, string_id name)
 {
-	size_t detail = proto_begin(packets->out, PB_EVENT_ANNOTATIONS);
+	uint64_t number = intern(packets, PB_INTERNED_ANNOTATION_NAMES, name);
+	struct buffer *out = packets->out;
+	char *at = put_proto_begin(buffer_reserve(out, 2 * PROTO_ROOM), PB_EVENT_ANNOTATIONS);
+	size_t detail = (size_t)(at - out->data);
 
-	proto_number(packets->out, PB_ANNOTATION_NAME_IID,
-		     intern(packets, PB_INTERNED_ANNOTATION_NAMES, name));
+	buffer_commit(out, put_proto_number(at, PB_ANNOTATION_NAME_IID, number));
 	return detail;
 }
 
@@ -275,13 +278,13 @@ void event_close(struct packets *packets)
 
 void slice_end(struct packets *packets, track_id track, int64_t time)
 {
-	event_begin(packets, PB_SLICE_END, track, time, false);
+	buffer_commit(packets->out, event_begin(packets, PB_SLICE_END, track, time, false));
 	event_close(packets);
 }
 
 void counter_set(struct packets *packets, track_id track, int64_t time, uint64_t value)
 {
-	event_begin(packets, PB_COUNTER, track, time, false);
+	buffer_commit(packets->out, event_begin(packets, PB_COUNTER, track, time, false));
 	proto_number(packets->out, PB_EVENT_COUNTER_VALUE, value);
 	event_close(packets);
 }

@@ -9,12 +9,24 @@ enum wire_type {
 	WIRE_SIZED,
 };
 
+/* The most that one number takes with its tag. */
+#define PROTO_ROOM ((size_t)2 * VARINT_MAX)
+
 /* A negative int32 or int64 is written as its 64 bits. */
+static inline char *put_proto_number(char *at, unsigned field, uint64_t value)
+{
+	return put_varint(put_varint(at, field << 3 | WIRE_VARINT), value);
+}
+
+/* Leaves a byte for the length. */
+static inline char *put_proto_begin(char *at, unsigned field)
+{
+	return put_varint(at, field << 3 | WIRE_SIZED) + 1;
+}
+
 static inline void proto_number(struct buffer *out, unsigned field, uint64_t value)
 {
-	char *at = buffer_reserve(out, (size_t)2 * VARINT_MAX);
-
-	buffer_commit(out, put_varint(put_varint(at, field << 3 | WIRE_VARINT), value));
+	buffer_commit(out, put_proto_number(buffer_reserve(out, PROTO_ROOM), field, value));
 }
 
 static inline void proto_fixed64(struct buffer *out, unsigned field, uint64_t value)
@@ -26,9 +38,7 @@ static inline void proto_fixed64(struct buffer *out, unsigned field, uint64_t va
 /* Opens a nested message or a string. Pass the result to proto_end. */
 static inline size_t proto_begin(struct buffer *out, unsigned field)
 {
-	char *at = buffer_reserve(out, VARINT_MAX + 1);
-
-	buffer_commit(out, put_varint(at, field << 3 | WIRE_SIZED) + 1);
+	buffer_commit(out, put_proto_begin(buffer_reserve(out, PROTO_ROOM), field));
 	return out->size;
 }
 
