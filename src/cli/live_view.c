@@ -150,11 +150,18 @@ static int compare_rows(const void *left, const void *right, void *context)
 	return by->view->reversed ? -order : order;
 }
 
+static size_t escaped_width(const char *text, size_t length, struct buffer *scratch)
+{
+	scratch->size = 0;
+	escape_text(scratch, text, length);
+	return text_width(scratch->data, scratch->size);
+}
+
 /* Keeps the end of a text, which in a path is the part that tells most. */
 static void shorten(struct cell *cell, size_t width, struct buffer *storage)
 {
 	struct text text = cell->text;
-	size_t used = text_width(text.data, text.length);
+	size_t used = escaped_width(text.data, text.length, storage);
 
 	if (used <= width || width < 8)
 		return;
@@ -162,7 +169,7 @@ static void shorten(struct cell *cell, size_t width, struct buffer *storage)
 		uint32_t code;
 		size_t size = MAX(utf8_decode(text.data, text.length, &code), 1);
 
-		used -= text_width(text.data, size);
+		used -= escaped_width(text.data, size, storage);
 		text = (struct text){ text.data + size, text.length - size };
 	}
 	storage->size = 0;
