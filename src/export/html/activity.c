@@ -13,7 +13,7 @@ static const struct {
 	{ "File operations", "writes", EVENT_FILE_WRITE },
 	{ "File operations", "opens", EVENT_FILE_OPEN },
 	{ "File operations", "syncs", EVENT_FILE_SYNC },
-	{ "Block I/O", "queued, on all layers", EVENT_BLOCK_QUEUE },
+	{ "Block queue events", "on any device", EVENT_BLOCK_QUEUE },
 	{ "Kernel functions", "calls", EVENT_FUNC_ENTRY },
 	{ "Scheduling", "switches", EVENT_SCHED_SWITCH },
 	{ "Scheduling", "wake-ups", EVENT_SCHED_WAKEUP },

@@ -27,10 +27,11 @@ class Plot {
     return this.x(this.axis.since + step * this.axis.step);
   }
 
+  // Edges lie on whole pixels, so that neighbours leave no seam.
   box(first, end, top, height) {
-    const left = this.stepX(first);
-    const width = Math.max(this.stepX(end) - left, 1);
-    return `M${left.toFixed(1)} ${top.toFixed(1)}h${width.toFixed(2)}v${height.toFixed(1)}h${(-width).toFixed(2)}z`;
+    const left = Math.round(this.stepX(first));
+    const right = Math.max(Math.round(this.stepX(end)), left + 1);
+    return `M${left} ${top.toFixed(1)}H${right}V${(top + height).toFixed(1)}H${left}z`;
   }
 
   addTimes() {
@@ -140,7 +141,7 @@ function heatMap(axis, bands, noun, height) {
   const chart = responsive("div.chart", width => {
     const plot = new Plot(axis, width, height, `${noun} latency over time`);
     const shades = Array.from({length: HEAT_SHADES}, () => []);
-    const factors = ceiling - floor < 2 ? [1, 2, 5] : [1];
+    const factors = y(1) - y(2) >= 14 ? [1, 2, 5] : y(1) - y(3) >= 14 ? [1, 3] : [1];
     const stride = Math.ceil(14 / (y(1) - y(10)));
 
     for (let power = 0; power <= ceiling + pad; power += stride) {

@@ -1,5 +1,12 @@
 // What a reader should know first, in words.
 
+// Calls whose job is to wait. They are often the longest, and rarely the trouble.
+const WAITS = /^(wait4|waitid|waitpid|vfork|pause|(clock_)?nanosleep|p?poll|p?select6?|epoll_p?wait2?|futex\w*|rt_sig(suspend|timedwait)|accept4?|restart_syscall)$/;
+
+function workingCalls(report) {
+  return report.rows("syscalls").filter(row => !WAITS.test(row.syscall));
+}
+
 function finding(id, title, figure, words, alarm) {
   return html(alarm ? "div.finding.alarm" : "div.finding", {id},
     html("h3", {}, title), html("div.figure", {}, figure), html("p", {}, words));
@@ -38,9 +45,11 @@ function slowCallFinding(report) {
   const [call] = report.rows("slowest");
   if (!call) return null;
   const error = report.errorName(call.ret);
+  const [other] = WAITS.test(call.syscall) ? workingCalls(report).sort((a, b) => b.max - a.max) : [];
   return finding("slowest-call", "Slowest call", duration(call.duration), [
     code(call.syscall ?? call.function), ` in ${taskName({comm: call.comm, pid: call.pid ?? call.tid})}, `,
-    `${report.when(call.time)} into the trace.`, error && [" It returned ", code(error), "."],
+    `at ${report.when(call.time)}.`, error && [" It returned ", code(error), "."],
+    other && [" Apart from waits, it is ", code(other.syscall), ` with ${duration(other.max)}.`],
   ]);
 }
 
@@ -52,7 +61,7 @@ function slowIoFinding(report) {
     `A ${what}`, io.bytes ? ` of ${size(io.bytes)}` : "",
     io.path != null && [io.op === "read" ? " from " : " to ", pathCode(io.path)],
     ` on ${report.deviceName(io.device)}`, io.comm != null && ` for ${taskName(io)}`,
-    `, ${report.when(io.time)} in.`,
+    `, at ${report.when(io.time)}.`,
     io.d2c != null && io.q2c > 0 && ` The device took ${percent(io.d2c, io.q2c)} of that.`,
   ]);
 }
@@ -69,19 +78,21 @@ function writerFinding(report) {
       submitter && " This trace does not say who dirtied the pages.",
     ]);
   }
-  const [file] = report.rows("files").filter(row => row.write_bytes).sort((a, b) => b.write_bytes - a.write_bytes);
+  const [file] = report.rows("files").filter(row => row.write_bytes && row.path !== "/dev/null")
+    .sort((a, b) => b.write_bytes - a.write_bytes);
   return file && finding("top-file", "Most written file", size(file.write_bytes),
     [pathCode(file.path), ` took it in ${plural(file.writes, "call")}.`]);
 }
 
 function busiestCallFinding(report) {
-  const calls = report.rows("syscalls");
+  const calls = workingCalls(report);
+  const waitsApart = calls.length < report.rows("syscalls").length ? ", not counting waits" : "";
   const [call] = calls;
   const [kernel] = report.rows("functions");
   if (call?.total) {
     return finding("most-time", "Most time", duration(call.total), [
       `${plural(call.calls, "call")} of `, code(call.syscall),
-      ` took ${percent(call.total, sum(calls.map(row => row.total)))} of all time in system calls.`,
+      ` took ${percent(call.total, sum(calls.map(row => row.total)))} of the time in system calls${waitsApart}.`,
     ]);
   }
   return kernel && (kernel.total == null

@@ -22,8 +22,9 @@ function readReport() {
 }
 
 function pageTitle({command, host, format}) {
-  const shortened = command?.length > 160 ? `${command.slice(0, 160)}…` : command;
-  return shortened ?? (host ? `Trace of ${host}` : ["ktr", "live"].includes(format) ? "Trace" : `Trace from ${format}`);
+  if (command) return command.length > 160 ? `${command.slice(0, 160)}…` : command;
+  if (!["ktr", "live"].includes(format)) return `Trace from ${format}`;
+  return host ? `Trace of ${host}` : "Trace";
 }
 
 function header({trace}) {
@@ -35,7 +36,7 @@ function header({trace}) {
     html("div.facts", {},
       trace.length > 0 && fact(duration(trace.length)),
       fact(count(trace.events), `${trace.events === 1 ? " event" : " events"}${trace.gaps ? "" : ", none lost"}`),
-      trace.host && html("span", {}, trace.host),
+      trace.host && html("span", {}, `host ${trace.host}`),
       trace.kernel && html("span", {}, `Linux ${trace.kernel}`),
       trace.cpus && html("span", {}, plural(trace.cpus, "CPU")),
       began && html("span", {}, `${began} UTC`),

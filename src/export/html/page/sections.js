@@ -55,7 +55,7 @@ function throughputPart({axis}, rows) {
   const chart = rateChart(axis, {label: "Throughput by process", height: 110, bytes: true, series: () => layers});
   const names = html("div.legend", {}, legend(layers));
   const bothWays = new Set(rows.map(row => row.op)).size > 1;
-  return part("Throughput by process", bothWays ? null : `all ${rows[0].op}s`,
+  return part("Throughput by process", bothWays ? "as queued" : `${rows[0].op}s, as queued`,
     bothWays && choice(["All", "Read", "Write"], index => {
       layers = throughputLayers(rows, [null, "read", "write"][index], axis.steps);
       names.replaceChildren(...legend(layers));
@@ -77,8 +77,8 @@ function percentiles(rows) {
 function diskFigures(disk) {
   const figure = (value, label, alarm) => html(alarm ? "div.alarm" : "div", {}, html("b", {}, value), " ", note(label));
   return html("div.figures", {},
-    figure(size(disk.read_bytes), `in ${plural(disk.reads, "read")}`),
-    figure(size(disk.write_bytes), `in ${plural(disk.writes, "write")}`),
+    disk.reads > 0 && figure(size(disk.read_bytes), `in ${plural(disk.reads, "read")}`),
+    disk.writes > 0 && figure(size(disk.write_bytes), `in ${plural(disk.writes, "write")}`),
     disk.discards > 0 && figure(size(disk.discard_bytes), `in ${plural(disk.discards, "discard")}`),
     disk.flushes > 0 && figure(count(disk.flushes), disk.flushes === 1 ? "flush" : "flushes"),
     disk.errors > 0 && figure(count(disk.errors), "failed", true),
