@@ -104,7 +104,8 @@ STACK = Format(4, "ftrace", "kernel_stack",
 PRINT = Format(5, "ftrace", "print", [("unsigned long", "ip", "L"), ("char", "buf[]", "0s")],
                '"%ps: %s", (void *)REC->ip, REC->buf')
 BPRINT = Format(6, "ftrace", "bprint",
-                [("unsigned long", "ip", "L"), ("const char *", "fmt", "L"), ("u32", "buf[]", "0s")],
+                [("unsigned long", "ip", "L"), ("const char *", "fmt", "L"),
+                 ("u32", "buf[]", "0s")],
                 '"%ps: %s", (void *)REC->ip, REC->fmt')
 SAMPLE = Format(700, "demo", "sample",
                 [("int", "number", "i"), ("u64", "wide", "Q"), ("short", "small", "h"),

@@ -3,8 +3,8 @@
 import itertools
 
 import pytest
-from ring_pages import (BPRINT, FORMATS, FUNCTION, PRINT, SAMPLE, STACK, SYS_ENTER, SYS_EXIT, Format,
-                        Machine, entry, page, pages, word)
+from ring_pages import (BPRINT, FORMATS, FUNCTION, PRINT, SAMPLE, STACK, SYS_ENTER, SYS_EXIT,
+                        Format, Machine, entry, page, pages, word)
 from trace_dat import TraceDat, assert_same_as_trace_cmd
 
 M = Machine()
@@ -14,7 +14,8 @@ SYMBOLS = {0xc0001000: "alpha", 0xc0002000: "beta", 0xc0003000: "gamma", 0xc0004
 
 
 def sample(number, machine=M, tid=7, text=b"text\0", flags=0):
-    return SAMPLE.record(machine, tid, number, 1 << 40 | abs(number), -3, b"name", text, flags=flags)
+    return SAMPLE.record(machine, tid, number, 1 << 40 | abs(number), -3, b"name", text,
+                         flags=flags)
 
 
 def counting(count, start=1000, step=10):
@@ -40,7 +41,8 @@ def test_every_form(ktrail, machine, form):
     path = write(ktrail, cpu(0), [], cpu(2), form=form, machine=machine)
     rows = ktrail.rows("report", path)
     assert numbers(rows) == [i - 5 for i in range(200) for _ in "01"]
-    assert (rows[-1]["time"], rows[-1]["cpu"], rows[-1]["comm"]) == (40601 * 10 ** 6 + 2, 2, "seven")
+    assert (rows[-1]["time"], rows[-1]["cpu"], rows[-1]["comm"]) == \
+        (40601 * 10 ** 6 + 2, 2, "seven")
     assert rows[3]["fields"] == {"number": -4, "wide": 1 << 40 | 4, "small": -3, "name": "name",
                                  "text": "x"}
     if form[1] != "zlib":  # Debian's trace-cmd is built without it
@@ -69,7 +71,8 @@ def test_padding_absolute_stamps_and_gaps(ktrail, machine):
 
 @pytest.mark.parametrize("form", FORMS, ids=str)
 def test_instances_are_merged_or_picked(ktrail, form):
-    buffers = {"": [counting(3), []], "one": [[], counting(2, 1001)], "two": [counting(1, 1002), []]}
+    buffers = {"": [counting(3), []], "one": [[], counting(2, 1001)],
+               "two": [counting(1, 1002), []]}
     path = TraceDat(buffers).write(ktrail.dir / "trace.dat", *form)
     assert [row["time"] for row in ktrail.rows("report", path)] == \
         [1000, 1001, 1002, 1010, 1011, 1020]
@@ -98,7 +101,8 @@ def test_options_that_move_the_clock(ktrail, option, time):
 def test_print_and_bprint(ktrail, machine):
     pack = machine.pack
     messages = [
-        ("%d %u %x %ld %lld%%\\n", pack("iIIlq", -1, 4, 255, -6, -1 << 40), "-1 4 ff -6 -1099511627776%"),
+        ("%d %u %x %ld %lld%%\\n", pack("iIIlq", -1, 4, 255, -6, -1 << 40),
+         "-1 4 ff -6 -1099511627776%"),
         ("%s=%d,%s", b"ab\0\0" + pack("i", 5) + b"c\0", "ab=5,c"),
         ("[%5d|%-5d|%05d|%#x|%.2s|%4s]", pack("iiiI", 1, 2, -3, 16) + b"abc\0d\0",
          "[    1|2    |-0003|0x10|ab|   d]"),
@@ -167,8 +171,9 @@ def test_call_names_follow_the_machine(ktrail, name, long, call):
 
 
 def test_call_recorded_by_both_kinds_of_tracepoint_counts_once(ktrail):
-    own = [Format(801, "syscalls", "sys_enter_close", [("int", "__syscall_nr", "i"), ("int", "fd", "L")]),
-           Format(802, "syscalls", "sys_exit_close", [("int", "__syscall_nr", "i"), ("long", "ret", "l")])]
+    number = ("int", "__syscall_nr", "i")
+    own = [Format(801, "syscalls", "sys_enter_close", [number, ("int", "fd", "L")]),
+           Format(802, "syscalls", "sys_exit_close", [number, ("long", "ret", "l")])]
     call = [own[0].record(M, 7, 57, 3), SYS_ENTER.record(M, 7, 57, [3] * 6),
             own[1].record(M, 7, 57, 0), SYS_EXIT.record(M, 7, 57, 0)]
     path = write(ktrail, pages(M, enumerate(call * 3)), formats=FORMATS + own,

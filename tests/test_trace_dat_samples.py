@@ -94,7 +94,8 @@ def test_function_records(ktrail):
     path = unpack(ktrail.dir, "function")
     calls = [(row["fields"]["function"], row["fields"]["caller"])
              for row in ktrail.rows("report", path)]
-    assert calls == [tuple(record["text"].split(" <-- ")) for record in trace_cmd_report(path, "-N")]
+    assert calls == [tuple(record["text"].split(" <-- "))
+                     for record in trace_cmd_report(path, "-N")]
     assert [function for function, _ in calls].count("__do_sys_getppid") == 50
 
 

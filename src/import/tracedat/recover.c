@@ -6,6 +6,9 @@
 #include "ftrace/page.h"
 #include "import/tracedat/file.h"
 
+/* Each instance is compared with all others, which must stay quick. */
+#define RECOVERED_MAX 64
+
 /* The counts of the next CPU with records in an instance, from index `*at` on; or NULL. */
 static const struct dat_stats *next_busy(const struct dat_file *file, unsigned buffer, size_t *at)
 {
@@ -78,7 +81,8 @@ static uint64_t next_page_boundary(const struct dat_file *file, uint64_t offset)
 
 void dat_recover_buffer(struct dat_file *file, uint64_t offset, struct dat_extent body)
 {
-	if (file->page_size < DAT_PAGE_MIN || file->page_size > DAT_PAGE_MAX)
+	if (file->page_size < DAT_PAGE_MIN || file->page_size > DAT_PAGE_MAX ||
+	    file->buffers.count >= RECOVERED_MAX)
 		return;
 	uint64_t at = next_page_boundary(file, body.offset), end = body.offset + body.size;
 	unsigned instance = next_instance(file), number = 0;
