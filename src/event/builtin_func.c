@@ -19,6 +19,11 @@ const struct field func_entry_fields[] = {
 	{ "arg7", FIELD_HEX, DETAIL },
 	{ "args", FIELD_TEXT, FIELD_SPARSE | FIELD_BARE },
 	{ "depth", FIELD_UINT, FIELD_SPARSE | FIELD_DERIVED },
+	{ "stack_pointer", FIELD_HEX, DETAIL },
+	{ "global0", FIELD_HEX, FIELD_SPARSE },
+	{ "global1", FIELD_HEX, FIELD_SPARSE },
+	{ "global2", FIELD_HEX, FIELD_SPARSE },
+	{ "global3", FIELD_HEX, FIELD_SPARSE },
 	{ 0 },
 };
 
