@@ -142,25 +142,49 @@ void ftrace_decoder_add_tgids(struct ftrace_decoder *decoder, struct cursor text
 	saved_parse_tasks(&decoder->saved, text, false);
 }
 
+static int define_type(struct ftrace_decoder *decoder, struct route *route, struct error *err)
+{
+	need_fields(decoder, route);
+	if (!route->kernel_event)
+		route->kernel_event = kernel_event_create(&decoder->saved, route->format, err);
+	return route->kernel_event ? 0 : -1;
+}
+
+/* Whether the format's records will appear with the kernel's field of this name, unasked. */
+static bool shows_field(struct ftrace_decoder *decoder, struct route *route, const char *name)
+{
+	need_fields(decoder, route);
+	if (!ftrace_format_field(route->format, name))
+		return false;
+	struct mapped *mapped =
+		decoder->context.raw ? NULL : mapped_create(&decoder->memory, route->format);
+	bool shows = !mapped;
+
+	if (mapped)
+		mapped_destroy(mapped);
+	return shows;
+}
+
+static bool matches(const char *pattern, const struct ftrace_format *format)
+{
+	AUTO(free) char *name = memory_format("%s:%s", format->system, format->name);
+
+	return !fnmatch(pattern, name, 0);
+}
+
 int ftrace_decoder_declare(struct ftrace_decoder *decoder, const char *pattern, struct error *err)
 {
+	const char *field = pattern[0] == '.' ? pattern + 1 : NULL;
+
 	for (size_t id = 0; id < decoder->routes.count; id++) {
 		struct route *route = &decoder->routes.items[id];
 
-		if (!route->format || route->declared)
+		if (!route->format ||
+		    !(field ? shows_field(decoder, route, field) : matches(pattern, route->format)))
 			continue;
-		AUTO(free)
-		char *name = memory_format("%s:%s", route->format->system, route->format->name);
-
-		if (fnmatch(pattern, name, 0) != 0)
-			continue;
-		need_fields(decoder, route);
-		if (!route->kernel_event)
-			route->kernel_event =
-				kernel_event_create(&decoder->saved, route->format, err);
-		if (!route->kernel_event)
+		if (define_type(decoder, route, err) < 0)
 			return -1;
-		route->declared = true;
+		route->declared |= !field;
 	}
 	return 0;
 }

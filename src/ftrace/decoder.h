@@ -38,6 +38,7 @@ void ftrace_decoder_add_tgids(struct ftrace_decoder *decoder, struct cursor text
  * For source_ops.declare: defines the `system:name` type of each format so far that matches the
  * glob. While that type is wanted, its records are delivered with the kernel's own fields, beside
  * any built-in event that they map to. Other types are defined when their first record comes.
+ * The pattern ".FIELD" defines those that have such a field, and changes nothing in what comes.
  */
 int ftrace_decoder_declare(struct ftrace_decoder *decoder, const char *pattern, struct error *err);
 /* For the merge: appends the record's events, having filled in its common fields and actor. */
