@@ -9,7 +9,8 @@ MEMORY_LIMIT = 256 << 20
 @benchmark
 def html(bench):
     trace, page = long_flood(bench), bench.dir / "report.html"
-    ours, summary = bench.race([KTRAIL, "export", "--to", "html", "-o", page, trace], [KTRAIL, "summary", trace])
+    ours, summary = bench.race([KTRAIL, "export", "--to", "html", "-o", page, trace],
+                               [KTRAIL, "summary", trace])
     bench.row("export to HTML", ours.wall, "s", peer=("summary", summary.wall), ratio_at_most=3,
               note=f"{bench.info(trace)['events']:,} events")
     bench.row("size of the HTML file", page.stat().st_size, "B", at_most=2_000_000)
@@ -19,7 +20,8 @@ def html(bench):
 @benchmark
 def perfetto(bench):
     trace = long_flood(bench)
-    ours, report = bench.race([KTRAIL, "export", "--to", "perfetto", trace], [KTRAIL, "report", trace])
+    ours, report = bench.race([KTRAIL, "export", "--to", "perfetto", trace],
+                              [KTRAIL, "report", trace])
     bench.row("export to Perfetto", ours.wall, "s", peer=("report", report.wall), ratio_at_most=2,
               note=f"{bench.info(trace)['events']:,} events; both write to /dev/null")
     bench.row("peak memory of export to Perfetto", ours.rss, "B", at_most=MEMORY_LIMIT)

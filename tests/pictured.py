@@ -12,9 +12,10 @@ def add_io(trace, number, time, duration, op="read", size=4096, path=None, devic
     owner = dict(owner_task=tid, owner_pid=who.get("pid", tid), owner_tid=tid,
                  owner_comm=who.get("comm", trace.comms.get(tid, "test"))) if kind == "data" else {}
     trace.add(time, "block.queue", io=number, **where, **who)
-    trace.add(time, "block.extent", device=device, io=number, bytes=size, op=op, kind=kind, path=path,
-              inode=path and sum(path.encode()), **owner, **who)
+    trace.add(time, "block.extent", device=device, io=number, bytes=size, op=op, kind=kind,
+              path=path, inode=path and sum(path.encode()), **owner, **who)
     request = 2**32 + number
     trace.add(time, "block.getrq", io=number, request=request, **where, **who)
     trace.add(time + 1000, "block.issue", request=request, **where, **who)
-    trace.add(time + duration, "block.complete", tid=0, request=request, error=error, last=True, **where)
+    trace.add(time + duration, "block.complete", tid=0, request=request, error=error, last=True,
+              **where)

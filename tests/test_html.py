@@ -41,9 +41,9 @@ def cards(page):
 
 def table(page, section):
     """The values behind the cells of every row."""
-    page.each(f"#{section} .more:not([hidden])", "it.textContent.startsWith('Show all') && it.click()")
-    return page.each(f"#{section} tbody tr",
-                     "Object.fromEntries([...it.cells].map(td => [td.dataset.key, td.dataset.value ?? null]))")
+    page.each(f"#{section} .more", "it.textContent.startsWith('Show all') && it.click()")
+    return page.each(f"#{section} tbody tr", """Object.fromEntries(
+        [...it.cells].map(cell => [cell.dataset.key, cell.dataset.value ?? null]))""")
 
 
 def assert_same_figures(shown, rows, keys):
@@ -53,13 +53,16 @@ def assert_same_figures(shown, rows, keys):
         [None if row[key] is None else str(row[key]) for key in keys] for row in rows]
 
 
+def summary_rows(ktrail, name, *args):
+    return [row for row in ktrail.rows("summary", *args) if row["section"] == name]
+
+
 def assert_equals_summary(page, ktrail, *args):
-    summary = ktrail.rows("summary", *args)
     for section, keys in {"syscalls": "syscall calls errors total mean max",
                           "tasks": "comm pid tid calls errors total",
                           "files": "path read_bytes write_bytes opens syncs total",
                           "slowest": "time duration tid"}.items():
-        rows = [row for row in summary if row["section"] == section]
+        rows = summary_rows(ktrail, section, *args)
         assert_same_figures(table(page, section)[:10 if section == "slowest" else None], rows, keys)
 
 
@@ -76,9 +79,11 @@ def busy_trace(name="db", path="/data/table"):
         trace.call(time, 200_000, "pread64", ret=4096, tid=7, comm=name)
         trace.add(time + 200_000, "file.read", tid=7, path=path, ret=4096, duration=200_000)
         add_io(trace, number, time + 1000, 150_000, path=path, tid=7)
-        trace.call(time + MS, 1000 * (number % 15 + 1), f"call{number % 15}", ret=-(number % 2), tid=8, comm="log")
+        trace.call(time + MS, 1000 * (number % 15 + 1), f"call{number % 15}", ret=-(number % 2),
+                   tid=8, comm="log")
     for number in range(200, 204):
-        add_io(trace, number, number * MS, 2 * MS, op="write", size=1 << 20, path="/data/log", tid=8)
+        add_io(trace, number, number * MS, 2 * MS, op="write", size=1 << 20, path="/data/log",
+               tid=8)
     add_io(trace, 300, 500 * MS + 300_000, 3 * MS, op="write", size=8192, path=path, tid=7)
     return trace.call(500 * MS + 250_000, 4 * MS, "fsync", ret=-5, tid=7)
 
@@ -91,7 +96,8 @@ def test_findings_come_first_in_words(show):
         "Slowest call 4.00 ms fsync in db (7), at 0.500 s. It returned EIO.")
     assert text(page, "#slowest-io").startswith(
         "Slowest I/O 3.00 ms A write of 8.00 KiB to /data/table on sda for db (7)")
-    assert text(page, "#top-writer").startswith("Top writer 4.00 MiB log (8) caused 99.8% of the writing to sda")
+    assert text(page, "#top-writer").startswith(
+        "Top writer 4.00 MiB log (8) caused 99.8% of the writing to sda")
 
 
 def test_a_wait_does_not_hide_the_slowest_real_call(show):
@@ -101,13 +107,14 @@ def test_a_wait_does_not_hide_the_slowest_real_call(show):
     assert text(page, "#most-time").startswith("Most time 39.8 ms 199 calls of pread64")
 
 
-@pytest.mark.parametrize("selection", [[], ["--since", "300ms", "--until", "600ms", "--comm", "db"]])
+@pytest.mark.parametrize("selection", ["", "--since 300ms --until 600ms --comm db"])
 def test_figures_equal_those_of_the_commands(show, ktrail, selection):
+    selection = selection.split()
     page = show(busy_trace(), *selection)
     assert_equals_summary(page, ktrail, *selection)
     assert_same_figures(table(page, "owners"), ktrail.rows("io", "top", *selection),
                         "comm pid read_bytes write_bytes")
-    assert_same_figures(table(page, "disk_files"), ktrail.rows("io", "files", *selection),
+    assert_same_figures(table(page, "disk_files"), summary_rows(ktrail, "disk_files", *selection),
                         "path read_bytes write_bytes")
     stages = {row["stage"]: row for row in ktrail.rows("io", "latency", *selection)}
     assert_same_figures(table(page, "disk-0"), [stages[name] for name in ("q2c", "q2d", "d2c")],
@@ -120,6 +127,14 @@ def test_recorded_command(kernel, show, ktrail):
     page = show(ktrail.dir / "trace.ktr")
     assert_equals_summary(page, ktrail)
     assert f"{ktrail.row('info')['events']:,} events, none lost" in text(page, "header")
+
+
+def test_failed_io_is_a_finding(show):
+    trace = Trace()
+    add_io(trace, 1, MS, MS, error=-5)
+    page = show(trace)
+    assert text(page, "#failures") == "Failed I/O 1 An I/O on 8,0 ended in an error."
+    assert "EIO" in text(page, "#slow_ios")
 
 
 def test_blktrace_file_gives_its_known_answer(show):
@@ -192,17 +207,19 @@ def test_flame_graph_of_time_zooms(show):
 
 def test_flame_graphs_of_callers_and_of_stacks(show):
     trace = Trace()
-    for time, (name, caller) in enumerate([("b", "a"), ("c", "b"), ("c", "b"), ("d", "a")]):
+    for time, (name, caller) in enumerate(["ba", "cb", "cb", "da"]):
         trace.add(time, "func.entry", function=name, caller=caller)
         trace.add(time, "page.fault", stack=["inner" if time else "rare", "outer"])
     page = show(trace)
-    assert frames(page, "calls") == [[0, "all", 100], [1, "a", 100], [2, "b", 75], [3, "c", 50], [2, "d", 25]]
+    assert frames(page, "calls") == [[0, "all", 100], [1, "a", 100], [2, "b", 75], [3, "c", 50],
+                                     [2, "d", 25]]
     assert frames(page, "stacks") == [[0, "all", 100], [1, "outer", 100], [2, "inner", 75],
                                       [3, "page.fault", 75], [2, "rare", 25], [3, "page.fault", 25]]
 
 
 def test_sections_without_data_are_left_out(show):
-    assert cards(show(Trace().call(10, 5, "getppid"))) == ["activity", "syscalls", "tasks", "slowest"]
+    page = show(Trace().call(10, 5, "getppid"))
+    assert cards(page) == ["activity", "syscalls", "tasks", "slowest"]
 
 
 def test_empty_trace_explains_itself(show):
@@ -238,10 +255,12 @@ def test_size_is_bounded_whatever_the_trace_holds(show, ktrail):
     for number in range(1, 1200):
         time, long = number * MS, f"{number}<" * 100
         trace.call(time, 1 << number % 19, f"call{number}", tid=number)
-        trace.add(time, "file.read", tid=number, path=long * 8, ret=number, stack=[long, f"s{number}"])
+        trace.add(time, "file.read", tid=number, path=long * 8, ret=number,
+                  stack=[long, f"s{number}"])
         trace.add(time, "func.entry", function=f"f{number}", caller=f"c{number}")
-        add_io(trace, number, time, 2000 << number % 17, path=long, device=(8, number % 20), tid=number)
+        add_io(trace, number, time, 2000 << number % 17, path=long, device=(8, number % 20),
+               tid=number)
     page = show(trace)
     assert (ktrail.dir / "report.html").stat().st_size < 2_000_000
     assert "top 500 of 1,199" in text(page, "#tasks")
-    assert len(table(page, "devices")) == 20
+    assert len(table(page, "disks")) == 20

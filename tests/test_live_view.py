@@ -33,7 +33,8 @@ type_in() { tmux send-keys -l "$1"; tmux send-keys Enter; }
 keep_busy() {
     until [ -e "$scratch/stop" ]; do
         "$scratch/alpha" if="$folder/in" of=/dev/null iflag=direct bs=64k status=none
-        "$scratch/omega" if=/dev/zero of="$folder/out" oflag=direct conv=notrunc bs=512k count=1 status=none
+        "$scratch/omega" if=/dev/zero of="$folder/out" oflag=direct conv=notrunc bs=512k count=1 \
+            status=none
         sleep 0.05
     done
 }
@@ -71,9 +72,14 @@ def assert_restored(kernel, name):
 
 def test_top_sorts_resizes_and_restores_the_terminal_after_ctrl_c(kernel):
     kernel.sh(PRELUDE + r'''
-        type_in "sh -c 'trap : INT; ktrail io top --live -d $disk --interval 1s; echo status=\$?; stty -g >after; echo back'"
-        until await running '(?s)omega.*alpha.*quit' && tmux send-keys Space && await paused PAUSED &&
-            grep -q alpha paused.txt && grep -q omega paused.txt; do tmux send-keys Space; done
+        top="ktrail io top --live -d $disk --interval 1s"
+        type_in "sh -c 'trap : INT; $top; echo status=\$?; stty -g >after; echo back'"
+        while await running '(?s)omega.*alpha.*quit'; do
+            tmux send-keys Space
+            await paused PAUSED
+            if grep -q alpha paused.txt && grep -q omega paused.txt; then break; fi
+            tmux send-keys Space
+        done
         tmux resize-window -y 100
         await tall '(?m)^(.*\n){99}q quit'
         tmux send-keys r
@@ -91,7 +97,8 @@ def test_top_sorts_resizes_and_restores_the_terminal_after_ctrl_c(kernel):
     lines = screen(kernel, "tall")
     assert (kernel.dir / "tall.modes").read_text().split() == ["1", "0", "0"]
     assert lines[2].split() == "DEVICE KIND PID READ/s READ WRITTEN/s WRITTEN COMM".split()
-    assert next(line for line in lines if "omega" in line).split()[3:7] == ["0B", "0B", "512KiB", "512KiB"]
+    writer = next(line for line in lines if "omega" in line)
+    assert writer.split()[3:7] == ["0B", "0B", "512KiB", "512KiB"]
     assert names(lines)[0] == names(screen(kernel, "by_write"))[0] == "omega"
     assert names(screen(kernel, "by_read"))[0] == "alpha"
     assert names(screen(kernel, "inverted"))[0] == "omega"
@@ -123,7 +130,8 @@ def test_files_shows_rates_survives_ctrl_z_and_quits(kernel):
 
 def test_output_of_the_command_is_kept_and_a_pipe_gets_plain_tables(kernel):
     kernel.sh(PRELUDE + r'''
-        type_in "ktrail io top -- sh -c 'echo said \$((6*7)); until [ -e go ]; do sleep .1; done'; stty -g >after; echo back"
+        echo 'echo said 42; until [ -e go ]; do sleep .1; done' >talk
+        type_in "ktrail io top -- sh talk; stty -g >after; echo back"
         await running 'said 42\nq quit'
         touch go
         await ended '(?m)^back'

@@ -127,7 +127,8 @@ def test_scheduling_becomes_ftrace_events(ktrail):
     assert switches(timeline) == [(100, 10, 1, 11), (200, 11, 2, 12), (300, 12, 0, 13),
                                   (400, 13, 0x100, 14), (500, 14, 0x80, 15), (600, 15, 0x20, 16)]
     waking, = timeline.kernel_events("waking")
-    assert (waking["cpu"], waking["tid"], waking["fields"].get(2), waking["fields"].get(5)) == (1, 50, 10, 2)
+    assert (waking["cpu"], waking["tid"]) == (1, 50)
+    assert (waking["fields"].get(2), waking["fields"].get(5)) == (10, 2)
     assert timeline.kernel_events("irq_entry")[0]["fields"].text(2) == "nvme0q1"
     assert timeline.kernel_events("softirq_exit")[0]["fields"].get(1) == 3
     assert timeline.kernel_events("newtask")[0]["fields"].get(3) == 0x10000
@@ -138,7 +139,8 @@ def test_a_filter_by_task_keeps_its_running_time_and_blanks_the_rest(ktrail):
     trace = Trace()
     for time, prev, following in [(100, 5, 6), (200, 6, 7), (300, 7, 5), (400, 5, 6)]:
         switch(trace, time, prev, "S", following)
-    assert switches(export(ktrail, trace, "-p", "5")) == [(100, 5, 1, 0), (300, 0, 0, 5), (400, 5, 1, 6)]
+    assert switches(export(ktrail, trace, "-p", "5")) == [
+        (100, 5, 1, 0), (300, 0, 0, 5), (400, 5, 1, 6)]
 
 
 def test_filters_cut_a_window_and_select_after_pairing(ktrail):
@@ -152,7 +154,8 @@ def test_filters_cut_a_window_and_select_after_pairing(ktrail):
 
 
 def test_other_events_are_instants_with_their_fields_as_text(ktrail):
-    trace = Trace().add(5, "sched:sched_migrate_task", comm=HOSTILE, to=-3, why=b"\xff\x1b" + b"x" * 300)
+    trace = Trace().add(5, "sched:sched_migrate_task", comm=HOSTILE, to=-3,
+                        why=b"\xff\x1b" + b"x" * 300)
     instant, = export(ktrail, trace).instants
     assert (instant.name, instant.track.name) == ("sched:sched_migrate_task", HOSTILE)
     assert instant.details == {"to": -3, "why": "\\xff\\x1b" + "x" * 300}
@@ -168,7 +171,7 @@ def test_overlapping_ios_get_lanes_of_their_own(ktrail):
     assert sorted((item.begin, item.end - item.begin) for item in ios) == sorted(times)
     assert len(timeline.on("Requests")) == len(times)
     assert not any(item.parent for item in timeline.slices)
-    assert {(item.details["owner"], item.details["owner_pid"], item.details["path"]) for item in ios} == {
+    assert {tuple(item.details[key] for key in ("owner", "owner_pid", "path")) for item in ios} == {
         ("db", 9, f"/data/{number}") for number in range(1, 301)}
 
     depths = timeline.counter("Queue depth", "Disk sda (8,0)")
@@ -176,7 +179,8 @@ def test_overlapping_ios_get_lanes_of_their_own(ktrail):
         assert depth == sum(begin <= time < begin + length for begin, length in times)
     assert len({id(item.track) for item in ios}) <= 2 * max(depth for _, depth in depths)
     rates = timeline.counter("Write throughput", "Disk sda (8,0)")
-    assert sum(rate * (end - begin) for (begin, rate), (end, _) in zip(rates, rates[1:])) == 300 * 4096 * 10**9
+    area = sum(rate * (end - begin) for (begin, rate), (end, _) in zip(rates, rates[1:]))
+    assert area == 300 * 4096 * 10**9
 
 
 @pytest.mark.parametrize("call", ["read", "file.read"])
@@ -227,6 +231,7 @@ def test_failed_export_leaves_no_file_and_keeps_the_old_one(ktrail, to):
     (ktrail.dir / "old").write_text("kept")
     for name in ("new", "old"):
         limited = f'ulimit -f 8; exec "$0" export --to {to} -o {name}'
-        assert "too large" in run(["bash", "-c", limited, ktrail.path], cwd=ktrail.dir, status=1).stderr
+        failed = run(["bash", "-c", limited, ktrail.path], cwd=ktrail.dir, status=1)
+        assert "too large" in failed.stderr
     assert sorted(path.name for path in ktrail.dir.iterdir()) == ["old", "trace.ktr"]
     assert (ktrail.dir / "old").read_text() == "kept"

@@ -28,12 +28,14 @@ class Browser:
         if os.geteuid() == 0:
             flags.append("--no-sandbox")  # it refuses to start as root otherwise
         # It reads commands from descriptor 3 and answers on 4.
-        self.process = subprocess.Popen(
-            ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null', "sh", program, *flags, "about:blank"],
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True)
+        plumbing = ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh"]
+        self.process = subprocess.Popen([*plumbing, program, *flags, "about:blank"],
+                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                                        start_new_session=True)
         self.unread, self.events, self.last_id, self.session = b"", [], 0, None
         target = self.call("Target.createTarget", url="about:blank")["targetId"]
-        self.session = self.call("Target.attachToTarget", targetId=target, flatten=True)["sessionId"]
+        attached = self.call("Target.attachToTarget", targetId=target, flatten=True)
+        self.session = attached["sessionId"]
         for domain in ("Page", "Runtime", "Log", "Network"):
             self.call(f"{domain}.enable")
 
@@ -100,18 +102,20 @@ class Browser:
         return [request["request"]["url"] for request in self.seen("Network.requestWillBeSent")]
 
     def evaluate(self, expression):
-        answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True)
+        answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True,
+                           awaitPromise=True)
         if "exceptionDetails" in answer:
             raise RuntimeError(f"{expression}: {answer['result'].get('description')}")
         return answer["result"].get("value")
 
     def each(self, selector, expression):
         """The value of an expression in `it`, for each element that matches."""
-        return self.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})].map(it => {expression})")
+        matches = f"[...document.querySelectorAll({json.dumps(selector)})]"
+        return self.evaluate(f"{matches}.map(it => {expression})")
 
     def hover(self, selector, across=0.5, down=0.5):
-        self.evaluate(f"document.querySelector({json.dumps(selector)}).scrollIntoView({{block: 'center'}});"
-                      + TWO_FRAMES)
+        first = f"document.querySelector({json.dumps(selector)})"
+        self.evaluate(f"{first}.scrollIntoView({{block: 'center'}}); {TWO_FRAMES}")
         box = self.each(selector, "it.getBoundingClientRect().toJSON()")[0]
         point = {"x": box["x"] + across * box["width"], "y": box["y"] + down * box["height"]}
         self.call("Input.dispatchMouseEvent", type="mouseMoved", **point)

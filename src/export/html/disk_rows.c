@@ -1,9 +1,6 @@
-/* Feeds the accumulators of analysis/block, adds heat maps, and writes their rows. */
+/* Gathers heat maps, owners and the slowest I/Os, and writes them beside a summary's disks. */
 #include "export/html/disk_rows.h"
 
-#include "analysis/block/disks.h"
-#include "analysis/block/usage.h"
-#include "event/device_names.h"
 #include "export/html/throughput.h"
 
 #define CHARTED_DISKS 8 /* the busiest */
@@ -19,8 +16,7 @@ struct slow_io {
 struct disk_rows {
 	struct trace *trace;
 	struct timeline *timeline;
-	struct disk_totals *disks;
-	struct usage *owners, *files;
+	struct usage *owners;
 	struct throughput *throughput;
 	VECTOR(struct heat) heats;
 	struct map heat_places; /* by device */
@@ -35,96 +31,80 @@ struct disk_rows {
 struct disk_rows *disk_rows_create(struct pipeline *pipeline, struct trace *trace,
 				   struct timeline *timeline)
 {
-	struct disk_rows *it = NEW(struct disk_rows);
+	struct disk_rows *disks = NEW(struct disk_rows);
 
-	it->trace = trace;
-	it->timeline = timeline;
-	it->disks = disk_totals_create(pipeline, trace, false);
-	it->owners = usage_create(pipeline, trace, USAGE_BY_OWNER);
-	it->files = usage_create(pipeline, trace, USAGE_BY_FILE);
-	it->throughput = throughput_create(pipeline, trace, timeline);
+	disks->trace = trace;
+	disks->timeline = timeline;
+	disks->owners = usage_create(pipeline, trace, USAGE_BY_OWNER);
+	disks->throughput = throughput_create(pipeline, trace, timeline);
 	pipeline_want(pipeline, RESULT_IOS, SLOW_FIELDS);
-	return it;
+	return disks;
 }
 
-void disk_rows_destroy(struct disk_rows *it)
+void disk_rows_destroy(struct disk_rows *disks)
 {
-	disk_totals_destroy(it->disks);
-	usage_destroy(it->owners);
-	usage_destroy(it->files);
-	throughput_destroy(it->throughput);
-	VECTOR_FREE(it->heats);
-	map_free(&it->heat_places);
-	free(it);
+	usage_destroy(disks->owners);
+	throughput_destroy(disks->throughput);
+	VECTOR_FREE(disks->heats);
+	map_free(&disks->heat_places);
+	free(disks);
 }
 
-static struct heat *find_heat(const struct disk_rows *it, uint64_t device)
+static struct heat *find_heat(const struct disk_rows *disks, uint64_t device)
 {
-	const uint64_t *place = map_find(&it->heat_places, device, 0);
+	const uint64_t *place = map_find(&disks->heat_places, device, 0);
 
-	return place ? &it->heats.items[*place] : NULL;
+	return place ? &disks->heats.items[*place] : NULL;
 }
 
-static void offer_slow_io(struct disk_rows *it, const struct batch *batch, uint32_t result)
+static void offer_slow_io(struct disk_rows *disks, const struct batch *batch, uint32_t result)
 {
 	struct row io = batch_row(batch, result);
-	size_t place = it->slow_count;
+	size_t place = disks->slow_count;
 
-	while (place && it->slowest[place - 1].fields[IOS_Q2C] < row_value(io, IOS_Q2C))
+	while (place && disks->slowest[place - 1].fields[IOS_Q2C] < row_value(io, IOS_Q2C))
 		place--;
 	if (place == SLOWEST_IOS)
 		return;
-	struct slow_io *slow = &it->slowest[place];
+	struct slow_io *slow = &disks->slowest[place];
 
-	it->slow_count = MIN(it->slow_count + 1, SLOWEST_IOS);
-	memmove(slow + 1, slow, (it->slow_count - place - 1) * sizeof(*slow));
+	disks->slow_count = MIN(disks->slow_count + 1, SLOWEST_IOS);
+	memmove(slow + 1, slow, (disks->slow_count - place - 1) * sizeof(*slow));
 	*slow = (struct slow_io){ batch->time[result], batch->actor[result],
 				  row_present(io) & SLOW_FIELDS };
 	EACH_BIT(field, slow->present)
 		slow->fields[field] = row_value(io, field);
 }
 
-static void add_completed(struct disk_rows *it, const struct batch *batch, uint32_t result)
+static void add_completed(struct disk_rows *disks, const struct batch *batch, uint32_t result)
 {
 	struct row io = batch_row(batch, result);
 	uint64_t device = row_get(io, IOS_DEVICE);
-	struct heat *heat = find_heat(it, device);
+	struct heat *heat = find_heat(disks, device);
 
-	if (!heat && it->heats.count < HEATS_MAX) {
-		*map_at(&it->heat_places, device, 0) = it->heats.count;
-		heat = VECTOR_ADD(it->heats);
+	if (!heat && disks->heats.count < HEATS_MAX) {
+		*map_at(&disks->heat_places, device, 0) = disks->heats.count;
+		heat = VECTOR_ADD(disks->heats);
 	}
 	if (heat)
-		heat_add(heat, it->timeline, timeline_step(it->timeline, batch->time[result]),
+		heat_add(heat, disks->timeline, timeline_step(disks->timeline, batch->time[result]),
 			 row_value(io, IOS_Q2C));
-	offer_slow_io(it, batch, result);
+	offer_slow_io(disks, batch, result);
 }
 
-void disk_rows_add(struct disk_rows *it, const struct batch *batch)
+void disk_rows_add(struct disk_rows *disks, const struct batch *batch)
 {
-	bool any = batch_has(batch, RESULT_IOS) || batch_has(batch, RESULT_REQUESTS);
-
-	for (type_id type = EVENT_BLOCK_QUEUE; type_is_block(type); type++)
-		any |= batch_has(batch, type);
-	if (!any)
+	if (!batch_has(batch, RESULT_IOS) && !batch_has(batch, EVENT_BLOCK_QUEUE) &&
+	    !batch_has(batch, EVENT_BLOCK_EXTENT))
 		return;
-	disk_totals_add(it->disks, batch);
-	usage_add(it->owners, batch, 0, batch->first_result);
-	usage_add(it->files, batch, 0, batch->first_result);
-	throughput_add(it->throughput, batch);
+	usage_add(disks->owners, batch, 0, batch->first_result);
+	throughput_add(disks->throughput, batch);
 	for (uint32_t i = batch->first_result; i < batch->count; i++)
 		if (batch->type[i] == RESULT_IOS && row_has(batch_row(batch, i), IOS_Q2C))
-			add_completed(it, batch, i);
+			add_completed(disks, batch, i);
 }
 
-static const struct column device_columns[] = {
-	{ "device", FIELD_DEVICE },      { "name", FIELD_STRING },
-	{ "charted", FIELD_BOOL },       { "reads", FIELD_UINT },
-	{ "read_bytes", FIELD_SIZE },    { "writes", FIELD_UINT },
-	{ "write_bytes", FIELD_SIZE },   { "discards", FIELD_UINT },
-	{ "discard_bytes", FIELD_SIZE }, { "flushes", FIELD_UINT },
-	{ "errors", FIELD_UINT },        { "unfinished", FIELD_UINT },
-};
+static const struct column charted_columns[] = { { "device", FIELD_DEVICE } };
 
 static const struct column latency_columns[] = {
 	{ "device", FIELD_DEVICE }, { "stage", FIELD_STRING },  { "count", FIELD_UINT },
@@ -132,10 +112,11 @@ static const struct column latency_columns[] = {
 	{ "p90", FIELD_DURATION },  { "p99", FIELD_DURATION },  { "max", FIELD_DURATION },
 };
 
-static void write_charts(struct disk_rows *it, const struct disk *disk, struct page_rows *rows)
+static void write_charts(struct disk_rows *disks, const struct disk *disk, struct page_rows *rows)
 {
-	const struct heat *heat = find_heat(it, disk->device);
+	const struct heat *heat = find_heat(disks, disk->device);
 
+	PAGE_ROW(rows, "charted", charted_columns, cell_number(disk->device));
 	for (enum latency_stage stage = STAGE_Q2D; stage <= STAGE_Q2C; stage++) {
 		const struct histogram *times = &disk->stages[stage];
 
@@ -149,8 +130,8 @@ static void write_charts(struct disk_rows *it, const struct disk *disk, struct p
 				 cell_number(times->max));
 	}
 	if (heat)
-		page_heat(rows, it->timeline, heat, cell_number(disk->device));
-	throughput_write(it->throughput, disk->device, rows);
+		page_heat(rows, disks->timeline, heat, cell_number(disk->device));
+	throughput_write(disks->throughput, disk->device, rows);
 }
 
 static int busiest_first(const void *a, const void *b)
@@ -163,74 +144,52 @@ static int busiest_first(const void *a, const void *b)
 	return order ? order : COMPARE(left->device, right->device);
 }
 
-static void write_devices(struct disk_rows *it, struct page_rows *rows)
+static void write_busiest(struct disk_rows *disks, const struct summary *summary,
+			  struct page_rows *rows)
 {
-	size_t count;
-	const struct disk *disks = disk_totals_finish(it->disks, &count);
+	size_t count = summary->disk_count;
 	AUTO(free) const struct disk **order = NEW_ARRAY(const struct disk *, count + 1);
 
 	for (size_t i = 0; i < count; i++)
-		order[i] = &disks[i];
+		order[i] = &summary->disks[i];
 	qsort(order, count, sizeof(const struct disk *), busiest_first);
-	page_total(rows, "devices", count);
-	for (size_t i = 0; i < MIN(count, PAGE_TABLE_ROWS); i++) {
-		const struct disk *disk = order[i];
-
-		PAGE_ROW(rows, "devices", device_columns, cell_number(disk->device),
-			 cell_string(device_name(it->trace, disk->device)),
-			 cell_number(i < CHARTED_DISKS), cell_number(disk->reads),
-			 cell_number(disk->read_bytes), cell_number(disk->writes),
-			 cell_number(disk->write_bytes), cell_number(disk->discards),
-			 cell_number(disk->discard_bytes), cell_number(disk->flushes),
-			 cell_number(disk->errors), cell_number(disk->unfinished));
-		if (i < CHARTED_DISKS)
-			write_charts(it, disk, rows);
-	}
+	for (size_t i = 0; i < MIN(count, CHARTED_DISKS); i++)
+		write_charts(disks, order[i], rows);
 }
 
-static const struct column usage_columns[] = {
-	{ "device", FIELD_DEVICE },    { "kind", FIELD_STRING }, { "pid", FIELD_INT },
-	{ "comm", FIELD_STRING },      { "path", FIELD_STRING }, { "read_bytes", FIELD_SIZE },
-	{ "write_bytes", FIELD_SIZE },
+static const struct column owner_columns[] = {
+	{ "device", FIELD_DEVICE }, { "kind", FIELD_STRING },     { "pid", FIELD_INT },
+	{ "comm", FIELD_STRING },   { "read_bytes", FIELD_SIZE }, { "write_bytes", FIELD_SIZE },
 };
 
-static void write_usage_row(const struct trace *trace, const char *section,
-			    const struct usage_row *row, struct page_rows *rows)
+static void write_owner(const struct trace *trace, const char *section, const struct usage_row *row,
+			struct page_rows *rows)
 {
 	const struct actor *owner = trace_actor(trace, row->owner);
 
-	PAGE_ROW(rows, section, usage_columns, cell_number(row->device),
+	PAGE_ROW(rows, section, owner_columns, cell_number(row->device),
 		 cell_name(trace, row->kind), cell_id(process_number(owner)),
-		 cell_name(trace, owner->comm), cell_name(trace, row->path),
-		 cell_number(row->read_bytes), cell_number(row->write_bytes));
+		 cell_name(trace, owner->comm), cell_number(row->read_bytes),
+		 cell_number(row->write_bytes));
 }
 
-static void write_usage(const struct trace *trace, struct usage *usage, const char *section,
-			struct page_rows *rows)
-{
-	size_t count, path_bytes = 0;
-	const struct usage_row *all = usage_rows(usage, &count);
-
-	page_total(rows, section, count);
-	for (size_t i = 0;
-	     i < MIN(count, PAGE_TABLE_ROWS) && page_path_fits(trace, all[i].path, &path_bytes);
-	     i++)
-		write_usage_row(trace, section, &all[i], rows);
-}
-
-/* It need not be among the rows that the table has room for. */
-static void write_top_writer(struct disk_rows *it, struct page_rows *rows)
+/* The top writer need not be among the rows that the table has room for. */
+static void write_owners(struct disk_rows *disks, struct page_rows *rows)
 {
 	size_t count;
-	const struct usage_row *all = usage_rows(it->owners, &count), *top = NULL;
+	const struct usage_row *all = usage_rows(disks->owners, &count), *top = NULL;
 
-	for (size_t i = 0; i < count; i++)
+	page_total(rows, "owners", count);
+	for (size_t i = 0; i < count; i++) {
+		if (i < PAGE_TABLE_ROWS)
+			write_owner(disks->trace, "owners", &all[i], rows);
 		if (all[i].owner != ACTOR_NONE && all[i].write_bytes > (top ? top->write_bytes : 0))
 			top = &all[i];
+	}
 	if (top)
-		write_usage_row(it->trace,
-				usage_lacks_owners(it->owners) ? "top_submitter" : "top_writer",
-				top, rows);
+		write_owner(disks->trace,
+			    usage_lacks_owners(disks->owners) ? "top_submitter" : "top_writer", top,
+			    rows);
 }
 
 static const struct column slow_columns[] = {
@@ -247,12 +206,13 @@ static struct cell slow_cell(const struct trace *trace, const struct slow_io *io
 	return cell_if(io->present & BIT(field), io->fields[field]);
 }
 
-static void write_slowest(const struct disk_rows *it, struct page_rows *rows)
+static void write_slowest(const struct disk_rows *disks, struct page_rows *rows)
 {
-	const struct trace *trace = it->trace;
+	const struct trace *trace = disks->trace;
 	size_t path_bytes = 0;
 
-	for (const struct slow_io *io = it->slowest; io < it->slowest + it->slow_count; io++) {
+	for (const struct slow_io *io = disks->slowest; io < disks->slowest + disks->slow_count;
+	     io++) {
 		const struct actor *owner = trace_actor(trace, io->owner);
 
 		if (!page_path_fits(trace, (string_id)io->fields[IOS_PATH], &path_bytes))
@@ -267,12 +227,10 @@ static void write_slowest(const struct disk_rows *it, struct page_rows *rows)
 	}
 }
 
-void disk_rows_write(struct disk_rows *it, struct page_rows *rows)
+void disk_rows_write(struct disk_rows *disks, const struct summary *summary, struct page_rows *rows)
 {
-	throughput_finish(it->throughput);
-	write_devices(it, rows);
-	write_usage(it->trace, it->owners, "owners", rows);
-	write_usage(it->trace, it->files, "disk_files", rows);
-	write_top_writer(it, rows);
-	write_slowest(it, rows);
+	throughput_finish(disks->throughput);
+	write_busiest(disks, summary, rows);
+	write_owners(disks, rows);
+	write_slowest(disks, rows);
 }

@@ -40,8 +40,10 @@ struct page *page_create(struct trace *trace, struct pipeline *pipeline,
 	page->summary.slowest_count = SLOWEST_CALLS;
 	summary_want(pipeline, live ? may_ask_for : NULL, pipeline);
 	pipeline_want_loss(pipeline);
-	if (!live || may_ask_for(pipeline, EVENT_BLOCK_QUEUE))
+	if (!live || may_ask_for(pipeline, EVENT_BLOCK_QUEUE)) {
+		summary_want_disks(&page->summary, pipeline, trace);
 		page->disks = disk_rows_create(pipeline, trace, &page->timeline);
+	}
 	page->flames = flames_create(pipeline, trace);
 	return page;
 }
@@ -159,13 +161,18 @@ static int write_summary(struct page *page, struct page_rows *rows, struct outpu
 			 const struct style *style, struct error *err)
 {
 	struct summary *summary = &page->summary;
-	size_t files = 0, path_bytes = 0;
+	size_t files = 0, path_bytes = 0, disk_files = 0, disk_path_bytes = 0;
 
-	summary_finish(summary);
 	page_total(rows, "syscalls", summary->syscalls.count);
 	page_total(rows, "tasks", summary->tasks.count);
 	page_total(rows, "files", summary->files.count);
 	page_total(rows, "functions", summary->functions.count);
+	page_total(rows, "disks", summary->disk_count);
+	page_total(rows, "disk_files", summary->disk_file_count);
+	while (disk_files < MIN(summary->disk_file_count, PAGE_TABLE_ROWS) &&
+	       page_path_fits(page->trace, summary->disk_files[disk_files].path, &disk_path_bytes))
+		disk_files++;
+	summary->disk_file_count = disk_files;
 	while (files < MIN(summary->files.count, PAGE_TABLE_ROWS) &&
 	       page_path_fits(page->trace, summary->files.items[files].path, &path_bytes))
 		files++;
@@ -180,13 +187,14 @@ int page_write(struct page *page, struct output *out, struct error *err)
 	struct page_rows rows = { table };
 
 	stretch_timeline(page);
+	summary_finish(&page->summary);
 	buffer_add(&out->buffer, page_head, sizeof(page_head));
 	write_trace(page, &rows);
 	write_error_names(&rows);
 	activity_write(&page->activity, &page->timeline, &rows);
 	flames_write(page->flames, &rows);
 	if (page->disks)
-		disk_rows_write(page->disks, &rows);
+		disk_rows_write(page->disks, &page->summary, &rows);
 	buffer_free(&rows.json);
 	if (write_summary(page, &rows, out, &style, err) < 0)
 		return -1;

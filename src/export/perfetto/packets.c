@@ -217,11 +217,11 @@ void event_detail(struct packets *packets, string_id name, enum field_kind kind,
 	proto_end(out, detail);
 }
 
-void event_field(struct packets *packets, type_id id, unsigned field, uint64_t value)
+void event_field(struct packets *packets, type_id type, unsigned field, uint64_t value)
 {
-	const struct event_type *type = trace_type(packets->trace, id);
+	const struct event_type *owner = trace_type(packets->trace, type);
 
-	event_detail(packets, field_name(packets, type, field), type->fields[field].kind, value);
+	event_detail(packets, field_name(packets, owner, field), owner->fields[field].kind, value);
 }
 
 static void add_blob(struct packets *packets, const struct batch *batch,

@@ -32,7 +32,7 @@ function damageFinding({trace}) {
 }
 
 function failureFinding(report) {
-  const failing = report.rows("devices").filter(disk => disk.errors);
+  const failing = report.rows("disks").filter(disk => disk.errors);
   if (!failing.length) return null;
   const worst = failing.reduce((most, disk) => disk.errors > most.errors ? disk : most);
   return finding("failures", "Failed I/O", count(worst.errors), [
@@ -70,7 +70,7 @@ function writerFinding(report) {
   const [submitter] = report.rows("top_submitter");
   const writer = submitter ?? report.rows("top_writer")[0];
   if (writer) {
-    const disk = report.rows("devices").find(row => row.device === writer.device);
+    const disk = report.disk(writer.device);
     return finding("top-writer", "Top writer", size(writer.write_bytes), [
       `${taskName(writer)} ${submitter ? "queued" : "caused"} `,
       disk?.write_bytes >= writer.write_bytes ? `${percent(writer.write_bytes, disk.write_bytes)} of the` : "the most",

@@ -5,6 +5,7 @@ function readReport() {
   const bySection = groupBy(lines.map(line => JSON.parse(line)), row => row.section);
   const rows = section => bySection.get(section) ?? [];
   const [trace] = rows("trace");
+  const disk = device => rows("disks").find(row => row.device === device);
   const axis = {
     since: trace.since,
     until: trace.since + trace.length,
@@ -13,11 +14,11 @@ function readReport() {
     losses: rows("losses").map(loss => ({since: loss.since - trace.start, until: loss.until - trace.start})),
   };
   return {
-    trace, axis, rows,
+    trace, axis, rows, disk,
     total: section => rows("totals").find(row => row.of === section)?.count,
     when: time => moment(time - trace.start, Math.max(trace.length / 1000, 1), axis.until),
     errorName: result => rows("errors")[0].names[result],
-    deviceName: device => rows("devices").find(disk => disk.device === device)?.name ?? device,
+    deviceName: device => disk(device)?.name ?? device,
   };
 }
 

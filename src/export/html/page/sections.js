@@ -126,8 +126,8 @@ function diskTables(report) {
   const device = row => ({device: report.deviceName(row.device)});
   const where = [column.text("device", "Device"), column.text("kind", "Kind")];
   return [
-    report.rows("devices").some(disk => !disk.charted) &&
-      tableSection(report, "devices", null, "All devices", "the busiest have charts above", [
+    report.rows("disks").length > report.rows("charted").length &&
+      tableSection(report, "disks", null, "All devices", "the busiest have charts above", [
         where[0], ...BYTES_COLUMNS, column.count("reads", "Reads"), column.count("writes", "Writes"),
         column.count("flushes", "Flushes"), column.errors("errors", "Failed")], device),
     tableSection(report, "owners", null, "Disk I/O by process", "each layer of a stack has its own rows",
@@ -176,7 +176,8 @@ function slowestTables(report) {
 function sections(report) {
   return [
     activitySection(report),
-    report.rows("devices").filter(disk => disk.charted).map((disk, index) => diskSection(report, disk, index)),
+    report.rows("charted").flatMap(({device}) => report.disk(device) ?? [])
+      .map((disk, index) => diskSection(report, disk, index)),
     diskTables(report),
     report.rows("flames").map((flame, index) => flameSection(report, flame, index)),
     summaryTables(report),
