@@ -8,7 +8,7 @@
 #include "analysis/pipeline.h"
 
 /* Past this many open I/Os, or open requests, the oldest is given up as never completed. */
-#define BLOCK_OPEN_MAX (1 << 19)
+#define BLOCK_OPEN_MAX (1 << 18)
 
 struct block_stage;
 struct io;
