@@ -1,6 +1,7 @@
 """Following I/O through its life: random histories with a known truth, and single odd cases."""
 
 import collections
+import struct
 
 import pytest
 from blktrace_files import PC, from_lines, pack
@@ -152,6 +153,17 @@ def test_an_io_that_joins_a_request_older_than_the_trace_completes(ktrail):
         D W 0 24
         C W 0 24
     """, "q2m", "q2c") == [(1, 3)]
+
+
+def test_the_flush_that_dm_sends_ahead_of_a_write_is_that_writes_child(ktrail):
+    upper = from_lines("Q FWS 64 8\nA FWS 0 0\nQ FWS 0 0\nC FWS 0 0\nC WS 64 8", device=(253, 0))
+    for sequence, record in enumerate(upper[1:4], 1):
+        record.sequence, record.device = sequence, 8 << 20
+    upper[1].payload = struct.pack(">IIQ", 253 << 20, 8 << 20, 0)
+    upper[4].sequence = 2
+    (ktrail.dir / "one").write_bytes(pack(upper))
+    flush, write = results(ktrail, "ios", "one")
+    assert (flush["parent"], flush["q2c"], write["q2c"]) == (write["id"], 1000, 4000)
 
 
 def test_a_drivers_own_command_is_no_io_and_nothing_unmatched(ktrail):

@@ -43,7 +43,7 @@ struct device {
 	uint64_t number;
 	uint64_t subkey; /* with room for a class and a role */
 	int64_t last_queued;
-	uint64_t last_split, last_remapped; /* ids of I/Os */
+	uint64_t last_split, last_remapped, last_flush; /* ids of I/Os */
 	bool has_requests, has_splits;
 };
 

@@ -82,7 +82,15 @@ static void adopt(struct block_stage *block, const struct step *step, struct io 
 		parent->remapped = remap.time;
 }
 
-/* Linux 4.3 to 4.11 queues the rest of a split I/O a second time. */
+/* Without the kernel's identities, an I/O is indexed by id only once something refers to it. */
+static uint64_t refer_to(struct block_stage *block, struct io *io)
+{
+	if (!io->by_id.next)
+		lookup_put(&block->lookup, &io->by_id, io->id, IO_BY_ID);
+	return io->id;
+}
+
+/* Some older kernels queue the rest of a split I/O a second time. */
 static bool continues_split(struct block_stage *block, const struct step *step)
 {
 	struct io *io = io_by_id(block, step->device->last_split);
@@ -122,6 +130,8 @@ void step_queue(struct block_stage *block, const struct step *step)
 		   subkey_of(device, io->class, IO_UNPLACED));
 	if (io->class == CLASS_DISCARD)
 		lookup_put(&block->lookup, &io->by_end, 0, subkey_of(device, io->class, IO_LOOSE));
+	if (UNLIKELY(!device->has_requests) && step_letters(block, step) & LETTER_PREFLUSH)
+		device->last_flush = refer_to(block, io);
 	step_concerns(block, io);
 }
 
@@ -169,14 +179,6 @@ static struct io *io_holding(struct block_stage *block, const struct step *step,
 	return node ? CONTAINER_OF(node, struct io, by_start) : NULL;
 }
 
-/* Without the kernel's identities, an I/O is indexed by id only once something refers to it. */
-static uint64_t refer_to(struct block_stage *block, struct io *io)
-{
-	if (!io->by_id.next)
-		lookup_put(&block->lookup, &io->by_id, io->id, IO_BY_ID);
-	return io->id;
-}
-
 void step_split(struct block_stage *block, const struct step *step)
 {
 	struct device *device = step->device;
@@ -204,12 +206,14 @@ static struct io *remap_source(struct block_stage *block, const struct step *ste
 	above.device = known ? (struct device *)(uintptr_t)*known : NULL;
 	if (!above.device || above.device->has_requests)
 		return NULL;
-	struct io *io = io_holding(block, &above, sector);
+	/* A layer sends a flush down at once, and by itself even if the I/O also has data. */
+	struct io *io = step->bytes ? NULL : io_by_id(block, above.device->last_flush);
 
+	io = io ? io : io_holding(block, &above, sector);
 	if (!io)
 		return NULL;
 	above.device->last_remapped = refer_to(block, io);
-	if (!io->bytes)
+	if (!step->bytes)
 		return io;
 	if (!io->by_start.next)
 		lookup_put(&block->lookup, &io->by_start, io->sector,

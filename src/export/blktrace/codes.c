@@ -3,9 +3,8 @@
 
 void blk_types_want(struct pipeline *pipeline)
 {
-	for (unsigned code = BLK_QUEUE; code < BLK_CODES; code++)
-		pipeline_want_matching(pipeline, blk_actions[code].event);
-	pipeline_want_matching(pipeline, BLK_MESSAGE_EVENT);
+	/* All but block.extent. */
+	pipeline_want_matching(pipeline, "block.[!e]*");
 }
 
 static bool begins_like(const struct event_type *type, const struct field *fields, size_t count)
