@@ -19,7 +19,10 @@ struct source_ops {
 	void (*close)(struct source *source);
 
 	/* The rest are optional. */
-	/* Defines the types that match a `system:name` glob, where there are too many to list. */
+	/*
+	 * Defines the types that match a `system:name` glob, where there are too many to list. A
+	 * file is also asked for those that have a field, as ".FIELD".
+	 */
 	int (*declare)(struct source *source, const char *pattern, struct error *err);
 	/* The demand is final. */
 	int (*start)(struct source *source, struct error *err);

@@ -170,6 +170,19 @@ static int check_event_name(struct source *source, const char *name, struct erro
 			   name);
 }
 
+/* A file may define a tracepoint's type only when its first record comes. */
+static int declare_field(struct source *source, const char *name, struct error *err)
+{
+	AUTO(free) char *pattern = memory_format(".%s", name);
+
+	for (size_t i = 0; i < source->trace->types.count; i++)
+		if (type_field(source->trace->types.items[i], name) >= 0)
+			return 0;
+	if (source->trace->info.live || common_key_find(name) >= 0)
+		return 0;
+	return source_declare(source, pattern, err);
+}
+
 /* A test is good if it makes sense for at least one type. */
 static int check_test(struct where *where, struct source *source, const struct where_node *node,
 		      struct error *err)
@@ -181,6 +194,8 @@ static int check_test(struct where *where, struct source *source, const struct w
 		return -1;
 	if (!node->event && node->op == WHERE_EQUAL && common_key_find(node->field) == KEY_EVENT)
 		return check_event_name(source, node->value, err);
+	if (!node->event && declare_field(source, node->field, err) < 0)
+		return -1;
 	for (size_t i = 0; i < where->trace->types.count; i++) {
 		const struct event_type *type = where->trace->types.items[i];
 		struct binding binding;
