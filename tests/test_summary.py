@@ -1,6 +1,7 @@
 """summary and the pairing behind it, on traces with known answers."""
 
 import ktr
+from harness import ROOT
 
 
 def section(ktrail, name, *args):
@@ -87,3 +88,9 @@ def test_an_empty_trace_says_so(ktrail):
     ktr.Trace().write(ktrail.dir / "trace.ktr")
     assert "no calls" in ktrail("summary").stdout
     assert ktrail.rows("summary") == [] and ktrail.row("info")["events"] == 0
+
+
+def test_disks_have_the_samples_known_answer(ktrail):
+    rows = section(ktrail, "disks", ROOT / "tests/samples/blktrace/mixed")
+    assert pick(rows, "reads", "read_bytes", "writes", "write_bytes", "discards", "discard_bytes") == [
+        (862, 10870784, 638, 8208384, 100, 6553600)]
