@@ -32,7 +32,7 @@ def total(rows, *keys):
 
 def with_disks(kernel, script):
     """Runs a script that uses the functions of disks.sh."""
-    return kernel.sh(". $ROOT/tests/disks.sh\n" + textwrap.dedent(script), timeout=120)
+    return kernel.sh(". $ROOT/tests/disks.sh\n" + textwrap.dedent(script))
 
 
 def note(kernel, name):

@@ -11,10 +11,10 @@ MIB = 1 << 20
 
 # Records one device while a script runs, with its statistics from before and after.
 WATCH = """
+    . $ROOT/tests/recording.sh
     watch() {
         statistics_of $2 >$1.before
-        ktrail record -d $2 -o $1.ktr "${@:4}" &
-        until [ -s $1.ktr ]; do kill -0 $!; sleep 0.05; done
+        start_recording $1.ktr -d $2 "${@:4}"
         eval "$3"
         kill -INT $!; wait $!
         statistics_of $2 >$1.after; number_of $2 >$1.device
@@ -130,6 +130,31 @@ def test_the_owner_is_carried_down_through_dm_crypt_over_dm_linear(kernel):
         assert {queued[row["parent"]]["device"] if above else row.get("parent")
                 for row in where(rows, event="block.queue")} == {above}
         above = device
+
+
+@pytest.mark.guests
+def test_md_swap_and_pages_from_before_the_start(kernel):
+    watched(kernel, """
+        new_disk 16M; swap=$disk; mkswap -q $swap; swapon $swap; on_exit swapoff $swap
+        new_disk 32M; left=$disk; new_disk 32M; right=$disk
+        modprobe raid0; mdadm -q --build /dev/md0 --level 0 --chunk 64 -n 2 $left $right
+        on_exit mdadm -q --stop /dev/md0
+        new_filesystem ext4 /dev/md0 $work/m; echo $work/m >folder; number_of $swap >swap
+        page_io early write $work/m/old 0 1 6
+        watch left $left '
+            page_io striped write $work/m/new 0 1 256; sync -f $work/m
+            page_io swapper swap $work/m/new 0 1 8; page_io elsewhere write $work/other 0 1 1
+        ' -d $right -d $swap -e block,file.write
+    """)
+    rows = events(kernel, "left.ktr")
+    written = where(rows, event="block.extent", op="write")
+    striped = total(where(written, owner_comm="striped"), "device", "path")
+    assert list(striped.values()) == [MIB // 2] * 2
+    assert {path for _, path in striped} == {note(kernel, "folder") + "/new"}
+    assert total(where(written, kind="unknown"), "path", "owner_comm") == {
+        ("?/old", None): 6 * PAGE}
+    assert {row["kind"] for row in where(written, device=note(kernel, "swap"))} == {"swap"}
+    assert pick(where(rows, event="file.write"), "comm") == [("striped",)] * 256
 
 
 @pytest.mark.guests

@@ -14,7 +14,7 @@ ODD_NAMES = [b"two words", b"\"quo'tes\"", b"new\nline", b"\x1b[31mred", b"bad\x
 def recorded(module_kernel):
     names = " ".join("$'" + "".join(f"\\x{byte:02x}" for byte in name) + "'" for name in ODD_NAMES)
     module_kernel.sh(f"""
-        while :; do seeks 1 1 10; sleep 0.2; done &
+        while :; do seeks 1 1 10; sleep 1; done &
         ktrail record -e syscall,file -- bash -c '
             seeks 3 3 300 hop; compat_calls32; identities exec; identities rename "$@"
             (exit 7); sh -c "kill -9 \\$\\$"; true' - {names}
@@ -107,14 +107,14 @@ def test_a_reused_pid_is_two_tasks(kernel):
 
 def test_a_running_process_is_followed_with_its_children_old_and_new(kernel):
     kernel.sh("""
+        . $ROOT/tests/recording.sh
         mkfifo /tmp/gate.$$; trap 'rm /tmp/gate.$$' EXIT
         exec 3<>/tmp/gate.$$
         bash -c '(read -u 3; seeks 1 2 5) & echo $! >child; wait; seeks 1 1 7' &
         target=$!
-        until [ -s child ]; do sleep 0.05; done
-        ktrail record -e syscall -p $target &
-        until [ -s trace.ktr ]; do sleep 0.05; done
-        sleep 0.3; echo >&3; wait; echo $target >target
+        wait_until test -s child
+        start_recording trace.ktr -e syscall -p $target
+        echo >&3; wait; echo $target >target
     """)
     rows = events(kernel, "trace.ktr")
     snapshots = where(rows, event="process.snapshot")
@@ -149,6 +149,6 @@ def test_the_whole_system_but_not_ktrail_with_a_cpu_that_comes_online(kernel):
     assert [row["cpu"] for row in seeks] == [1] * 20 + [0] * 30
     assert {1, 2} <= {row["pid"] for row in where(rows, event="process.snapshot")}
     recorder = where(rows, event="process.exec", comm="sh")[0]["ppid"]
-    assert not where(rows, pid=recorder)
+    assert not where(rows, pid=recorder) and not where(rows, comm="ktrail")
     assert None not in {row["comm"] for row in rows if row["task"] is not None}
     assert where(rows, event="irq.entry", soft=False) and where(rows, event="irq.return", soft=True)

@@ -48,6 +48,16 @@ static void read_mapped(int fd, off_t offset)
 	MUST(!munmap((void *)mapped, PAGE));
 }
 
+/* A private copy of the page goes out to swap and comes back. */
+static void swap_mapped(int fd, off_t offset)
+{
+	volatile char *mapped = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, offset);
+
+	MUST(mapped != MAP_FAILED);
+	mapped[0] = 1;
+	MUST(!madvise((void *)mapped, PAGE, MADV_PAGEOUT) && mapped[0] == 1);
+}
+
 /* The buffer is a mapping of this program's own file, which the write must not be charged to. */
 static void write_from_mapping(int fd, off_t offset)
 {
@@ -110,6 +120,7 @@ static const struct method {
 	{ "direct-read", O_RDONLY | O_DIRECT, read_page },
 	{ "ring-read", O_RDONLY | O_DIRECT, read_by_ring },
 	{ "mmap-read", O_RDONLY, read_mapped },
+	{ "swap", O_RDONLY, swap_mapped },
 };
 
 int main(int argc, char **argv)

@@ -485,7 +485,7 @@ void decode_plugging(struct decoder *decoder, const struct record *record)
 	struct disks *disks = decoder->disks;
 	struct row row;
 
-	if (!disks_shows_part_of(disks, event->disk) ||
+	if (!disks_show_part_of(disks, event->disk) ||
 	    !begin_event(decoder, record, unplug ? EVENT_BLOCK_UNPLUG : EVENT_BLOCK_PLUG,
 			 (struct subject){ VERDICT_KEEP }, &row))
 		return;

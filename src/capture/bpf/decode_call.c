@@ -132,7 +132,8 @@ static bool add_file_event(struct decoder *decoder, const struct record *record,
 	const struct pending_call *call = &thread->call;
 	type_id type = file_event_of(call->shape);
 
-	if (!decoder_wants(decoder, type) || record_has(record, RECORD_FOREIGN))
+	if (!decoder_wants(decoder, type) ||
+	    (record_has(record, RECORD_FOREIGN) && !disks_show_file(decoder->disks, &call->file)))
 		return false;
 	*row = decoder_add(decoder, record, type, thread->actor);
 	row_set(*row, FILE_RET, (uint64_t)ret);

@@ -65,9 +65,10 @@ uint64_t demand_events(const struct engine_context *context)
 	for (type_id type = 0; type < EVENT_FUNC_ENTRY; type++)
 		if (trace_type(context->trace, type)->wanted)
 			events |= BIT(type);
-	/* A device alone puts no task in scope. */
+	/* A device alone puts no task in scope. It does have files, which ownership follows. */
 	if (!request->all && !demand_is_for_processes(request))
-		events &= BLOCK_EVENTS;
+		events = (events & (BLOCK_EVENTS | FILE_EVENTS)) |
+			 (events & FILE_EVENTS ? NEEDS_OWNERS : 0);
 	if (events & BIT(EVENT_BLOCK_EXTENT) ||
 	    (demand_is_for_processes(request) && (events & BLOCK_EVENTS || request->sync)))
 		events |= NEEDS_OWNERS;

@@ -43,6 +43,7 @@ void disks_destroy(struct disks *disks)
 	VECTOR_FREE(disks->early_runs);
 	VECTOR_FREE(disks->callers);
 	map_free(&disks->named);
+	map_free(&disks->file_devices);
 	free(disks);
 }
 
@@ -171,7 +172,32 @@ static bool shows(const struct disks *disks, const struct disk_record *record)
 	       devices_contain(&disks->chosen, record->device);
 }
 
-bool disks_shows_part_of(const struct disks *disks, uint32_t disk)
+/* A file system is shown if it is on a chosen device, on a partition of one, or above one. */
+static bool is_on_chosen(const struct disks *disks, uint32_t device)
+{
+	struct device_list above = { 0 };
+
+	for (size_t i = 0; i < disks->chosen.count; i++)
+		devices_add_holders(disks->chosen.items[i], &above);
+	bool found = devices_contain(&disks->chosen, device) || devices_contain(&above, device) ||
+		     devices_contain(&disks->chosen, device_disk(device));
+
+	VECTOR_FREE(above);
+	return found;
+}
+
+bool disks_show_file(struct disks *disks, const struct file_use *file)
+{
+	if (disks->for_processes || !file->file_id)
+		return false;
+	uint64_t *known = map_at(&disks->file_devices, file->device, 0);
+
+	if (!*known)
+		*known = 1 + is_on_chosen(disks, file->device);
+	return *known - 1;
+}
+
+bool disks_show_part_of(const struct disks *disks, uint32_t disk)
 {
 	return !disks->chosen.count || devices_contain(&disks->chosen_disks, disk);
 }

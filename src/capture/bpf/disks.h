@@ -23,6 +23,7 @@ struct disks {
 	struct flights flights;
 	VECTOR(struct early_run) early_runs;
 	VECTOR(uint32_t) callers; /* tids of the scope that may be in a call that waits for I/O */
+	struct map file_devices;  /* whether a file system's device is shown, plus one */
 	struct map named;         /* the devices whose names are in the trace */
 	uint32_t last_named;
 	uint32_t losses;
@@ -55,4 +56,6 @@ void disks_call_ends(struct disks *disks, const struct thread *thread, int64_t r
 enum verdict disks_judge_io(struct disks *disks, struct io *io, const struct submission *bio);
 /* The verdict on an event that is tied to no I/O that the recorder knows. */
 enum verdict disks_judge_stray(const struct disks *disks, const struct disk_record *record);
-bool disks_shows_part_of(const struct disks *disks, uint32_t disk);
+/* Whether a file event belongs in the trace although its task is outside the scope. */
+bool disks_show_file(struct disks *disks, const struct file_use *file);
+bool disks_show_part_of(const struct disks *disks, uint32_t disk);

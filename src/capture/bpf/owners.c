@@ -67,6 +67,10 @@ static void age_files(struct owners *owners)
 
 void owners_note_file(struct owners *owners, const struct pending_call *call)
 {
+	if (owners->last_id == call->file.file_id && owners->last_path == call->path)
+		return;
+	owners->last_id = call->file.file_id;
+	owners->last_path = call->path;
 	if (owners->young.files.count >= GENERATION_FILES)
 		age_files(owners);
 	generation_put(&owners->young, call->file.file_id,

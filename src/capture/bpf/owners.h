@@ -47,6 +47,8 @@ struct owners {
 	bool for_processes; /* else every task counts as the scope's */
 	struct dirty_table dirty;
 	struct file_generation young, old;
+	uint64_t last_id; /* what was put into `young` last, which mostly comes again at once */
+	string_id last_path;
 	struct buffer text;
 };
 

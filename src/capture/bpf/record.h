@@ -229,8 +229,7 @@ enum task_flag {
 	TASK_INFO_IN_SCOPE = 1,
 	TASK_INFO_EXITING = 2,
 	TASK_INFO_KERNEL = 4,
-	TASK_INFO_RECORDER = 8,
-	TASK_INFO_ARMED = 16, /* comes into scope when it calls exec */
+	TASK_INFO_ARMED = 8, /* comes into scope when it calls exec */
 };
 
 /* Who a thread is. Ids are those of the initial pid namespace, but for `ns_pid`. */

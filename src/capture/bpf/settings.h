@@ -58,8 +58,9 @@ struct shared {
 	__u64 losses_told; /* the highest count in any RECORD_LOST */
 	__u64 rescues;     /* events that a spare program sent; see block.bpf.c */
 	__u32 recorder_pid;
-	__u32 everyone; /* the whole system is in scope from now on */
-	__u32 zero;
+	__u32 everyone;     /* the whole system is in scope from now on */
+	__u32 scope_writes; /* it has written to a file, so other writers may matter */
+	__u32 zero;         /* for the start of a count that the verifier must not follow */
 } __attribute__((aligned(CACHE_LINE)));
 
 /* What the task iterator does with a process that it finds in the map `targets`. */

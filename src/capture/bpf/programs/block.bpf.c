@@ -104,7 +104,7 @@ static __always_inline __u32 runner_flags(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 
-	if (is_recorder(task))
+	if (is_ktrail(task))
 		return RECORD_NO_TASK;
 	if (settings.owners != OWNERS_OF_SCOPE || task->flags & PF_KTHREAD)
 		return 0;

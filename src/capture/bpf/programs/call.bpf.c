@@ -58,8 +58,10 @@ static __noinline int drop_call(__u32 events)
 static __always_inline __u32 weigh(const struct call *call, const struct file_use *use,
 				   __u32 events)
 {
+	/* With only a device as the scope, every task is outside it, but its files are not. */
 	if (call->flags & RECORD_FOREIGN)
-		events = 0;
+		events = settings.owners == OWNERS_OF_ALL && call->returned && use->file_id &&
+			 call->shape & settings.file_events;
 	if (!(call->shape & CALL_WRITES) || !(use->flags & FILE_CACHED))
 		return events;
 	note_disk_loss();
@@ -246,14 +248,16 @@ static __always_inline int admit(__u32 shape, __u8 state, const struct task_stru
 
 	if (state_in_scope(state, task))
 		return 0;
-	if (settings.owners && shape & roles && !(shape & CALL_NAMELESS) && !is_recorder(task))
+	if (settings.owners && shape & roles && !(shape & CALL_NAMELESS) && !is_ktrail(task))
 		return RECORD_FOREIGN;
 	return NOT_ADMITTED;
 }
 
 static __always_inline bool is_ignored(__u8 state)
 {
-	return !(state & THREAD_IN_SCOPE) && !settings.whole_system && !settings.owners;
+	if (state & THREAD_IN_SCOPE || settings.whole_system)
+		return false;
+	return settings.owners == OWNERS_OF_SCOPE ? !shared.scope_writes : !settings.owners;
 }
 
 SEC("tp_btf/sys_enter")

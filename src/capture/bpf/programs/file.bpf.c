@@ -117,7 +117,8 @@ static __always_inline bool find_data(const struct call *call, struct file *file
 	if (!inode_is_followed(inode))
 		return !foreign;
 	use->file_id = inode_id(inode);
-	use->device = PEEK(PEEK(inode, i_sb), s_dev);
+	use->device = inode_format(inode) == S_IFBLK ? PEEK(PEEK(file, f_inode), i_rdev)
+						     : PEEK(PEEK(inode, i_sb), s_dev);
 	use->flags |= (open_flags & O_DIRECT ? 0 : FILE_CACHED) |
 		      (open_flags & O_DSYNC ? FILE_DURABLE : 0);
 	mark = dirtied_mark(use->file_id);

@@ -37,8 +37,11 @@ static __always_inline bool mark_writer(__u8 *mark, bool of_scope)
 
 	if (settings.owners == OWNERS_OF_SCOPE && !(marks & MARK_OF_SCOPE))
 		return false;
-	if (*mark != marks)
+	if (*mark != marks) {
 		*mark = marks;
+		if (!shared.scope_writes)
+			shared.scope_writes = true;
+	}
 	return true;
 }
 

@@ -73,6 +73,7 @@ struct inode {
 	unsigned long i_ino;
 	unsigned int i_nlink;
 	__u32 i_generation;
+	__u32 i_rdev;
 	__s64 i_size;
 	struct super_block *i_sb;
 	struct hlist_head i_dentry;

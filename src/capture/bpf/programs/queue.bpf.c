@@ -309,7 +309,7 @@ static __noinline int send_queue(__u64 *ctx, const struct disk_record *event, co
 	struct claim claim;
 
 	record = disk_claim(&claim, sizeof(*record), RECORD_QUEUE,
-			    is_recorder(bpf_get_current_task_btf()) ? RECORD_NO_TASK : 0,
+			    is_ktrail(bpf_get_current_task_btf()) ? RECORD_NO_TASK : 0,
 			    event->header.detail);
 	if (!record)
 		return 0;

@@ -44,9 +44,10 @@ static __always_inline __u32 info_flags(struct task_struct *task, const struct t
 	__u8 *state = thread_state(info->tid);
 	__u32 flags = 0;
 
-	if (info->pid == shared.recorder_pid)
-		flags |= TASK_INFO_RECORDER;
-	else if (settings.whole_system || (state && *state & THREAD_IN_SCOPE))
+	if (state && *state & THREAD_ARMED)
+		flags |= TASK_INFO_ARMED;
+	else if (settings.whole_system ? info->pid != shared.recorder_pid
+				       : state && *state & THREAD_IN_SCOPE)
 		flags |= TASK_INFO_IN_SCOPE;
 	if (kernel_flags & PF_EXITING)
 		flags |= TASK_INFO_EXITING;
@@ -144,8 +145,6 @@ int find_scope(struct bpf_iter__task *ctx)
 	*state |= search.mode == TARGET_AT_EXEC ? THREAD_ARMED : THREAD_IN_SCOPE;
 	describe_task(address, &info);
 	info.local_pid = pid_at_level((void *)address, search.level);
-	if (search.mode == TARGET_AT_EXEC)
-		info.flags |= TASK_INFO_ARMED;
 	bpf_seq_write(ctx->meta->seq, &info, sizeof(info));
 	return 0;
 }

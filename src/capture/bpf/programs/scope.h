@@ -49,7 +49,8 @@ static __always_inline bool state_in_scope(__u8 state, const struct task_struct 
 {
 	if (state & THREAD_IN_SCOPE)
 		return true;
-	return settings.whole_system && LOAD(shared.everyone) && !is_recorder(task);
+	return settings.whole_system && LOAD(shared.everyone) && !(state & THREAD_ARMED) &&
+	       !is_recorder(task);
 }
 
 static __always_inline bool in_scope(const struct task_struct *task)
@@ -57,6 +58,14 @@ static __always_inline bool in_scope(const struct task_struct *task)
 	__u8 *state = thread_state(task->pid);
 
 	return state && state_in_scope(*state, task);
+}
+
+/* The recorder, or its child that has yet to become the command. */
+static __always_inline bool is_ktrail(const struct task_struct *task)
+{
+	__u8 *state = thread_state(task->pid);
+
+	return is_recorder(task) || (state && *state & THREAD_ARMED);
 }
 
 static __always_inline void thread_forget(__u32 tid)

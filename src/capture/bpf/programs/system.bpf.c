@@ -62,7 +62,7 @@ static __always_inline int send_target(void *ctx, const __u32 kind, __u32 flags,
 /* Who preempted, woke or signalled a thread of the scope is part of that thread's story. */
 static __always_inline __u32 actor_flags(void)
 {
-	return is_recorder(bpf_get_current_task_btf()) ? RECORD_NO_TASK : 0;
+	return is_ktrail(bpf_get_current_task_btf()) ? RECORD_NO_TASK : 0;
 }
 
 SEC("tp_btf/sched_switch")

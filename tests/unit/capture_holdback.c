@@ -1,0 +1,101 @@
+/* Whatever the verdicts and whenever they come, the kept events come out once and in order. */
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include "base/units.h"
+#include "capture/bpf/holdback.h"
+#include "support/random_trace.h"
+
+#include <cmocka.h>
+
+#define EVENTS 200000
+#define OPEN_IDS 8
+
+struct run {
+	struct holdback holdback;
+	struct batch *out;
+	bool kept[EVENTS];
+	int64_t next, watermark; /* an event's time is its number */
+};
+
+static bool is_kept(uint64_t id)
+{
+	return id % 3;
+}
+
+static void check_output(struct run *run, int64_t limit)
+{
+	holdback_release(&run->holdback, run->out, &limit);
+	for (uint32_t i = 0; i < run->out->count; i++) {
+		while (!run->kept[run->next])
+			run->next++;
+		assert_int_equal(run->out->time[i], run->next);
+		assert_int_equal(row_get(batch_row(run->out, i), FAULT_ADDRESS), run->next++);
+		assert_in_range(run->out->time[i], run->watermark, limit - 1);
+	}
+	run->watermark = limit;
+	batch_clear(run->out);
+}
+
+static void kept_events_come_out_in_order(void **state)
+{
+	AUTO(trace_destroy) struct trace *trace = trace_create();
+	AUTO(batch_destroy) struct batch *out = batch_create(trace);
+	AUTO(free) struct run *run = NEW(struct run);
+	uint64_t seed = 1, oldest_id = 1;
+	struct batch *target = holdback_target(&run->holdback, run->out = out);
+
+	for (int64_t time = 0; time < EVENTS; time++) {
+		uint64_t id = oldest_id + random_next(&seed) % OPEN_IDS;
+		bool noted = time % 40000 < 20000 && random_next(&seed) % 500 == 0;
+
+		row_set(batch_add(target, EVENT_PAGE_FAULT, time, 0, ACTOR_NONE), FAULT_ADDRESS,
+			(uint64_t)time);
+		run->kept[time] = !noted || is_kept(id);
+		if (noted)
+			holdback_note(&run->holdback, id);
+		if (random_next(&seed) % 1000 == 0 || time >= EVENTS - OPEN_IDS) {
+			holdback_decide(&run->holdback, oldest_id,
+					is_kept(oldest_id) ? VERDICT_KEEP : VERDICT_DROP);
+			oldest_id++;
+		}
+		if (random_next(&seed) % 3000 == 0) {
+			check_output(run, time + 1);
+			target = holdback_target(&run->holdback, out);
+		}
+	}
+	while (run->watermark < TIME_MAX)
+		check_output(run, TIME_MAX);
+	assert_int_equal(run->next, EVENTS);
+	assert_int_equal(run->holdback.verdicts.count, 0);
+	holdback_free(&run->holdback);
+}
+
+static void a_verdict_that_never_comes_is_a_drop(void **state)
+{
+	AUTO(trace_destroy) struct trace *trace = trace_create();
+	AUTO(batch_destroy) struct batch *out = batch_create(trace);
+	AUTO_VALUE(holdback_free) struct holdback holdback = { 0 };
+	int64_t limit = 100;
+
+	batch_add(holdback_target(&holdback, out), EVENT_BLOCK_QUEUE, 10, 0, ACTOR_NONE);
+	holdback_note(&holdback, 1);
+	batch_add(out, EVENT_PAGE_FAULT, 20, 0, ACTOR_NONE);
+	assert_true(holdback_release(&holdback, out, &limit));
+	assert_int_equal(limit, 10);
+	assert_int_equal(out->count, 0);
+	limit = 2 * NS_PER_S;
+	assert_false(holdback_release(&holdback, out, &limit));
+	assert_int_equal(out->count, 1);
+	assert_int_equal(out->type[0], EVENT_PAGE_FAULT);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(kept_events_come_out_in_order),
+		cmocka_unit_test(a_verdict_that_never_comes_is_a_drop),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
