@@ -102,7 +102,7 @@ void devices_add_holders(uint32_t device, struct device_list *list)
 }
 
 /* The kernel's own name, such as "sda1" or "dm-0"; NULL if there is no such device. */
-static const char *kernel_name(uint32_t device, char link[PATH_MAX])
+static const char *kernel_name(uint32_t device, char link[static PATH_MAX])
 {
 	char path[SYSFS_PATH_MAX];
 	ssize_t length = readlink(in_sysfs(path, device, ""), link, PATH_MAX - 1);
