@@ -5,16 +5,24 @@ local top = tonumber(ktrail.args.top) or 20
 local interval = ktrail.args.interval or ktrail.info().live and "5s"
 local rows, by_key = {}, {}
 
-ktrail.on("block.extent", function(e)
-  if e.op ~= "read" and e.op ~= "write" then return end
-  local key = table.concat({e.device, e.kind, e.owner_task or "", e.owner_comm or ""}, " ")
+local function charge(e, kind, task, pid, comm)
+  if e.op ~= "read" and e.op ~= "write" or e.bytes == 0 then return end
+  local key = table.concat({e.device, kind, task or "", comm or ""}, " ")
   local row = by_key[key]
   if not row then
-    row = {device = e.device, kind = e.kind, task = e.owner_task, pid = e.owner_pid,
-           comm = e.owner_comm, read_bytes = 0, write_bytes = 0}
+    row = {device = e.device, kind = kind, task = task, pid = pid, comm = comm,
+           read_bytes = 0, write_bytes = 0}
     by_key[key], rows[#rows + 1] = row, row
   end
   row[e.op .. "_bytes"] = row[e.op .. "_bytes"] + e.bytes
+end
+
+ktrail.on("block.extent", function(e)
+  charge(e, e.kind, e.owner_task, e.owner_pid, e.owner_comm)
+end)
+-- Another tracer's file has no extents, and tells only who queued an I/O.
+ktrail.on("block.queue", function(e)
+  if not e.io then charge(e, e.rw:find("M") and "metadata" or "unknown", e.task, e.pid, e.comm) end
 end)
 
 local function show()

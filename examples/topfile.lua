@@ -17,6 +17,7 @@ ktrail.on("block.extent", function(e)
 end)
 
 ktrail.on("end", function()
+  if #rows == 0 then io.stderr:write("no I/O of files: only ktrail's own captures name them\n") end
   table.sort(rows, function(a, b)
     return a.read_bytes + a.write_bytes > b.read_bytes + b.write_bytes
   end)

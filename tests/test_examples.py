@@ -9,6 +9,8 @@ from slow_disk import MS, SECOND, Disk
 
 LIVE = pytest.mark.kernels("dev")
 USAGE = ("device", "kind", "read_bytes", "write_bytes")
+OWNERS = (*USAGE, "task", "pid", "comm")
+COUNTS = ("device", "action", "op", "rw", "count", "bytes")
 
 
 def example(name):
@@ -40,19 +42,17 @@ def recorded(module_kernel):
 
 @LIVE
 def test_countall(recorded):
-    keys = "device", "action", "op", "rw", "count", "bytes"
     rows = recorded.rows(*example("countall"))
-    assert table(rows, *keys) == table(recorded.rows("io", "count"), *keys)
+    assert table(rows, *COUNTS) == table(recorded.rows("io", "count"), *COUNTS)
 
 
 @LIVE
 def test_iotop(recorded):
-    keys = *USAGE, "task", "pid", "comm"
     rows = recorded.rows(*example("iotop"))
-    assert table(rows, *keys) == table(recorded.rows("io", "top"), *keys)
+    assert table(rows, *OWNERS) == table(recorded.rows("io", "top"), *OWNERS)
     assert (rows[0]["comm"], rows[0]["read_bytes"], rows[0]["write_bytes"]) == ("dd", 2**20, 2**20)
-    assert table(recorded.rows(*example("iotop"), "--arg", "interval=20ms"), *keys) == table(
-        recorded.rows("io", "top", "--interval", "20ms"), *keys)
+    rows = recorded.rows(*example("iotop"), "--arg", "interval=20ms")
+    assert table(rows, *OWNERS) == table(recorded.rows("io", "top", "--interval", "20ms"), *OWNERS)
 
 
 @LIVE
@@ -81,6 +81,14 @@ def test_traceread(recorded, name):
                for row in recorded.rows("io", "reads", "--file", name)]
     assert ours == builtin and ours[0][-1]
     assert all(step in calls[0][4] for step in ("block.issue", "block.complete", "q2c"))
+
+
+@pytest.mark.parametrize("sample", ["mixed", "stack", "flush"])
+def test_on_blktrace_files(ktrail, sample):
+    files = ROOT / "tests/samples/blktrace" / sample
+    for name, command, keys in (("countall", "count", COUNTS), ("iotop", "top", OWNERS)):
+        rows = ktrail.rows(*example(name), files)
+        assert table(rows, *keys) == table(ktrail.rows("io", command, files), *keys)
 
 
 def test_spectest(ktrail):
