@@ -22,7 +22,8 @@ ktrail.on("block.extent", function(e)
 end)
 -- Another tracer's file has no extents, and tells only who queued an I/O.
 ktrail.on("block.queue", function(e)
-  if not e.io then charge(e, e.rw:find("M") and "metadata" or "unknown", e.task, e.pid, e.comm) end
+  if e.io then return end
+  charge(e, e.rw:find("M") and "metadata" or "unknown", e.task, e.pid or e.tid, e.comm)
 end)
 
 local function show()

@@ -87,7 +87,7 @@ def test_traceread(recorded, name):
 def test_on_blktrace_files(ktrail, sample):
     files = ROOT / "tests/samples/blktrace" / sample
     for name, command, keys in (("countall", "count", COUNTS), ("iotop", "top", OWNERS)):
-        rows = ktrail.rows(*example(name), files)
+        rows = ktrail.rows(*example(name), "--arg", "top=100", files)
         assert table(rows, *keys) == table(ktrail.rows("io", command, files), *keys)
 
 

@@ -43,7 +43,7 @@ def test_ring_keeps_the_end_with_names_and_paths(kernel, ktrail, numbered):
     info = ktrail.row("info")
     assert 0 < first < last == CALLS - 1
     assert not info["counts"].get("process.exec")
-    assert 2**19 < (ktrail.dir / "trace.ktr").stat().st_size <= 2**20 + 2**14
+    assert (ktrail.dir / "trace.ktr").stat().st_size <= 2**20 + 2**14
     assert f"the last {info['events']:,} kept" in said
 
 

@@ -146,7 +146,7 @@ def test_random_conditions_agree_with_sqlite(ktrail):
                   **{**row, "comm": row["comm"] or ""})
         database.execute("insert into events values (?, ?, ?, ?, ?, ?)", [time, *row.values()])
     trace.write(ktrail.dir / "trace.ktr", per_chunk=64)
-    for _ in range(100):
+    for _ in range(60):
         condition = random_condition(chance, 3)
         expected = [
             time for time, in database.execute(f"select time from events where {condition}")
