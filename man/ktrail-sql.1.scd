@@ -82,7 +82,8 @@ history, and Ctrl-C stops a statement.
 	The same for ClickHouse.
 
 *TMPDIR*
-	Where piped or live input, and the indexes of large joins, are kept.
+	Where a copy of any input but a plain _.ktr_ file is kept, and the indexes
+	of large joins.
 
 # FILES
 

@@ -106,6 +106,12 @@ SAME_AS_A_PLAIN_TABLE = [
     " from syscall_entry e",
     "select count(*) from syscalls a right join syscalls b on a.ret = b.duration + 100",
     "select max(comm), min(syscall), count(distinct comm) from syscalls",
+    "select comm, syscall, count(*), sum(ret), max(rowid) from syscalls group by 1, 2",
+    "select event, cpu, tid, max(comm), min(time) from events where tid > 1 group by 1, 2, 3",
+    "select stack, syscall, count(arg0) from syscall_entry group by 1, 2 order by 2 desc limit 2",
+    "select syscall, count(*) from syscalls group by syscall order by syscall limit 2",
+    "select s.comm, count(*) from tasks t cross join syscalls s where t.tid + s.ret = 9 group by 1",
+    "select count(*) from (select op from block_issue group by 1)",
     "select rowid, ret from syscalls where time between 5000200000 and 5000202000",
 ]
 
@@ -225,12 +231,12 @@ def test_the_prompt_completes_and_remembers(ktrail, calls):
     converse(ktrail, (b"\033[A\033[A\n", b"45150"))
 
 
-@pytest.mark.kernels("dev", "6.12")
+@pytest.mark.kernels("dev")
 def test_live(kernel, ktrail):
     kernel.sh("ktrail sql \"select count(*) n from syscalls join tasks t using (task)"
               " where syscall = 'write' and t.path like '%/dd'\" --format csv -o writes"
               " -- dd if=/dev/zero of=/dev/null count=77 status=none\n"
-              "ktrail sql 'select count(*) > 0 from sched_switch' --format csv -o switches"
-              " -- sleep 0.01")
+              "ktrail sql 'select count(*) > 0 from sched_switch, sched__sched_process_exit'"
+              " --format csv -o switches -- sleep 0.01")
     assert (ktrail.dir / "writes").read_text() == "n\n77\n"
     assert (ktrail.dir / "switches").read_text().endswith("\n1\n")

@@ -65,3 +65,13 @@ def test_ios_agree_with_io_latency(ktrail, sample):
         twin, = [twin for twin in asked if twin["device"] == row["device"]]
         assert twin == {key: pytest.approx(row[key], rel=0.01) if key[0] == "p" else row[key]
                         for key in twin}
+
+
+def test_a_foreign_traces_tasks_are_the_same_in_every_table(ktrail):
+    path = ROOT / "tests/samples/trace-dat/syscalls-sched.dat.gz"
+    assert ktrail.row("sql", "select count(*) calls, sum(t.tid = s.tid) same"
+                      " from tasks t join syscalls s using (task)"
+                      " where t.comm = 'wl' and syscall = 'getppid'", path) == {
+        "calls": 1000, "same": 1000}
+    assert ktrail.row("sql", "select count(prev_prio) n from sched__sched_switch", path) == {
+        "n": 380}

@@ -1,4 +1,5 @@
 /* ktrail sql: queries a trace where it lies. */
+#include <ctype.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -51,14 +52,53 @@ static int read_script(struct buffer *script, struct error *err)
 	return 0;
 }
 
-/* A live query on sched_switch needs no -e. */
+static size_t word_length(const char *text)
+{
+	size_t length = 0;
+
+	while (isalnum((uint8_t)text[length]) || text[length] == '_')
+		length++;
+	return length;
+}
+
+static bool has_word(const char *query, const char *word)
+{
+	for (size_t length; *query; query += MAX(length, 1)) {
+		length = word_length(query);
+		if (length == strlen(word) && !strncasecmp(query, word, length))
+			return true;
+	}
+	return false;
+}
+
+/* A kernel has too many tracepoints to list, so its source defines those that are asked for. */
+static int declare_tracepoints(struct source *source, const char *query, struct error *err)
+{
+	for (size_t length; *query; query += MAX(length, 1)) {
+		length = word_length(query);
+		const char *split = memmem(query, length, "__", 2);
+
+		if (!split || split == query)
+			continue;
+		int system = (int)(split - query);
+		AUTO(free)
+		char *name = memory_format("%.*s:%.*s", system, query, (int)length - system - 2,
+					   split + 2);
+
+		if (source_declare(source, name, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/* A live query on sched_switch needs no -e. Kernel functions do need their -f. */
 static void capture_named_tables(struct reading *reading, const char *query)
 {
-	for (type_id id = 0; id < EVENT_FUNC_ENTRY; id++) {
-		AUTO(free) char *name = dataset_table_name(trace_type(reading->trace, id));
+	for (size_t id = 0; id < reading->trace->types.count; id++) {
+		AUTO(free) char *name = dataset_table_name(reading->trace->types.items[id]);
 
-		if (strcasestr(query, name))
-			pipeline_want(reading->pipeline, id, ALL_FIELDS);
+		if ((id < EVENT_FUNC_ENTRY || id >= BUILTIN_TYPES) && has_word(query, name))
+			pipeline_want(reading->pipeline, (type_id)id, ALL_FIELDS);
 	}
 }
 
@@ -67,6 +107,8 @@ static int answer(struct sql_args *args, const char *query, struct error *err)
 	AUTO(reading_close) struct reading *reading = reading_open(&args->read, err);
 
 	if (!reading || reading_open_output(reading, NULL, err) < 0)
+		return -1;
+	if (query && declare_tracepoints(reading->source, query, err) < 0)
 		return -1;
 	if (query && reading->trace->info.live)
 		capture_named_tables(reading, query);

@@ -28,10 +28,8 @@ struct dataset *reading_dataset(struct reading *reading, struct error *err)
 		.source = reading->source,
 		.pipeline = live ? reading->pipeline : NULL,
 		.paths = can_reopen(&reading->paths) ? &reading->paths : NULL,
-		.import = &reading->options->import,
 		.selection = &reading->selection,
-		/* The signal that ends a capture does not mean the work that follows. */
-		.stop = live ? NULL : reading->stop,
+		.stop = reading->stop,
 	};
 
 	if (live) {
@@ -39,7 +37,12 @@ struct dataset *reading_dataset(struct reading *reading, struct error *err)
 		for (type_id type = EVENT_PROCESS_SNAPSHOT; type_is_process(type); type++)
 			trace_want(reading->trace, type, ALL_FIELDS);
 	}
-	return dataset_open(&input, err);
+	struct dataset *dataset = dataset_open(&input, err);
+
+	/* The signal that ended a capture does not mean the work that follows. */
+	if (dataset && live && dataset->stop && *dataset->stop)
+		dataset->stop = NULL;
+	return dataset;
 }
 
 static void show_progress(const struct load_progress *progress)

@@ -14,10 +14,11 @@
 
 #define HISTORY_LINES 1000
 
-#define FUNCTIONS(X)                                                                               \
-	X(el_init)                                                                                 \
-	X(el_end) X(el_set) X(el_gets) X(el_source) X(el_line) X(el_insertstr) X(history_init)     \
-		X(history_end) X(history)
+/* clang-format off */
+#define FUNCTIONS(X) \
+	X(el_init) X(el_end) X(el_set) X(el_gets) X(el_source) X(el_line) X(el_insertstr) \
+	X(history_init) X(history_end) X(history)
+/* clang-format on */
 
 /* There is one terminal, and neither a signal handler nor libedit's callbacks take a context. */
 static struct {

@@ -17,6 +17,9 @@ struct lookup {
 	int places[COLUMNS_MAX]; /* the reverse */
 };
 
+/* The transaction stays open, which saves each search the locking. */
+static const char setup[] = "PRAGMA cache_size = -65536; PRAGMA journal_mode = OFF; BEGIN";
+
 DEFINE_AUTO(lookup_destroy, struct lookup)
 
 static void choose_columns(struct lookup *lookup, const struct scan_request *request)
@@ -120,14 +123,7 @@ struct lookup *lookup_create(struct dataset *dataset, const struct plan *plan, s
 	AUTO(lookup_destroy) struct lookup *lookup = NEW(struct lookup);
 
 	lookup->plan = plan;
-	if (sqlite3_open_v2("", &lookup->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL)) {
-		sqlite_error(lookup->db, err);
-		return NULL;
-	}
-	/* The transaction stays open, which saves each search the locking. */
-	if (sqlite_execute(lookup->db,
-			   "PRAGMA cache_size = -65536; PRAGMA journal_mode = OFF; BEGIN",
-			   err) < 0 ||
+	if (sqlite_connect("", setup, &lookup->db, err) < 0 ||
 	    copy_rows(lookup, dataset, err) < 0 || make_index(lookup, err) < 0 ||
 	    prepare_search(lookup, err) < 0) {
 		error_wrap(err, "indexing %s", plan->table->schema.name);

@@ -10,6 +10,7 @@
 
 #include <math.h>
 
+#include "sql/grouping.h"
 #include "sql/lookup.h"
 
 /* What the terms whose values vary say of one column. */
@@ -63,16 +64,35 @@ static void take_terms(struct plan *plan, sqlite3_index_info *info, unsigned *bo
 }
 
 /* With the order kept, "the last event before this one" is one step in the index. */
-static void take_order(struct plan *plan, sqlite3_index_info *info, bool has_equality)
+static void take_order(struct plan *plan, sqlite3_index_info *info)
 {
 	int column = info->nOrderBy == 1 ? info->aOrderBy[0].iColumn : -1;
 
 	if (column < 0 || sqlite3_vtab_distinct(info) ||
-	    (plan->range_column < 0 ? !has_equality : plan->range_column != column))
+	    (plan->range_column >= 0 && plan->range_column != column))
 		return;
 	plan->range_column = column;
 	info->orderByConsumed = plan->ordered = true;
 	plan->descending = info->aOrderBy[0].desc;
+}
+
+/* Only for a plain scan of the whole table: rows outside a window should not even be read. */
+static void take_groups(struct plan *plan, sqlite3_index_info *info)
+{
+	if (sqlite3_vtab_distinct(info) != 1 || info->nOrderBy > PLAN_KEYS_MAX)
+		return;
+	for (int i = 0; i < plan->term_count; i++)
+		if (plan->terms[i].column == KEY_TIME)
+			return;
+	for (int i = 0; i < info->nOrderBy; i++) {
+		plan->keys[i] = info->aOrderBy[i].iColumn;
+		if (info->aOrderBy[i].desc || !grouping_takes_key(plan->table, plan->keys[i]))
+			return;
+	}
+	if (info->nOrderBy && grouping_takes_columns(plan->table, plan->columns)) {
+		plan->key_count = info->nOrderBy;
+		info->orderByConsumed = true;
+	}
 }
 
 struct plan *plan_choose(const struct data_table *table, sqlite3_index_info *info)
@@ -95,7 +115,10 @@ struct plan *plan_choose(const struct data_table *table, sqlite3_index_info *inf
 	}
 	if (range)
 		rows = range == BOUND_BOTH ? sqrt(rows) / 4 : rows * 0.6;
-	take_order(plan, info, has_equality);
+	if (range || has_equality)
+		take_order(plan, info);
+	else
+		take_groups(plan, info);
 	info->estimatedRows = (sqlite3_int64)rows + 1;
 	info->estimatedCost = rows + log2(all) + 1;
 	return plan;
@@ -106,6 +129,8 @@ void plan_destroy(struct plan *plan)
 	for (size_t i = 0; i < plan->scans.count; i++)
 		scan_close(plan->scans.items[i]);
 	VECTOR_FREE(plan->scans);
+	if (plan->grouping)
+		grouping_destroy(plan->grouping);
 	if (plan->lookup)
 		lookup_destroy(plan->lookup);
 	free(plan);

@@ -6,6 +6,7 @@
 #include "export/tables/scan.h"
 
 #define PLAN_TERMS_MAX 16
+#define PLAN_KEYS_MAX 6
 
 /* A comparison of a column with a value, which comes as an argument of each search. */
 struct term {
@@ -18,13 +19,15 @@ struct plan {
 	uint64_t columns; /* as in a scan_request */
 	struct term terms[PLAN_TERMS_MAX];
 	int term_count;
-	int range_column;         /* the one that an index should end in, or -1 */
-	bool ordered, descending; /* by the range column */
+	int range_column;                   /* the one that an index should end in, or -1 */
+	bool ordered, descending;           /* by the range column */
+	int keys[PLAN_KEYS_MAX], key_count; /* the columns that rows come grouped by */
 
 	/* What running it has made, which lives until the statement ends. */
 	unsigned searches;
 	VECTOR(struct scan *) scans;
 	struct lookup *lookup;
+	struct grouping *grouping;
 };
 
 /* Chooses among the constraints on offer, and tells SQLite of the choice and its cost. */

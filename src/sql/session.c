@@ -32,12 +32,8 @@ struct session *session_open(struct dataset *dataset, struct output *out, const 
 	AUTO(session_close) struct session *session = NEW(struct session);
 
 	*session = (struct session){ dataset, out, style };
-	if (sqlite3_open_v2(":memory:", &session->db,
-			    SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX,
-			    NULL)) {
-		sqlite_error(session->db, err);
+	if (sqlite_connect(":memory:", "", &session->db, err) < 0)
 		return NULL;
-	}
 	sqlite3_progress_handler(session->db, STEPS_BETWEEN_LOOKS, is_stopped, dataset);
 	functions_register(session->db);
 	session->tables = virtual_tables_create(session->db, dataset);

@@ -4,6 +4,7 @@
  */
 #include "sql/virtual_tables.h"
 
+#include "sql/grouping.h"
 #include "sql/lookup.h"
 
 /* Each table is a module of its own, which SQLite connects to only when a query names it. */
@@ -27,7 +28,7 @@ struct virtual_table {
 struct table_cursor {
 	sqlite3_vtab_cursor base;
 	struct plan *plan;
-	struct scan *scan; /* NULL if the plan's lookup has the rows */
+	struct scan *scan; /* NULL if the plan's grouping or lookup has the rows */
 	bool ended;
 	struct error err;
 };
@@ -98,8 +99,10 @@ static int cursor_close(sqlite3_vtab_cursor *base)
 static int cursor_next(sqlite3_vtab_cursor *base)
 {
 	struct table_cursor *cursor = cursor_of(base);
-	int more = cursor->scan ? scan_next(cursor->scan, &cursor->err)
-				: lookup_next(cursor->plan->lookup, &cursor->err);
+	struct plan *plan = cursor->plan;
+	int more = cursor->scan     ? scan_next(cursor->scan, &cursor->err)
+		   : plan->grouping ? grouping_next(plan->grouping)
+				    : lookup_next(plan->lookup, &cursor->err);
 
 	cursor->ended = more <= 0;
 	return more < 0 ? failed(cursor) : SQLITE_OK;
@@ -114,6 +117,19 @@ static int begin_scan(struct table_cursor *cursor, struct scan_request request)
 	if (!cursor->scan)
 		return -1;
 	*VECTOR_ADD(cursor->plan->scans) = cursor->scan;
+	return 0;
+}
+
+static int begin_grouping(struct table_cursor *cursor)
+{
+	struct plan *plan = cursor->plan;
+
+	if (!plan->grouping && begin_scan(cursor, plan_request(plan, NULL)) == 0)
+		plan->grouping = grouping_create(plan, cursor->scan, &cursor->err);
+	cursor->scan = NULL;
+	if (!plan->grouping)
+		return -1;
+	grouping_rewind(plan->grouping);
 	return 0;
 }
 
@@ -136,10 +152,15 @@ static int cursor_filter(sqlite3_vtab_cursor *base, int number, const char *unus
 {
 	struct table_cursor *cursor = cursor_of(base);
 	struct plan *plan = cursor->plan = binding_of(base->pVtab)->all->plans.items[number];
-	bool streams = !plan->searches++ && !plan->ordered;
+	int result;
 
-	if ((streams ? begin_scan(cursor, plan_request(plan, arguments))
-		     : begin_lookup(cursor, arguments)) < 0)
+	if (plan->key_count)
+		result = begin_grouping(cursor);
+	else if (!plan->searches++ && !plan->ordered)
+		result = begin_scan(cursor, plan_request(plan, arguments));
+	else
+		result = begin_lookup(cursor, arguments);
+	if (result < 0)
 		return failed(cursor);
 	return cursor_next(base);
 }
@@ -152,14 +173,16 @@ static int cursor_eof(sqlite3_vtab_cursor *base)
 static int cursor_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int column)
 {
 	struct table_cursor *cursor = cursor_of(base);
+	const struct plan *plan = cursor->plan;
 	struct scan *scan = cursor->scan;
 
-	if (!scan) {
-		sqlite3_result_value(result, lookup_value(cursor->plan->lookup, column));
+	if (!scan && !plan->grouping) {
+		sqlite3_result_value(result, lookup_value(plan->lookup, column));
 		return SQLITE_OK;
 	}
-	enum db_type type = scan->request.table->schema.columns.items[column].type;
-	struct cell cell = scan_cell(scan, (unsigned)column);
+	enum db_type type = plan->table->schema.columns.items[column].type;
+	struct cell cell =
+		scan ? scan_cell(scan, (unsigned)column) : grouping_cell(plan->grouping, column);
 
 	if (!cell.present)
 		sqlite3_result_null(result);
@@ -170,8 +193,9 @@ static int cursor_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int
 				    SQLITE_TRANSIENT);
 	else
 		sqlite3_result_text(result, cell.text.data, (int)cell.text.length,
-				    scan_is_fleeting(scan, (unsigned)column) ? SQLITE_TRANSIENT
-									     : SQLITE_STATIC);
+				    scan && scan_is_fleeting(scan, (unsigned)column)
+					    ? SQLITE_TRANSIENT
+					    : SQLITE_STATIC);
 	return SQLITE_OK;
 }
 
@@ -207,7 +231,9 @@ static int cursor_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
 
 	if (windowed && leave_window(cursor) < 0)
 		return failed(cursor);
-	*rowid = scan ? (int64_t)cursor->scan->rows : lookup_rowid(cursor->plan->lookup);
+	*rowid = scan                     ? (int64_t)cursor->scan->rows
+		 : cursor->plan->grouping ? grouping_rowid(cursor->plan->grouping)
+					  : lookup_rowid(cursor->plan->lookup);
 	return SQLITE_OK;
 }
 

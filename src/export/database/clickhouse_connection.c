@@ -16,12 +16,11 @@
 /* An answer comes whole or as an error, and rows are on their shards when an INSERT returns. */
 #define SETTINGS "wait_end_of_query=1&insert_distributed_sync=1"
 
-#define FUNCTIONS(X)                                                                               \
-	X(curl_easy_init)                                                                          \
-	X(curl_easy_setopt)                                                                        \
-	X(curl_easy_perform)                                                                       \
-	X(curl_easy_getinfo) X(curl_easy_cleanup) X(curl_easy_strerror) X(curl_easy_escape)        \
-		X(curl_free)
+/* clang-format off */
+#define FUNCTIONS(X) \
+	X(curl_easy_init) X(curl_easy_setopt) X(curl_easy_perform) X(curl_easy_getinfo) \
+	X(curl_easy_cleanup) X(curl_easy_strerror) X(curl_easy_escape) X(curl_free)
+/* clang-format on */
 
 struct clickhouse_connection {
 	struct {

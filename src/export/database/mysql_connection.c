@@ -22,12 +22,12 @@
 #define MYSQL_LOCAL_FILES_DISABLED 3948
 #define MYSQL_LOCAL_FILE_REJECTED 2068
 
-#define FUNCTIONS(X)                                                                               \
-	X(mysql_init)                                                                              \
-	X(mysql_options)                                                                           \
-	X(mysql_real_connect)                                                                      \
-	X(mysql_close) X(mysql_real_query) X(mysql_error) X(mysql_errno) X(mysql_affected_rows)    \
-		X(mysql_warning_count) X(mysql_set_local_infile_handler)
+/* clang-format off */
+#define FUNCTIONS(X) \
+	X(mysql_init) X(mysql_options) X(mysql_real_connect) X(mysql_close) X(mysql_real_query) \
+	X(mysql_error) X(mysql_errno) X(mysql_affected_rows) X(mysql_warning_count) \
+	X(mysql_set_local_infile_handler)
+/* clang-format on */
 
 struct mysql_connection {
 	struct {

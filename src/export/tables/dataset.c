@@ -1,4 +1,8 @@
-/* Surveys a trace, keeps it where it can be opened again, and lists its tables. */
+/*
+ * Keeps a trace where it can be opened again, and lists its tables. Another tracer's files are
+ * copied too: only reading them through tells their tables, and their tasks might be numbered
+ * differently under each demand, which would spoil joins.
+ */
 #include "export/tables/dataset.h"
 
 #include <ctype.h>
@@ -6,6 +10,7 @@
 #include <strings.h>
 #include <xxhash.h>
 
+#include "base/input.h"
 #include "event/keys.h"
 #include "export/tables/census.h"
 #include "store/writer.h"
@@ -21,7 +26,6 @@ static int open_spool(struct dataset *dataset, struct error *err)
 	dataset->spool->name = memory_copy_string("the trace's temporary copy");
 	snprintf(dataset->spool_path, sizeof(dataset->spool_path), "/proc/self/fd/%d", fd);
 	*VECTOR_ADD(dataset->paths) = dataset->spool_path;
-	dataset->import = (struct import_options){ 0 };
 	return 0;
 }
 
@@ -39,16 +43,15 @@ static int read_through(struct dataset *dataset, struct pipeline *pipeline,
 			return error_set(err, "interrupted");
 		for (uint32_t i = 0; !counted && i < batch->first_result; i++)
 			trace_type(trace, batch->type[i])->total++;
-		if (writer && ktr_writer_add(writer, batch, err) < 0)
+		if (ktr_writer_add(writer, batch, err) < 0)
 			return -1;
 	}
 	return more;
 }
 
-static int survey(struct dataset *dataset, const struct dataset_input *input, struct error *err)
+static int spool(struct dataset *dataset, const struct dataset_input *input, struct error *err)
 {
 	AUTO(pipeline_destroy) struct pipeline *own = NULL;
-	AUTO(ktr_writer_destroy) struct ktr_writer *writer = NULL;
 
 	if (!input->pipeline) {
 		own = pipeline_create(input->source, NULL, err);
@@ -56,13 +59,15 @@ static int survey(struct dataset *dataset, const struct dataset_input *input, st
 			return -1;
 		pipeline_want_matching(own, NULL);
 	}
-	if (dataset->spool)
-		writer = ktr_writer_create(dataset->trace, dataset->spool);
-	if (read_through(dataset, own ? own : input->pipeline, writer, err) < 0)
+	if (open_spool(dataset, err) < 0)
 		return -1;
-	if (writer && ktr_writer_finish(writer, err) < 0)
+	AUTO(ktr_writer_destroy)
+	struct ktr_writer *writer = ktr_writer_create(dataset->trace, dataset->spool);
+
+	if (read_through(dataset, own ? own : input->pipeline, writer, err) < 0 ||
+	    ktr_writer_finish(writer, err) < 0)
 		return -1;
-	return writer ? output_finish(dataset->spool, err) : 0;
+	return output_finish(dataset->spool, err);
 }
 
 char *dataset_table_name(const struct event_type *type)
@@ -149,15 +154,14 @@ struct dataset *dataset_open(const struct dataset_input *input, struct error *er
 	AUTO(dataset_close) struct dataset *dataset = NEW(struct dataset);
 
 	dataset->trace = input->source->trace;
-	dataset->import = *input->import;
 	dataset->selection = input->selection;
 	dataset->stop = input->stop;
-	for (size_t i = 0; input->paths && i < input->paths->count; i++)
-		*VECTOR_ADD(dataset->paths) = input->paths->items[i];
-	if (!input->paths && open_spool(dataset, err) < 0)
+	if (input->paths && dataset->trace->info.surveyed) {
+		for (size_t i = 0; i < input->paths->count; i++)
+			*VECTOR_ADD(dataset->paths) = input->paths->items[i];
+	} else if (spool(dataset, input, err) < 0) {
 		return NULL;
-	if ((dataset->spool || !dataset->trace->info.surveyed) && survey(dataset, input, err) < 0)
-		return NULL;
+	}
 	list_tables(dataset);
 	return TAKE(dataset);
 }

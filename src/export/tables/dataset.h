@@ -1,6 +1,6 @@
 /*
  * A trace as a set of tables that can be read any number of times. Each scan opens the files anew,
- * so that its demand is its own. What cannot be opened twice is first copied to a temporary file.
+ * so that its demand is its own. Any input but plain .ktr files is first copied to a temporary one.
  */
 #pragma once
 
@@ -9,7 +9,6 @@
 #include "analysis/pipeline.h"
 #include "export/table.h"
 #include "export/tables/schema.h"
-#include "import/importer.h"
 
 enum table_content {
 	/* The columns are the common keys, and then all of the type's fields, in their order. */
@@ -36,7 +35,6 @@ struct dataset {
 	struct census *census;             /* see census.h */
 
 	struct words paths;
-	struct import_options import;
 	const struct selection *selection;
 	struct output *spool;
 	char spool_path[32];
@@ -47,7 +45,6 @@ struct dataset_input {
 	struct source *source;     /* open, and not read yet */
 	struct pipeline *pipeline; /* for a live source, with the demand to capture; else NULL */
 	const struct words *paths; /* what would open the source again, or NULL */
-	const struct import_options *import;
 	const struct selection *selection;
 	const volatile sig_atomic_t *stop;
 };

@@ -2,6 +2,7 @@
 #include "export/tables/pass.h"
 
 #include "base/digits.h"
+#include "import/importer.h"
 
 static int64_t offset_from(int64_t start, int64_t time)
 {
@@ -51,11 +52,12 @@ struct pass *pass_open(struct dataset *dataset, int64_t first, int64_t last, str
 	pass->trace = trace_create();
 	if (define_types(pass, err) < 0)
 		return NULL;
-	pass->source = import_open(pass->trace, &dataset->paths, &dataset->import, err);
+	pass->source =
+		import_open(pass->trace, &dataset->paths, &(struct import_options){ 0 }, err);
 	if (!pass->source)
 		return NULL;
-	/* Whatever a survey met has been said. Without one, damage shows only now. */
-	if (model->info.surveyed && !model->info.damaged && !dataset->spool)
+	/* Damage inside a chunk shows only when it is read, and is said once. */
+	if (!model->info.damaged)
 		pass->trace->on_warning = model->on_warning;
 	pass->selection = *dataset->selection;
 	narrow_window(&pass->selection, model->info.start, first, last);

@@ -31,6 +31,14 @@ string_id pass_type_name(struct pass *pass, type_id type);
 /* "MAJOR,MINOR". */
 string_id pass_device_name(struct pass *pass, uint64_t device);
 
+/* Unlike cell_name, never null, and with the name's id for its number. */
+static inline struct cell name_cell(const struct trace *trace, uint64_t id)
+{
+	const struct string *name = trace_string(trace, id);
+
+	return (struct cell){ true, id, { name->text, name->length } };
+}
+
 /* Text lives as long as the pass, except that of a blob, which lives as long as the batch. */
 static inline struct cell pass_key(struct pass *pass, const struct batch *batch, uint32_t event,
 				   enum common_key key)
@@ -41,7 +49,7 @@ static inline struct cell pass_key(struct pass *pass, const struct batch *batch,
 		return (struct cell){ 0 };
 	if (key < KEY_COMM)
 		return cell_number(value);
-	return cell_name(pass->trace,
+	return name_cell(pass->trace,
 			 key == KEY_COMM ? value : pass_type_name(pass, (type_id)value));
 }
 
@@ -53,8 +61,10 @@ static inline struct cell pass_field(struct pass *pass, const struct batch *batc
 	uint64_t value = row_value(row, field);
 
 	if (kind == FIELD_DEVICE)
-		return cell_name(pass->trace, pass_device_name(pass, value));
-	if (kind_is_name(kind) || kind_is_blob(kind))
+		return name_cell(pass->trace, pass_device_name(pass, value));
+	if (kind_is_name(kind))
+		return name_cell(pass->trace, value);
+	if (kind_is_blob(kind))
 		return (struct cell){ true, 0, batch_text(batch, kind, value) };
 	return cell_number(value);
 }

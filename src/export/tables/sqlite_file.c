@@ -90,11 +90,9 @@ static int begin(struct sqlite_file *file, struct error *err)
 	/* SQLite would take a name that begins with "file:" for a URI. */
 	AUTO(free) char *path = memory_format("%s%s", *temporary == '/' ? "" : "./", temporary);
 
-	if (sqlite3_open_v2(path, &file->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL))
-		return sqlite_error(file->db, err);
 	/* A file that is thrown away on failure needs no journal. */
-	return sqlite_execute(file->db,
-			      "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; BEGIN", err);
+	return sqlite_connect(path, "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; BEGIN",
+			      &file->db, err);
 }
 
 struct table_writer *sqlite_file_open(const char *path, struct error *err)

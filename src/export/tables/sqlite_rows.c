@@ -16,6 +16,20 @@ int sqlite_execute(sqlite3 *db, const char *sql, struct error *err)
 	return sqlite3_exec(db, sql, NULL, NULL, NULL) == SQLITE_OK ? 0 : sqlite_error(db, err);
 }
 
+int sqlite_connect(const char *path, const char *setup, sqlite3 **db, struct error *err)
+{
+	static bool configured;
+
+	/* Counting memory takes a lock for each allocation. */
+	if (!configured)
+		sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+	configured = true;
+	if (sqlite3_open_v2(path, db,
+			    SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL))
+		return sqlite_error(*db, err);
+	return sqlite_execute(*db, setup, err);
+}
+
 sqlite3_stmt *sqlite_rows_begin(sqlite3 *db, const struct db_table *table, struct error *err)
 {
 	AUTO_VALUE(buffer_free) struct buffer sql = { 0 };
