@@ -6,13 +6,13 @@
 #include "store/reach.h"
 
 /*
- * Events are taken in slices, and a chunk ends once it weighs enough. A slice adds at most about
- * SLICE_TEXT_BYTES each of names, blobs and numbers, which keeps a chunk under its cap.
+ * Events are taken in slices, and a chunk ends once it weighs enough. A slice adds at most about a
+ * quarter of that each in names, blobs and numbers, which keeps a chunk under its cap.
  */
-#define WEIGHT_USUAL (8 << 20)
-#define WEIGHT_MAX (9 << 20)
+#define WEIGHT_MAX (8 << 20)
+#define WEIGHT_MIN (32 << 10)
+#define EVENT_WEIGHT_MAX (FIELDS_MAX * VARINT_MAX)
 #define SLICE_EVENTS 2048
-#define SLICE_TEXT_BYTES (2 << 20)
 #define RECENT_KEYS 256
 
 struct pending_type {
@@ -32,7 +32,7 @@ struct key {
 struct encoder {
 	struct trace *trace;
 	struct span span;
-	size_t weight;
+	size_t weight, enough_weight;
 	int64_t base_time, last_time;
 	VECTOR(struct pending_type *) by_type;
 	VECTOR(struct type_count) counts; /* by number */
@@ -52,7 +52,13 @@ struct encoder *encoder_create(struct trace *trace)
 
 	encoder->trace = trace;
 	encoder->span = span_empty(0, TIME_MIN);
+	encoder->enough_weight = WEIGHT_MAX;
 	return encoder;
+}
+
+void encoder_fit(struct encoder *encoder, uint64_t room)
+{
+	encoder->enough_weight = MAX(WEIGHT_MIN, MIN(room / 4, WEIGHT_MAX));
 }
 
 void encoder_destroy(struct encoder *encoder)
@@ -223,16 +229,17 @@ static size_t slice_room(const struct encoder *encoder, const struct batch *batc
 {
 	const struct names *names = &encoder->trace->names;
 	size_t weight = encoder->weight + encoder->names.stream.size, events = encoder->span.events;
-	size_t longest = names->bytes > SLICE_TEXT_BYTES ? names->longest : 0;
+	size_t share = encoder->enough_weight / 4,
+	       longest = names->bytes > share ? names->longest : 0;
 
 	/* Extents may run a chunk over, to stay with their block.queue, whose owner they tell. */
-	if (events >= CHUNK_EVENTS_USUAL || weight >= WEIGHT_USUAL)
+	if (events >= CHUNK_EVENTS_USUAL || weight >= encoder->enough_weight)
 		return batch->type[next] == EVENT_BLOCK_EXTENT && events < CHUNK_EVENTS_MAX &&
-		       weight < WEIGHT_MAX;
-	if (batch->blobs.size > SLICE_TEXT_BYTES)
+		       weight < encoder->enough_weight + share / 2;
+	if (batch->blobs.size > share)
 		return 1;
 	return MIN(MIN(SLICE_EVENTS, CHUNK_EVENTS_USUAL - events),
-		   1 + SLICE_TEXT_BYTES / FIELDS_MAX / (longest + 1));
+		   1 + share / (EVENT_WEIGHT_MAX + FIELDS_MAX * longest));
 }
 
 uint32_t encoder_add(struct encoder *encoder, const struct batch *batch, uint32_t first)

@@ -24,6 +24,8 @@ struct encoded {
 struct encoder *encoder_create(struct trace *trace);
 void encoder_destroy(struct encoder *encoder);
 
+/* Keeps chunks a small part of this many bytes. */
+void encoder_fit(struct encoder *encoder, uint64_t room);
 /* Takes events from `first` on until the chunk is full. Returns the first that it did not take. */
 uint32_t encoder_add(struct encoder *encoder, const struct batch *batch, uint32_t first);
 /* Ends the chunk, which may be empty. The result is good until the next call. */

@@ -96,6 +96,8 @@ struct ktr_writer *ktr_writer_open(struct trace *trace, const char *path,
 
 	writer->path = memory_copy_string(path);
 	writer->limits = *limits;
+	if (limits->ring_bytes || limits->rotate_bytes)
+		encoder_fit(writer->encoder, MAX(limits->ring_bytes, limits->rotate_bytes));
 	if (limits->ring_bytes)
 		writer->ring = chunk_ring_create(limits->ring_bytes);
 	if (limits->rotate_bytes && set_earlier_parts_aside(path, err) < 0)
