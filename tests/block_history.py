@@ -215,7 +215,8 @@ class History:
                       from_sector=start, **remap)
             self.emit("A", upper, tid, device=DISK, sector=target + PARTITION_START,
                       from_device=PARTITION, from_sector=target, **remap)
-            lower.append(self.queue(DISK, rw, target + PARTITION_START, sectors, tid, upper, number))
+            target += PARTITION_START
+            lower.append(self.queue(DISK, rw, target, sectors, tid, upper, number))
             if start + sectors < sector + 64:
                 self.emit("X", upper, tid, io=upper.id, sectors=32, split_sector=start + 32)
         for request in [self.getrq(io) for io in lower]:

@@ -159,8 +159,8 @@ def test_a_report_says_what_blktrace_lacks(ktrail, command, lack):
 
 def test_completions_are_selected_by_the_task_that_queued(ktrail):
     rows = ktrail.rows("io", "count", "--pid", "294", SAMPLES / "mixed")
-    assert {(row["op"], row["count"]) for row in rows if row["action"] in ("issue", "complete")} == \
-        {("discard", 100)}
+    assert [(row["op"], row["count"]) for row in rows if row["action"] in ("issue", "complete")] \
+        == [("discard", 100)] * 2
 
 
 def test_a_device_is_selected_by_its_files_name(ktrail):

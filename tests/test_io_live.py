@@ -65,8 +65,10 @@ def live(kernel, command):
 
 
 @pytest.mark.kernels("dev")
-def test_latency_counts_each_direct_read(kernel):
-    rows = live(kernel, "latency --format json -d $disk -- page_io me direct-read $file 0 4 50")
+@pytest.mark.parametrize("engine", ["bpf", "ftrace"])
+def test_latency_counts_each_direct_read(kernel, engine):
+    rows = live(kernel, f"latency --format json --engine {engine} -d $disk -- "
+                        "page_io me direct-read $file 0 4 50")
     stages = {row["stage"]: row for row in rows}
     assert pick([stages[name] for name in ("q2d", "d2c", "q2c")], "device", "count") == \
         [(note(kernel, "device"), 50)] * 3
@@ -84,7 +86,8 @@ def test_reads_cause_all_of_the_files_io_once(kernel):
     assert where(calls[0]["ios"], caused=True, waited=True, offset=0)
     assert sum(not call["events"] for call in calls) > 200
     for call in calls:
-        assert all(0 <= event["time"] - call["time"] <= call["duration"] for event in call["events"])
+        for event in call["events"]:
+            assert 0 <= event["time"] - call["time"] <= call["duration"]
 
 
 @pytest.mark.kernels("dev")

@@ -108,8 +108,9 @@ def test_intervals_are_half_open_and_count_from_the_start(ktrail, trace):
     for queued in (0, 10 * MS - 1, 10 * MS, 45 * MS):
         trace.io(queued, 47 * MS, READER, "read", data(512, READER, "/a"))
     for command in ("top", "files"):
-        assert answer(ktrail, trace, command, "--interval", "10ms", keys="start end read_bytes") == [
-            (0, 10 * MS, 1024), (10 * MS, 20 * MS, 512), (40 * MS, 47 * MS + 1, 512)]
+        rows = answer(ktrail, trace, command, "--interval", "10ms", keys="start end read_bytes")
+        assert rows == [(0, 10 * MS, 1024), (10 * MS, 20 * MS, 512),
+                        (40 * MS, 47 * MS + 1, 512)]
         assert "start" not in ktrail.row("io", command)
 
 

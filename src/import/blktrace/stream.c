@@ -8,7 +8,6 @@
 #include "import/blktrace/reorder.h"
 
 #define DAMAGES_SHOWN 5
-#define READ_SIZE (64 << 10)
 
 static uint64_t stream_offset(const struct blk_stream *stream)
 {
@@ -19,7 +18,7 @@ static uint64_t stream_offset(const struct blk_stream *stream)
 static bool refill(struct blk_stream *stream, size_t size)
 {
 	input_consume(stream->in, stream->window_size - cursor_left(&stream->window));
-	stream->window = input_peek(stream->in, stream->in->seekable ? MAX(size, READ_SIZE) : size);
+	stream->window = input_peek(stream->in, size);
 	stream->window_size = cursor_left(&stream->window);
 	return stream->window_size >= size;
 }
