@@ -91,6 +91,17 @@ def test_reads_cause_all_of_the_files_io_once(kernel):
 
 
 @pytest.mark.kernels("dev")
+def test_reads_keep_their_events_while_the_history_turns_over(kernel):
+    with_disks(kernel, """
+        new_disk 40M
+        ktrail record -e file,block --buffer 64M -- \\
+            dd if=$disk of=/dev/null bs=512 iflag=direct status=none
+        ktrail io reads --file $disk | grep -c ' complete .*q2c=.*caused, waited for' >count
+    """)
+    assert int(note(kernel, "count")) == 40 * MIB // 512
+
+
+@pytest.mark.kernels("dev")
 def test_live_top_has_intervals(kernel):
     rows = live(kernel, "top --format json -d $disk -- page_io reader read $file 0 1 256")
     assert sum(row["read_bytes"] for row in where(rows, comm="reader")) == MIB
