@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-pytestmark = pytest.mark.kernels("dev", "6.12")
+# What a terminal shows does not depend on the kernel.
+pytestmark = pytest.mark.kernels("dev")
 
 # `await NAME PATTERN` waits until the screen matches, and keeps it as NAME.txt. While the test
 # runs, "alpha" reads from a loop device and "omega" writes eight times as much to it.
@@ -39,7 +40,6 @@ keep_busy() {
     done
 }
 
-[ -e /dev/loop-control ] || modprobe loop
 truncate -s 16M "$scratch/image"
 mkfs.ext4 -q "$scratch/image"
 mkdir "$scratch/disk"
