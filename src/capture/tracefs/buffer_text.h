@@ -15,5 +15,5 @@ struct buffer_text *buffer_text_read(const struct instance *instance, struct tra
 struct buffer_text *buffer_text_parse(struct cursor text, struct cursor events, struct trace *trace,
 				      struct tasks *tasks);
 /* As source_ops.next. */
-int buffer_text_next(struct buffer_text *text, struct batch *batch, struct error *err);
-void buffer_text_close(struct buffer_text *text);
+int buffer_text_next(struct buffer_text *self, struct batch *batch, struct error *err);
+void buffer_text_close(struct buffer_text *self);

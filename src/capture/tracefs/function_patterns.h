@@ -14,7 +14,7 @@ enum choice {
 };
 
 /* A pattern that matches nothing is an error, which gives the reason and near matches. */
-int functions_choose(struct function_list *list, const char *pattern, enum choice choice,
+int functions_choose(struct function_list *list, const char *text, enum choice choice,
 		     struct error *err);
 /* Adds comma-separated patterns, then removes those that begin with '!'. */
 int functions_choose_words(struct function_list *list, const struct words *words,

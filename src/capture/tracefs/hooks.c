@@ -205,24 +205,28 @@ static int hook_kprobe(struct installer *installer, struct kernel_function *func
 	return instance_add_trigger(installer->instance, pair.entry, "traceoff", filter, err);
 }
 
-static int hook_probes(struct installer *installer, struct error *err)
+static void prepare_probes(struct installer *installer)
 {
 	const struct hook_request *request = installer->request;
-	struct function_list *list = installer->list;
-	int root = installer->instance->root;
 
-	functions_locate(list);
-	if (request->args || request->returns) {
-		installer->types = kernel_types_load();
-		if (installer->types)
-			installer->signatures =
-				signatures_create(kernel_types_of, installer->types);
-		else
-			trace_warn(list->trace, "this kernel has no BTF, so arguments and results "
-						"are plain registers, without names");
-	}
-	if (count_hooks(list, HOOK_KPROBE) > KPROBED_FUNCTIONS_MAX && probes_have_fprobes(root) &&
-	    hook_globs(installer, err) < 0)
+	functions_locate(installer->list);
+	if (!request->args && !request->returns)
+		return;
+	installer->types = kernel_types_load();
+	if (installer->types)
+		installer->signatures = signatures_create(kernel_types_of, installer->types);
+	else
+		trace_warn(installer->list->trace, "this kernel has no BTF, so arguments and results are "
+						   "plain registers, without names");
+}
+
+static int hook_probes(struct installer *installer, struct error *err)
+{
+	struct function_list *list = installer->list;
+
+	prepare_probes(installer);
+	if (count_hooks(list, HOOK_KPROBE) > KPROBED_FUNCTIONS_MAX &&
+	    probes_have_fprobes(installer->instance->root) && hook_globs(installer, err) < 0)
 		return -1;
 	apply_limit(installer, KPROBED_FUNCTIONS_MAX);
 	installer->style.open_calls = (unsigned)MIN(
@@ -334,7 +338,9 @@ static int lift_tracer(const struct instance *instance, struct error *err)
 {
 	AUTO_VALUE(buffer_free) struct buffer left = { 0 };
 
-	if (tracefs_set(instance->folder, FILTER_FILE, MATCH_NOTHING, err) < 0 ||
+	/* Any one function first: the search that follows is slow while all of it is traced. */
+	if (tracefs_set(instance->folder, FILTER_FILE, "1\n", err) < 0 ||
+	    tracefs_set(instance->folder, FILTER_FILE, MATCH_NOTHING, err) < 0 ||
 	    textfile_read(instance->folder, FILTER_FILE, &left, err) < 0)
 		return -1;
 	for (char *rest = left.data, *line; (line = next_line(&rest));) {

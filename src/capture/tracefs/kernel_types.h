@@ -11,7 +11,7 @@ void kernel_types_free(struct kernel_types *types);
 DEFINE_AUTO(kernel_types_free, struct kernel_types)
 
 /*
- * A module's, or the kernel's own for NULL. Gives NULL if there is none, or if `types` is NULL.
+ * A module's, or the kernel's own for NULL. Gives NULL if there is none, or if `owner` is NULL.
  * That is a struct kernel_types, untyped so that this can serve as a callback.
  */
-const struct btf *kernel_types_of(void *types, const char *module);
+const struct btf *kernel_types_of(void *owner, const char *module);

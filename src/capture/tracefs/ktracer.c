@@ -17,6 +17,8 @@
 /* The kernel notes each thread's process only while some event is enabled. This one never fires. */
 #define SILENT_EVENT "task/task_rename"
 #define SILENT_FILTER "pid<0"
+/* Probes on most of the kernel can leave a slow machine no time between its timer ticks. */
+#define CHEAP_ARGUMENTS_MAX 10000
 #define TOP_LEVEL_USUAL_KB "1408"
 
 static bool is_top_level(const struct instance *instance)
@@ -187,7 +189,7 @@ int ktracer_add_global(struct ktracer *session, const char *variable, struct err
 
 int ktracer_set_args(struct ktracer *session, bool args, struct error *err)
 {
-	session->settings.without_args = !args;
+	session->settings.args = args ? ARGS_ALWAYS : ARGS_NEVER;
 	session->changed = true;
 	return ktracer_halt(session, err);
 }
@@ -332,6 +334,18 @@ static int note_processes(const struct instance *instance, struct error *err)
 	return instance_enable(instance, SILENT_EVENT, SILENT_FILTER, false, err);
 }
 
+static bool takes_arguments(const struct ktracer *session)
+{
+	if (session->settings.args != ARGS_IF_CHEAP)
+		return session->settings.args == ARGS_ALWAYS;
+	if (functions_chosen(session->list) <= CHEAP_ARGUMENTS_MAX)
+		return true;
+	trace_warn(session->trace, "a list of over %s functions is traced without arguments%s",
+		   count_text(CHEAP_ARGUMENTS_MAX).text,
+		   probes_have_fprobes(session->lock) ? " (--args records them, at several times the cost)" : "");
+	return false;
+}
+
 int ktracer_install(struct ktracer *session, struct error *err)
 {
 	struct ktracer_settings *settings = &session->settings;
@@ -342,7 +356,7 @@ int ktracer_install(struct ktracer *session, struct error *err)
 		return -1;
 	const struct instance *instance = session->instance;
 	struct hook_request request = {
-		.args = !settings->without_args,
+		.args = takes_arguments(session),
 		.lasting = true,
 		.tracer_only = is_top_level(instance) || instance_is_persistent(instance),
 	};
@@ -358,8 +372,9 @@ int ktracer_install(struct ktracer *session, struct error *err)
 	/* Saved first, so that the next call lifts the hooks even if this one is killed. */
 	settings->installed = session->changed = true;
 	if (ktracer_save(session, err) == 0 && state_save_modules(session->list, err) == 0 &&
+	    note_processes(instance, err) == 0 &&
 	    hooks_install(instance, session->list, &request, err) == 0)
-		return note_processes(instance, err);
+		return 0;
 	ktracer_halt(session, &(struct error){ 0 });
 	return -1;
 }

@@ -59,7 +59,8 @@ bool state_load_settings(struct ktracer_settings *settings)
 
 		settings->installed |= !strcmp(key, "installed");
 		settings->linear |= !strcmp(key, "linear");
-		settings->without_args |= !strcmp(key, "without_args");
+		if (value && !strcmp(key, "args"))
+			settings->args = strtoul(value, NULL, 10);
 		if (value && !strcmp(key, "records"))
 			parse_uint(value, &settings->records);
 		if (value && !strcmp(key, "pid"))
@@ -74,10 +75,9 @@ int state_save_settings(const struct ktracer_settings *settings, struct error *e
 {
 	AUTO_VALUE(buffer_free) struct buffer text = { 0 };
 
-	buffer_printf(&text, "records %" PRIu64 "\npid %" PRIu64 "\n%s%s%s", settings->records,
-		      settings->pid, settings->installed ? "installed\n" : "",
-		      settings->linear ? "linear\n" : "",
-		      settings->without_args ? "without_args\n" : "");
+	buffer_printf(&text, "records %" PRIu64 "\npid %" PRIu64 "\nargs %u\n%s%s", settings->records,
+		      settings->pid, settings->args, settings->installed ? "installed\n" : "",
+		      settings->linear ? "linear\n" : "");
 	for (size_t i = 0; i < FUNC_GLOBALS && *settings->globals[i]; i++)
 		buffer_printf(&text, "global %s\n", settings->globals[i]);
 	return save(SETTINGS, &text, err);

@@ -11,7 +11,12 @@
 struct ktracer_settings {
 	uint64_t records; /* for each CPU; 0 while no buffers are allocated */
 	uint64_t pid;     /* the only process to trace, or 0 */
-	bool installed, linear, without_args;
+	bool installed, linear;
+	enum {
+		ARGS_IF_CHEAP,
+		ARGS_ALWAYS,
+		ARGS_NEVER,
+	} args;
 	char globals[FUNC_GLOBALS][GLOBAL_FETCH_MAX]; /* as in struct probe_style, or empty */
 };
 

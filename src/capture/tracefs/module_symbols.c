@@ -96,9 +96,8 @@ static void add_fences(struct symbols *symbols)
 
 void module_symbols_merge(struct symbols *symbols, struct symbols *others)
 {
-	AUTO_VALUE(extents_free)
-	struct extents ours = extents_of(symbols),
-		       theirs = extents_of(others);
+	AUTO_VALUE(extents_free) struct extents ours = extents_of(symbols);
+	AUTO_VALUE(extents_free) struct extents theirs = extents_of(others);
 	size_t count;
 	const struct symbol *all = symbols_all(others, &count);
 

@@ -36,4 +36,4 @@ void running_kernel_set_symbols(struct running_kernel *kernel, struct symbols *s
 /* Reads the symbols again if a module has come or gone, and keeps those of the gone. */
 void running_kernel_follow_modules(struct running_kernel *kernel);
 /* The kernel's own BTF or a module's, or NULL. */
-const struct btf *running_kernel_btf(void *kernel, const char *module);
+const struct btf *running_kernel_btf(void *owner, const char *module);

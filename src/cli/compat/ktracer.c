@@ -62,7 +62,7 @@ static const struct letter_option options[] = {
 	{ GLOBAL, "global", "variable[:bytes]",
 	  "record a kernel variable, up to 4; none clears them" },
 	{ NO_ARGS, "no-args", NULL, "record no arguments, which costs less" },
-	{ ARGS, "args", NULL, "record them where the kernel can (the default)" },
+	{ ARGS, "args", NULL, "record them even for a list of over 10,000 functions" },
 	{ BOOT, "boot", NULL, "print the kernel parameters that trace the list from boot" },
 	{ PERSISTENT, "persistent", NULL, "with --boot: those for buffers that survive a reset" },
 	{ 0 },
