@@ -32,7 +32,8 @@ def total(rows, *keys):
 
 def with_disks(kernel, script):
     """Runs a script that uses the functions of disks.sh."""
-    return kernel.sh(". $ROOT/tests/disks.sh\n" + textwrap.dedent(script))
+    start = ". $ROOT/tests/disks.sh\n" + ("no_timed_writeback\n" if kernel.is_guest else "")
+    return kernel.sh(start + textwrap.dedent(script))
 
 
 def note(kernel, name):

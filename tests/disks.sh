@@ -9,6 +9,13 @@ on_exit() {
 	undo="$*; $undo"
 }
 
+# Only for guests, where a step can take longer than a page stays dirty.
+no_timed_writeback() {
+	local setting=/proc/sys/vm/dirty_expire_centisecs
+	on_exit "echo $(<$setting) >$setting"
+	echo 100000 >$setting
+}
+
 # new_disk SIZE [LOSETUP_OPTION...]: sets $disk to a loop device in memory.
 new_disk() {
 	local image

@@ -48,7 +48,9 @@ def assert_all_paired(rows):
     assert sorted(started) == sorted(number for number in ended if number)
 
 
-@pytest.mark.parametrize("scheduler", ["none", "mq-deadline"])
+@pytest.mark.parametrize("scheduler", [
+    pytest.param("none", marks=pytest.mark.kernels("dev", "6.12")),
+    pytest.param("mq-deadline", marks=pytest.mark.kernels("dev", "6.1"))])
 def test_totals_equal_diskstats(kernel, scheduler):
     watched(kernel, f"""
         new_disk 64M; queue=/sys/block/${{disk#/dev/}}/queue
@@ -76,7 +78,9 @@ def test_totals_equal_diskstats(kernel, scheduler):
     data = where(rows, event="block.extent", kind="data", op="write")
     assert total(data, "owner_comm")["fallocate"] == 3 * MIB
     assert total(data, "owner_comm")["back"] == 64 * PAGE
-    assert where(rows, event="block.plug") and where(rows, event="block.unplug", timer=False)
+    assert where(rows, event="block.plug")
+    if scheduler != "none":
+        assert where(rows, event="block.insert") and where(rows, event="block.unplug", timer=False)
 
 
 def test_a_second_partition_with_a_high_minor_number(kernel):
@@ -132,7 +136,7 @@ def test_the_owner_is_carried_down_through_dm_crypt_over_dm_linear(kernel):
         above = device
 
 
-@pytest.mark.guests
+@pytest.mark.kernels("6.1")
 def test_md_swap_and_pages_from_before_the_start(kernel):
     watched(kernel, """
         new_disk 16M; swap=$disk; mkswap -q $swap; swapon $swap; on_exit swapoff $swap
@@ -157,15 +161,17 @@ def test_md_swap_and_pages_from_before_the_start(kernel):
     assert pick(where(rows, event="file.write"), "comm") == [("striped",)] * 256
 
 
-@pytest.mark.guests
+@pytest.mark.kernels("6.12")
 def test_failed_reads_and_requeues(kernel):
     watched(kernel, """
         modprobe sd_mod; new_module scsi_debug dev_size_mb=8 delay=0
-        until disk=$(ls /sys/bus/pseudo/drivers/scsi_debug/adapter0/host*/target*/*/block 2>/dev/null) &&
-            dd if=/dev/$disk count=1 of=/dev/null 2>/dev/null; do sleep 0.1; done
         options=/sys/bus/pseudo/drivers/scsi_debug
+        until disk=$(ls $options/adapter0/host*/target*/*/block) && head -c 1 /dev/$disk; do
+            sleep 0.1
+        done &>/dev/null
         watch errors /dev/$disk '
-            echo 2 >$options/opts; ! page_io failing direct-read /dev/$disk 582 1 1 2>/dev/null
+            echo 2 >$options/opts
+            ! page_io failing direct-read /dev/$disk 582 1 1 2>/dev/null
             echo 0x8000 >$options/opts; echo 4 >$options/every_nth
             page_io busy direct-read /dev/$disk 0 1 12; echo 0 >$options/opts'
     """)

@@ -1,7 +1,7 @@
 """What a process scope keeps of a disk's I/O, and what becomes of its unwritten pages."""
 
 import pytest
-from captured import events, info, note, total, where, with_disks
+from captured import events, info, note, pick, total, where, with_disks
 
 PAGE = 4096
 MIB = 1 << 20
@@ -50,18 +50,18 @@ def test_writeback_by_another_task_is_kept_but_that_tasks_own_io_is_not(recorded
         ("w", "shared"): 7 * PAGE, ("outsider", "shared"): PAGE}
 
 
-@pytest.mark.guests
+@pytest.mark.kernels("6.1")
 def test_io_that_a_read_waits_for_is_kept_from_its_queue_on(kernel):
     """An outsider's read is on the slow disk already when the command asks for the same page."""
     with_disks(kernel, """
         new_module null_blk irqmode=2 completion_nsec=700000000 nr_devices=1
-        number_of /dev/nullb0 >disk; mkfifo $work/orders; exec 7</dev/nullb0; on_exit "exec 7<&-"
+        number_of /dev/nullb0 >disk; mkfifo $work/orders $work/done
+        exec 7</dev/nullb0; on_exit "exec 7<&-"
         (read <$work/orders; page_io outsider read /dev/nullb0 5000 1 1
-         page_io bystander read /dev/nullb0 9000 1 1; echo >$work/orders) &
+         page_io bystander read /dev/nullb0 9000 1 1; echo >$work/done) &
         ktrail record -e block,file.read -- bash -c "
-            exec 3</dev/nullb0; echo >$work/orders
-            until read reads _ </sys/block/nullb0/inflight && ((reads)); do :; done
-            page_io waiter read /dev/nullb0 5000 1 1; read <$work/orders"
+            page_io waiter busy-read /dev/nullb0 5000 1 1 </sys/block/nullb0/inflight >$work/orders
+            read <$work/done"
     """)
     rows = events(kernel, "trace.ktr")
     assert [row["time"] for row in rows] == sorted(row["time"] for row in rows)
@@ -73,19 +73,18 @@ def test_io_that_a_read_waits_for_is_kept_from_its_queue_on(kernel):
     assert disk[0]["time"] < read["time"] - read["duration"] < disk[-1]["time"] <= read["time"]
 
 
+@pytest.mark.kernels("dev", "6.12")
 def test_pages_that_overflow_the_table_are_unknown_not_someone_elses(kernel):
     """This buffer gives the table 1,024 places, and pages this far apart take one each."""
     result = with_disks(kernel, """
         new_disk 64M; new_filesystem ext4 $disk $work/m; number_of $disk >disk
-        ktrail record -e block.extent --buffer 512K -- sh -ec "
-            cd $work/m
-            for round in 0 1 2 3 4 5; do page_io first write file \\$((round * 12800)) 64 200
-                sleep 0.1; done
-            page_io second write file 64000 64 200; page_io second write file 0 64 10; sync -f ."
+        ktrail record -e block.extent -d $disk --buffer 512K -- sh -ec "
+            cd $work/m; page_io first write file 0 64 10
+            page_io filler write filling 0 64 1024
+            page_io second write file 512 64 5; rm filling; sync -f ."
     """)
-    if info(kernel, "trace.ktr")["lost"]:
-        pytest.skip("the machine was too busy for so small a buffer")
+    assert info(kernel, "trace.ktr")["lost"] == 0
     assert "the table of dirty pages overflowed" in result.stderr
-    owners = {row["offset"] // PAGE // 64: row["owner_comm"] for row in writes(kernel, "trace.ktr")}
-    truth = ["second"] * 10 + ["first"] * 990 + ["second"] * 200
-    assert [owners[place] for place in range(1200)] == truth[:1024] + [None] * 176
+    pages = sorted(pick(writes(kernel, "trace.ktr"), "offset", "kind", "owner_comm"))
+    assert [page[1:] for page in pages] == (
+        [("data", "first")] * 8 + [("data", "second")] * 2 + [("unknown", None)] * 3)

@@ -69,7 +69,8 @@ def test_two_capabilities_are_enough_and_none_gives_one_line(kernel):
         folder=$(mktemp -d); trap 'rm -r $folder' EXIT
         cp $KTRAIL_RELEASE $(which seeks) $folder; chown 65534 $folder; cd $folder
         caps=+bpf,+perfmon
-        {AS_NOBODY} --inh-caps $caps --ambient-caps $caps ./ktrail record -- ./seeks 2 1 10 2>/dev/null
+        {AS_NOBODY} --inh-caps $caps --ambient-caps $caps \\
+            ./ktrail record -- ./seeks 2 1 10 2>/dev/null
         cp trace.ktr $OLDPWD
         {AS_NOBODY} ./ktrail doctor --format json >$OLDPWD/doctor.json || true
         {AS_NOBODY} ./ktrail record -o refused.ktr -- touch ran || echo $? $(ls)

@@ -26,7 +26,8 @@ WORKLOAD = r"""
 """
 
 
-@pytest.fixture(scope="module", params=["ext4", "xfs", "btrfs"])
+@pytest.fixture(scope="module", params=[
+    "ext4", "xfs", pytest.param("btrfs", marks=pytest.mark.kernels("dev", "6.12"))])
 def filesystem(request):
     return request.param
 
@@ -77,7 +78,7 @@ def test_alternate_pages_of_large_folios_go_to_their_own_writers(written):
         ("even", "cached"): 2 * MIB, ("odd", "cached"): 2 * MIB}
 
 
-def test_the_last_writer_before_writeback_wins(written, filesystem):
+def test_the_last_writer_before_writeback_wins(written):
     pages = {key[0]: size // PAGE
              for key, size in charged(written, "early", "late", "syncer").items()}
     assert pages == {"early": 5, "late": 2, "syncer": 1}

@@ -30,6 +30,18 @@ static void read_page(int fd, off_t offset)
 	MUST(pread(fd, page, PAGE, offset) == PAGE);
 }
 
+/* Prints a line, and reads the moment that standard input, a disk's `inflight` file, shows a read.
+ */
+static void read_when_busy(int fd, off_t offset)
+{
+	MUST(write(STDOUT_FILENO, "\n", 1) == 1);
+	do {
+		memset(page, 0, PAGE);
+		MUST(pread(STDIN_FILENO, page, PAGE - 1, 0) > 0 && !usleep(10000));
+	} while (!number_in(page));
+	read_page(fd, offset);
+}
+
 static void write_mapped(int fd, off_t offset)
 {
 	char *mapped = mmap(NULL, PAGE, PROT_WRITE, MAP_SHARED, fd, offset);
@@ -117,6 +129,7 @@ static const struct method {
 	{ "aio-write", O_WRONLY | O_CREAT | O_DIRECT, write_by_aio },
 	{ "mmap-write", O_RDWR, write_mapped },
 	{ "read", O_RDONLY, read_page },
+	{ "busy-read", O_RDONLY, read_when_busy },
 	{ "direct-read", O_RDONLY | O_DIRECT, read_page },
 	{ "ring-read", O_RDONLY | O_DIRECT, read_by_ring },
 	{ "mmap-read", O_RDONLY, read_mapped },

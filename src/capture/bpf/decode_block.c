@@ -446,7 +446,7 @@ void decode_dispatch(struct decoder *decoder, const struct record *record)
 	struct row row;
 
 	if (kind != RECORD_INSERT)
-		flights_set_mergeable(&decoder->disks->flights, request, kind == RECORD_REQUEUE);
+		flights_set_issued(&decoder->disks->flights, request, kind == RECORD_ISSUE);
 	if (add_request_event(decoder, event, type, request, &row) && kind == RECORD_REQUEUE)
 		row_set(row, BLOCK_ERROR, 0);
 }

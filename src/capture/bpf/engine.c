@@ -174,10 +174,17 @@ static void report_drops(struct bpf_engine *engine, struct losses losses)
 	engine->losses = losses.events;
 }
 
-/* The kernel only counts these, so they are placed between two looks at the count. */
+/*
+ * The kernel only counts these, so they are placed between two looks at the count. A completion
+ * that it skipped without counting shows when the request is used again.
+ */
 static void report_misses(struct bpf_engine *engine, bool final)
 {
+	const struct disks *disks = engine->decoder.disks;
 	uint64_t misses = loader_misses(engine->loader, final);
+
+	if (disks)
+		misses = MAX(misses, disks->flights.unseen_completions);
 
 	if (misses > engine->misses) {
 		add_loss(engine, SEVERAL_CPUS, engine->last_miss_check, misses - engine->misses);

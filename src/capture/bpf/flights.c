@@ -218,7 +218,7 @@ void flights_adopt(struct flights *flights, struct io *io)
 	}
 }
 
-void flights_set_mergeable(struct flights *flights, struct request *request, bool mergeable)
+static void set_mergeable(struct flights *flights, struct request *request, bool mergeable)
 {
 	const struct flight *flight = &request->flight;
 	uint64_t key = lane(flight->disk, flight->op);
@@ -230,6 +230,12 @@ void flights_set_mergeable(struct flights *flights, struct request *request, boo
 		pointer_remove(&flights->starts, key, flight->sector, request);
 		pointer_remove(&flights->ends, key, flight->end_sector, request);
 	}
+}
+
+void flights_set_issued(struct flights *flights, struct request *request, bool issued)
+{
+	request->issued = issued;
+	set_mergeable(flights, request, !issued);
 }
 
 static void bind_address(struct flights *flights, struct request *request, uint64_t address)
@@ -249,7 +255,7 @@ struct request *flights_add_request(struct flights *flights, const struct disk_r
 	request->flight.time = time;
 	request->flight.verdict = verdict;
 	request->address = request->first_bio = request->members.count = 0;
-	request->flushes = false;
+	request->flushes = request->issued = false;
 	request->from_getrq = label_kind(record->header.label) == RECORD_GETRQ;
 	if (!request->from_getrq)
 		bind_address(flights, request, record->object);
@@ -269,8 +275,11 @@ struct request *flights_find_request(struct flights *flights, const struct disk_
 		fresh = pointer_find(&flights->by_first_bio, record->last_bio, 0);
 	if (!fresh)
 		return known;
-	if (known)
+	if (known) {
+		flights->unseen_completions +=
+			known->issued && known->flight.verdict == VERDICT_KEEP;
 		flights_end_request(flights, known);
+	}
 	bind_address(flights, fresh, record->object);
 	return fresh;
 }
@@ -286,10 +295,10 @@ struct request *flights_find_neighbour(const struct flights *flights,
 
 static void widen(struct flights *flights, struct request *request, uint64_t sector, uint64_t end)
 {
-	flights_set_mergeable(flights, request, false);
+	set_mergeable(flights, request, false);
 	request->flight.sector = MIN(request->flight.sector, sector);
 	request->flight.end_sector = MAX(request->flight.end_sector, end);
-	flights_set_mergeable(flights, request, true);
+	set_mergeable(flights, request, true);
 }
 
 static void add_member(struct flights *flights, struct request *request, struct io *io)
@@ -324,7 +333,7 @@ void flights_end_request(struct flights *flights, struct request *request)
 	struct flight *flight = &request->flight;
 
 	decide(flights, flight, VERDICT_DROP);
-	flights_set_mergeable(flights, request, false);
+	set_mergeable(flights, request, false);
 	if (request->address)
 		pointer_remove(&flights->by_address, request->address, 0, request);
 	else

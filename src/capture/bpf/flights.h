@@ -40,6 +40,7 @@ struct request {
 	uint64_t address;   /* 0 until an event names it */
 	uint64_t first_bio; /* what it is found by until then */
 	bool from_getrq;
+	bool issued;  /* and not handed back; until then others may merge with it */
 	bool flushes; /* it is kept, and may make the kernel issue flushes */
 	VECTOR(struct io *) members;
 };
@@ -52,7 +53,8 @@ struct flights {
 	struct map by_bio, by_position;                    /* to a struct io */
 	struct map by_address, by_first_bio, starts, ends; /* to a struct request */
 	struct map flushing;                               /* by disk: the count of such requests */
-	size_t open_count;                                 /* queued I/Os whose verdict is open */
+	uint64_t unseen_completions; /* of kept requests, whose addresses came back as new ones */
+	size_t open_count;           /* queued I/Os whose verdict is open */
 };
 
 static inline struct io *io_of(struct flight *flight)
@@ -96,6 +98,5 @@ void flights_join(struct flights *flights, struct request *request, struct io *i
 		  const struct disk_record *record);
 /* `into` takes over the sectors and members of `absorbed`. */
 void flights_absorb(struct flights *flights, struct request *into, struct request *absorbed);
-/* Whether others may merge with the request: not while the driver has it. */
-void flights_set_mergeable(struct flights *flights, struct request *request, bool mergeable);
+void flights_set_issued(struct flights *flights, struct request *request, bool issued);
 void flights_end_request(struct flights *flights, struct request *request);
