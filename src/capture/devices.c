@@ -102,21 +102,19 @@ void devices_add_holders(uint32_t device, struct device_list *list)
 }
 
 /* The kernel's own name, such as "sda1" or "dm-0"; NULL if there is no such device. */
-static const char *kernel_name(uint32_t device, char link[static PATH_MAX])
+static char *kernel_name(uint32_t device)
 {
-	char path[SYSFS_PATH_MAX];
-	ssize_t length = readlink(in_sysfs(path, device, ""), link, PATH_MAX - 1);
+	char path[SYSFS_PATH_MAX], link[PATH_MAX] = "";
 
-	if (length <= 0)
+	if (readlink(in_sysfs(path, device, ""), link, sizeof(link) - 1) <= 0)
 		return NULL;
-	link[length] = '\0';
-	return basename(link);
+	return memory_copy_string(basename(link));
 }
 
 void device_note_name(struct trace *trace, uint32_t device)
 {
-	char link[PATH_MAX], key[32];
-	const char *name = kernel_name(device, link);
+	AUTO(free) char *name = kernel_name(device);
+	char key[32];
 
 	snprintf(key, sizeof(key), "device.%u,%u", device_major(device), device_minor(device));
 	if (name)
@@ -151,8 +149,8 @@ static uint32_t mount_source(const char *path)
 
 static void add_btrfs_siblings(struct device_list *list, uint32_t device)
 {
-	char link[PATH_MAX], pattern[PATH_MAX];
-	const char *name = kernel_name(device, link);
+	AUTO(free) char *name = kernel_name(device);
+	char pattern[PATH_MAX];
 	glob_t places;
 
 	snprintf(pattern, sizeof(pattern), "/sys/fs/btrfs/*/devices/%s", name ? name : "");
