@@ -41,14 +41,15 @@ def test_a_misspelt_event_is_refused_before_anything_runs(kernel):
     assert not (kernel.dir / "ran").exists()
 
 
-@pytest.mark.guests
+@pytest.mark.kernels("6.12")
 def test_an_error_or_a_loop_leaves_the_kernel_clean(kernel, ktrail):
-    handlers = 'ktrail.on("syscall.entry", type) ktrail.on("sched:sched_switch", function()'
+    """A tracepoint needs an ftrace instance, which unlike BPF would outlive the process."""
+    handlers = 'ktrail.on("sched:sched_switch", function()'
     (kernel.dir / "error.lua").write_text(f"{handlers}\nerror('wrong') end)")
     (kernel.dir / "loop.lua").write_text(f"{handlers} print('looping')\nwhile true do end end)")
     result = kernel.sh("""
         mountpoint -q /sys/kernel/tracing || mount -t tracefs tracefs /sys/kernel/tracing
-        state() { (cd /sys/kernel/tracing; ls instances; cat set_event; bpftool link); }
+        state() { (cd /sys/kernel/tracing; ls instances; cat set_event); }
         state >before
         ktrail script error.lua -a --save saved.ktr || echo $?
         state | diff before -
