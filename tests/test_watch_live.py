@@ -116,8 +116,7 @@ def test_slow_system_call(kernel):
 @pytest.mark.kernels("6.12")
 def test_slow_kernel_function(kernel):
     hit, = kernel.sh("""
-        ktrail watch --when 'calls.duration > 150ms' -f hrtimer_nanosleep --returns --format json \\
-            -- sleep 0.2
+        ktrail watch --when 'calls.duration > 150ms' -f hrtimer_nanosleep --format json -- sleep 0.2
     """).rows()
     assert hit["cause"]["fields"]["function"] == "hrtimer_nanosleep"
 
@@ -126,4 +125,6 @@ def test_slow_kernel_function(kernel):
 def test_no_hit_and_mistakes(kernel):
     kernel.sh("ktrail watch --when 'syscalls.duration > 1h' -- true", status=4)
     said = kernel.sh("ktrail watch --when 'ios.sectr > 1' -- touch ran", status=2).stderr
-    assert "did you mean sector" in said and not (kernel.dir / "ran").exists()
+    assert "did you mean sector" in said
+    said = kernel.sh("ktrail watch --when 'calls.duration > 5ms' -- touch ran", status=2).stderr
+    assert "-f" in said and not (kernel.dir / "ran").exists()

@@ -1,5 +1,6 @@
 /* ktrail script: runs a Lua script's handlers on the events. */
 #include "base/units.h"
+#include "cli/function_demand.h"
 #include "cli/messages.h"
 #include "cli/saving.h"
 #include "cli/script_patience.h"
@@ -34,6 +35,19 @@ static int feed_all(struct reading *reading, struct script *script, struct error
 	return more < 0 ? -1 : 0;
 }
 
+/* A script's other handlers may be all that this run is for, so this only warns. */
+static void follow_function_demand(struct reading *reading)
+{
+	const struct pipeline *pipeline = reading->pipeline;
+	bool returns = pipeline_delivers(pipeline, RESULT_CALLS) ||
+		       pipeline_delivers(pipeline, EVENT_FUNC_RETURN);
+	struct error lack = { 0 };
+
+	if (function_demand_apply(reading, pipeline_delivers(pipeline, EVENT_FUNC_ENTRY), returns,
+				  &lack) < 0)
+		message_warning(lack.text);
+}
+
 static int run_script(struct reading *reading, struct script *script, bool *started,
 		      struct error *err)
 {
@@ -41,6 +55,7 @@ static int run_script(struct reading *reading, struct script *script, bool *star
 		return -1;
 	if (!script_goes_on(script))
 		return 0;
+	follow_function_demand(reading);
 	if (pipeline_start(reading->pipeline, err) < 0)
 		return -1;
 	*started = true;

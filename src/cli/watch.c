@@ -1,5 +1,6 @@
 /* ktrail watch: waits for a condition, then shows its cause and the events before it. */
 #include "base/units.h"
+#include "cli/function_demand.h"
 #include "cli/messages.h"
 #include "cli/saving.h"
 #include "cli/watch_hit.h"
@@ -51,10 +52,14 @@ static int watch(struct reading *reading, struct trigger *trigger, const char *c
 {
 	AUTO(event_lines_destroy) struct event_lines *lines = event_lines_create(&reading->style);
 	const struct hit_printer printer = { reading, lines, condition };
+	bool returns =
+		trigger_tries(trigger, RESULT_CALLS) || trigger_tries(trigger, EVENT_FUNC_RETURN);
 	struct batch *batch;
 	int more = 0;
 
-	if (pipeline_start(reading->pipeline, err) < 0)
+	if (function_demand_apply(reading, trigger_tries(trigger, EVENT_FUNC_ENTRY), returns, err) <
+		    0 ||
+	    pipeline_start(reading->pipeline, err) < 0)
 		return -1;
 	hit_print_heading(&printer, trigger);
 	while (!trigger_done(trigger) && (more = reading_next(reading, &batch, err)) > 0) {
