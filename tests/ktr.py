@@ -47,7 +47,8 @@ def stream(parts):
 
 def chunk(kind, body):
     seed = int.from_bytes(kind, "little")
-    return MARKER + kind + struct.pack("<IQ", len(body), xxhash.xxh3_64_intdigest(body, seed)) + body
+    checksum = xxhash.xxh3_64_intdigest(body, seed)
+    return MARKER + kind + struct.pack("<IQ", len(body), checksum) + body
 
 
 def chunks(data):

@@ -26,7 +26,8 @@ def test_bash(ktrail, line, expected):
 
 def test_zsh(ktrail):
     (ktrail.dir / "_ktrail").write_text(ktrail("completion", "zsh").stdout)
-    (ktrail.dir / ".zshrc").write_text(f"fpath=({ktrail.dir} $fpath); autoload compinit; compinit -u")
+    (ktrail.dir / ".zshrc").write_text(
+        f"fpath=({ktrail.dir} $fpath); autoload compinit; compinit -u")
     tmux = ["tmux", "-S", ktrail.dir / "tmux"]
     run([*tmux, "new", "-d", "-e", f"ZDOTDIR={ktrail.dir}", "zsh"])
     try:

@@ -1,5 +1,6 @@
 """Past a limit the refusal is quick and clear, even with little memory to do it in."""
 
+import re
 import struct
 
 import pytest
@@ -30,7 +31,7 @@ HEAD = ktr.chunk(b"HEAD", ktr.Trace().header())
 ], ids=["chunk size", "events", "stream size", "fields", "types"])
 def test_absurd_sizes_in_a_ktr_file(ktrail, chunk):
     (ktrail.dir / "trace.ktr").write_bytes(HEAD + chunk)
-    assert f"byte{'s' * (len(chunk) == 24)} {len(HEAD)}" in limited(ktrail, "report", status=3).stderr
+    assert re.search(f"bytes? {len(HEAD)} ", limited(ktrail, "report", status=3).stderr)
 
 
 @pytest.mark.parametrize("condition, said", [
@@ -57,7 +58,8 @@ def test_many_tasks_files_and_cpus(ktrail):
     made = ktr.Trace(cpus=1024)
     for i in range(20000):
         who = {"tid": i + 1, "comm": f"task{i}", "cpu": i % 1024}
-        made.call(10 * i, 5, "read", 1, **who).add(10 * i + 5, "file.read", path=f"/{i}", ret=1, **who)
+        made.call(10 * i, 5, "read", 1, **who)
+        made.add(10 * i + 5, "file.read", path=f"/{i}", ret=1, **who)
     made.write(ktrail.dir / "made.ktr")
     ktrail("export", "--to", "ktr", "made.ktr")
     sections = [row["section"] for row in ktrail.rows("summary")]

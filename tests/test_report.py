@@ -1,6 +1,7 @@
 """report, its filters and its three formats, on traces with known content."""
 
 import json
+import re
 
 import pytest
 
@@ -18,7 +19,7 @@ def trace(ktrail):
              arg0=2**64 - 100, arg1=0)
     made.add(10**9 + 1505, "syscall.return", tid=11, pid=10, syscall="openat", ret=-2)
     made.add(2 * 10**9, "signal.send", cpu=1, tid=20, comm="sh", signal=9, target_tid=11)
-    made.add(3 * 10**9, "block.issue", cpu=2, tid=20, device=(8, 0), sector=64, bytes=4096, op="read")
+    made.add(3 * 10**9, "block.issue", cpu=2, tid=20, device=(8, 0), sector=64, bytes=4096)
     made.add(4 * 10**9, "sched:sched_waking", cpu=3, tid=30, comm="ksoftirqd", fields={"pid": 20},
              stack=["try_to_wake_up", "do_idle"])
     return made.write(ktrail.dir / "trace.ktr")
@@ -110,7 +111,7 @@ def hostile(ktrail):
 @pytest.mark.parametrize("format", ["text", "json", "csv"])
 def test_no_text_acts_on_a_terminal(ktrail, hostile, command, format):
     text = ktrail(*command, "--format", format).data.decode()
-    assert not [c for c in text if c != "\n" and (c < " " or "\x7f" <= c <= "\x9f" or c == "\u202e")]
+    assert not re.search("[\0-\t\v-\x1f\x7f-\x9f\u202e]", text)
     if command == ["report"]:
         assert text.count("\n") == 4 * len(HOSTILE) + (format == "csv")
 

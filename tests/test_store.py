@@ -18,7 +18,8 @@ def numbered(count, **options):
 
 
 def addresses(result):
-    return [int(row["fields"]["address"], 16) for row in result.rows() if row["event"] == "page.fault"]
+    return [int(row["fields"]["address"], 16) for row in result.rows()
+            if row["event"] == "page.fault"]
 
 
 def report(ktrail, *args, **options):
@@ -103,7 +104,7 @@ def test_cut_compression_is_named(ktrail, data):
 @pytest.mark.parametrize("content, said", [
     (b"", "is empty"),
     (b"PERFILE2" + bytes(200), "perf.data"),
-    (b"  8,0    1        1     0.000000000  697  G   W 223490 + 8 [kjournald]\n", "blkparse's text"),
+    (b"  8,0    1        1     0.000000000  697  G   W 223490 + 8 [dd]\n", "blkparse's text"),
     (b"# tracer: nop\n#\n", "ftrace's text"),
     (b"\xfd7zXZ\0\0", "xz"),
     (b"hello\r\n", "is text"),
@@ -141,7 +142,7 @@ def test_a_file_over_4_gib(ktrail):
 
 def test_export_cuts_a_window_and_keeps_losses(ktrail):
     numbered(40).lost(15500, 2).write(ktrail.dir / "trace.ktr", per_chunk=10)
-    ktrail("export", "--to", "ktr", "-e", "page", "--since", "10us", "--until", "20us", "-o", "part")
+    ktrail("export", "--to=ktr", "-e", "page", "--since=10us", "--until=20us", "-o", "part")
     assert addresses(report(ktrail, "part")) == list(range(10, 20))
     assert ktrail.row("info", "part")["lost"] == 2
     assert (ktrail.dir / "part").stat().st_mode & 0o777 == 0o600

@@ -75,9 +75,10 @@ def test_a_window_takes_calls_by_their_entry(ktrail):
 
 def test_functions_have_total_and_own_time(ktrail):
     made = ktr.Trace()
-    for time, event, name in [(0, "entry", "outer"), (10, "entry", "inner"), (40, "return", "inner"),
-                              (50, "entry", "inner"), (55, "return", "inner"),
-                              (100, "return", "outer"), (110, "return", "stray")]:
+    for time, event, name in [
+            (0, "entry", "outer"), (10, "entry", "inner"), (40, "return", "inner"),
+            (50, "entry", "inner"), (55, "return", "inner"), (100, "return", "outer"),
+            (110, "return", "stray")]:
         made.add(time, "func." + event, function=name)
     made.write(ktrail.dir / "trace.ktr")
     assert pick(section(ktrail, "functions"), "function", "calls", "total", "own") == [
@@ -92,5 +93,5 @@ def test_an_empty_trace_says_so(ktrail):
 
 def test_disks_have_the_samples_known_answer(ktrail):
     rows = section(ktrail, "disks", ROOT / "tests/samples/blktrace/mixed")
-    assert pick(rows, "reads", "read_bytes", "writes", "write_bytes", "discards", "discard_bytes") == [
-        (862, 10870784, 638, 8208384, 100, 6553600)]
+    keys = "reads", "read_bytes", "writes", "write_bytes", "discards", "discard_bytes"
+    assert pick(rows, *keys) == [(862, 10870784, 638, 8208384, 100, 6553600)]
