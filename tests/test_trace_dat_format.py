@@ -10,7 +10,8 @@ from trace_dat import TraceDat, assert_same_as_trace_cmd
 M = Machine()
 MACHINES = [Machine(order, long) for order in "<>" for long in (4, 8)]
 FORMS = [(6, "none"), (7, "none"), (7, "zlib"), (7, "zstd")]
-SYMBOLS = {0xc0001000: "alpha", 0xc0002000: "beta", 0xc0003000: "gamma", 0xc0004000: "end"}
+SYMBOLS = {0xc0001000: "alpha", 0xc0002000: "beta", 0xc0003000: "gamma",
+           0xc0004000: "trace_event_raw_event_sample", 0xc0005000: "end"}
 
 
 def sample(number, machine=M, tid=7, text=b"text\0", flags=0):
@@ -142,7 +143,8 @@ def test_stack_goes_to_its_own_event(ktrail):
     in_interrupt = 0x08
     records = [stack(0xc0001000, 0xc0001000), sample(1), sample(2, flags=in_interrupt),
                stack(0xc0003000, 0xc0003000, flags=in_interrupt),
-               stack(0xc0001000, 0xc0002000, 0xc0003000), FUNCTION.record(M, 7, 0xc0001000, 0)]
+               stack(0xc0004000, 0xc0001000, 0xc0002000, 0xc0003000),
+               FUNCTION.record(M, 7, 0xc0001000, 0)]
     path = write(ktrail, pages(M, enumerate(records)))
     rows = ktrail.rows("report", path)
     assert numbers(rows) == ["ftrace:kernel_stack", 1, 2, "func.entry"]
@@ -193,7 +195,9 @@ def test_reused_tid_is_another_task(ktrail):
 
 
 def test_many_cpus_are_merged_in_order(ktrail):
-    path = write(ktrail, *(counting(3, 5000 - cpu, 1024) for cpu in range(1024)))
+    record = sample(0)
+    path = write(ktrail, *([page(M, 5000 - cpu, entry(M, 0, record) + entry(M, 1024, record) * 2)]
+                           for cpu in range(1024)))
     assert [row["time"] for row in ktrail.rows("report", path)] == list(range(3977, 3977 + 3072))
 
 

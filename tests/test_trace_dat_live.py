@@ -35,7 +35,7 @@ pytestmark = pytest.mark.guests
 
 
 def test_every_record_equals_trace_cmds(recording, ktrail):
-    assert_same_as_trace_cmd(ktrail, recording, names=False)
+    assert_same_as_trace_cmd(ktrail, recording)
 
 
 def test_block_io(recording, ktrail):

@@ -110,7 +110,7 @@ class TraceDat:
                    for id, part in enumerate(self._parts(), 16)]
         options.append((CPU_COUNT, pack("I", self._cpu_count())))
         for name, cpus in self.buffers.items():
-            body, table = b"", []
+            body, table = bytearray(), []
             for cpu, pages in enumerate(cpus):
                 body += bytes(-(len(data) + 16 + len(body)) % PAGE_SIZE)
                 chunks = [b"".join(pages[i:i + 2]) for i in range(0, len(pages), 2)]
@@ -153,7 +153,7 @@ def _raw_value(ours, theirs, machine):
     return ours == theirs or (ours.startswith("0x") and _raw_value(int(ours, 16), theirs, machine))
 
 
-def assert_same_as_trace_cmd(ktrail, path, machine=Machine(), names=True):
+def assert_same_as_trace_cmd(ktrail, path, machine=Machine()):
     """Compares time, CPU, task and every field. Returns ktrail's rows."""
     ours = [row for row in ktrail.rows("report", "--raw", path) if row["event"] != "trace.lost"]
     raw, text = trace_cmd_report(path, "-R"), trace_cmd_report(path, "-N")
@@ -163,7 +163,7 @@ def assert_same_as_trace_cmd(ktrail, path, machine=Machine(), names=True):
         assert [row[key] for key in ("time", "cpu", "tid")] == \
             [record[key] for key in ("time", "cpu", "tid")]
         assert row["event"].split(":")[1] == record["name"]
-        if names and record["tid"] and record["comm"] != "<...>":
+        if record["tid"] and record["comm"] != "<...>":
             assert row["comm"] == record["comm"], record
         if record["name"] in ("print", "bprint"):
             assert f"{fields['ip']}: {fields['buf']}".split("\n")[0] == shown["text"]

@@ -5,6 +5,7 @@
 
 #include "ftrace/kernel_event.h"
 #include "ftrace/mapping.h"
+#include "ftrace/stack.h"
 
 REGISTRY(ftrace_mappers);
 
@@ -38,7 +39,8 @@ struct ftrace_decoder {
 	VECTOR(struct last_event) last_events;
 	uint64_t batch_number;
 	uint32_t stack_id; /* beyond ID_MAX if stacks are events of their own */
-	const struct ftrace_field *stack_size, *stack_frames;
+	struct stack_layout stack;
+	struct map tracer_frames;
 	unsigned unknown_ids;
 	bool symbols_loaded, formats_loaded;
 };
@@ -74,6 +76,7 @@ void ftrace_decoder_destroy(struct ftrace_decoder *decoder)
 		route_free(&decoder->routes.items[id]);
 	VECTOR_FREE(decoder->routes);
 	VECTOR_FREE(decoder->last_events);
+	map_free(&decoder->tracer_frames);
 	mapping_memory_free(&decoder->memory);
 	saved_free(&decoder->saved);
 	free(decoder);
@@ -119,6 +122,7 @@ int ftrace_decoder_parse_format(struct ftrace_decoder *decoder, const char *syst
 void ftrace_decoder_set_symbols(struct ftrace_decoder *decoder, struct symbols *symbols)
 {
 	decoder->context.symbols = symbols;
+	map_clear(&decoder->tracer_frames);
 }
 
 void ftrace_decoder_add_strings(struct ftrace_decoder *decoder, struct cursor text)
@@ -238,10 +242,8 @@ static struct route *settle(struct ftrace_decoder *decoder, uint32_t id)
 		add_unknown_format(decoder, id);
 	need_fields(decoder, route);
 	route->settled = true;
-	if (id == decoder->stack_id) {
-		decoder->stack_size = ftrace_format_field(route->format, "size");
-		decoder->stack_frames = ftrace_format_field(route->format, "caller");
-	}
+	if (id == decoder->stack_id)
+		decoder->stack = stack_layout_of(route->format);
 	route->mapped = mapped_create(&decoder->memory, route->format);
 	REGISTRY_EACH(struct ftrace_mapper, mapper, ftrace_mappers)
 		if (!route->mapped && !route->handler && !decoder->context.raw)
@@ -295,8 +297,8 @@ static bool attach_stack(struct ftrace_decoder *decoder, const struct ftrace_rec
 	if (last->index != NO_EVENT)
 		row_set(batch_row(batch, last->index),
 			trace_type(batch->trace, batch->type[last->index])->stack_field,
-			kernel_stack(&decoder->context, record, decoder->stack_size,
-				     decoder->stack_frames));
+			stack_of_event(&decoder->context, &decoder->stack, record,
+				       &decoder->tracer_frames));
 	return true;
 }
 

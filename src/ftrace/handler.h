@@ -34,7 +34,8 @@ struct ftrace_context {
 	struct symbols *symbols; /* may be filled later, but before the first record */
 	struct ftrace_abi abi;
 	bool raw;
-	/* Another engine runs ahead and tells `tasks` of all changes, so only look them up. */
+	/* Another engine runs ahead: it tells `tasks` of changes, and gives all built-ins but
+	 * func.*. */
 	bool tasks_known;
 	/*
 	 * Optional: the constant string at a kernel address, for bprint and for `const char *`

@@ -3,12 +3,10 @@
 
 #include "base/digits.h"
 #include "ftrace/printk.h"
+#include "ftrace/stack.h"
 
 /* A short array of char is a task's or a device's name, which repeats. */
 #define NAME_SIZE_MAX 32
-#define FRAMES_MAX 256
-/* Stands in a stack for a trampoline, which has no symbol. */
-#define TRAMPOLINE_FRAME INT32_MAX
 
 enum copy {
 	COPY_NUMBER,
@@ -31,7 +29,8 @@ struct step {
 struct kernel_event {
 	struct ftrace_saved *saved;
 	const struct event_type *type;
-	const struct ftrace_field *message_format, *stack_size;
+	const struct ftrace_field *message_format;
+	struct stack_layout stack;
 	struct buffer scratch;
 	bool has_symbols;
 	unsigned step_count;
@@ -104,7 +103,7 @@ struct kernel_event *kernel_event_create(struct ftrace_saved *saved,
 	printk_find_looks(format, looks);
 	event->saved = saved;
 	event->step_count = (unsigned)MIN(format->fields.count, FIELDS_MAX - 1);
-	event->stack_size = ftrace_format_field(format, "size");
+	event->stack = stack_layout_of(format);
 	if (is_own(format, "bprint"))
 		event->message_format = ftrace_format_field(format, "fmt");
 	for (unsigned i = 0; i < event->step_count; i++) {
@@ -133,26 +132,6 @@ void kernel_event_destroy(struct kernel_event *event)
 bool kernel_event_has_symbols(const struct kernel_event *event)
 {
 	return event->has_symbols;
-}
-
-string_id kernel_stack(const struct ftrace_context *context, const struct ftrace_record *record,
-		       const struct ftrace_field *size, const struct ftrace_field *frames)
-{
-	/* The format says that there are eight frames, whatever the record holds. */
-	struct ftrace_field rest = { .offset = frames ? frames->offset : record->size };
-	struct cursor in = ftrace_bytes(record, &rest);
-	uint64_t addresses[FRAMES_MAX], address, most = size ? ftrace_number(record, size) : 0;
-	unsigned width = context->abi.long_size;
-	size_t count = 0;
-
-	most = most && most < FRAMES_MAX ? most : FRAMES_MAX;
-	for (; most && cursor_uint(&in, width, &address); most--) {
-		if (!address || sign_extend(address, width) == UINT64_MAX)
-			break;
-		if (address != TRAMPOLINE_FRAME)
-			addresses[count++] = address;
-	}
-	return symbols_stack(context->symbols, addresses, count);
 }
 
 static string_id constant(struct kernel_event *event, uint64_t address)
@@ -217,7 +196,7 @@ static uint64_t copy_value(struct kernel_event *event, const struct step *step,
 	case COPY_NAME:
 		return ftrace_name(context->trace, record, field);
 	case COPY_STACK:
-		return kernel_stack(context, record, event->stack_size, field);
+		return stack_whole(context, &event->stack, record);
 	case COPY_TEXT:
 	case COPY_BYTES:
 		in = step->copy == COPY_TEXT ? ftrace_text(record, field)

@@ -12,7 +12,3 @@ bool kernel_event_has_symbols(const struct kernel_event *event);
 /* Appends the event, if its type is wanted. */
 void kernel_event_add(struct kernel_event *event, const struct ftrace_record *record,
 		      struct batch *batch);
-
-/* The FIELD_STACK value of a kernel_stack record. */
-string_id kernel_stack(const struct ftrace_context *context, const struct ftrace_record *record,
-		       const struct ftrace_field *size, const struct ftrace_field *frames);

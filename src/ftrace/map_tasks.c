@@ -20,11 +20,6 @@ static int32_t tid_in(const struct mapped *mapped, const struct ftrace_record *r
 	return (int32_t)mapped_number(mapped, record, field);
 }
 
-static bool may_change(const struct mapped *mapped, int32_t tid)
-{
-	return tid > 0 && !mapped->context->tasks_known;
-}
-
 static actor_id actor_of(struct mapped *mapped, const struct ftrace_record *record, int32_t tid)
 {
 	return saved_actor(mapped->memory->saved, tid, record->cpu, record->time);
@@ -39,7 +34,7 @@ static void add_fork(struct mapped *mapped, const struct ftrace_record *record, 
 	int32_t group = trace_actor(context->trace, record->actor)->pid;
 	int32_t pid = thread < 0 ? ID_UNKNOWN : thread ? group : child;
 
-	if (may_change(mapped, child))
+	if (child > 0)
 		tasks_begin(context->tasks, record->time, child, pid,
 			    mapped_name(mapped, record, NAME));
 	if (!mapped_wanted(mapped))
@@ -89,7 +84,7 @@ static bool executed(struct mapped *mapped, const struct ftrace_record *record, 
 	int32_t tid = tid_in(mapped, record, TID), old_tid = tid_in(mapped, record, 2);
 	struct ftrace_record after = *record;
 
-	if (may_change(mapped, tid)) {
+	if (tid > 0) {
 		tasks_move(context->tasks, record->time, old_tid > 0 ? old_tid : tid, tid);
 		after.actor = tasks_update(
 			context->tasks, record->time, tid, tid,
@@ -111,7 +106,7 @@ static bool renamed(struct mapped *mapped, const struct ftrace_record *record, s
 	int32_t tid = mapped->fields[TID] ? tid_in(mapped, record, TID) : record->tid;
 	string_id name = mapped_name(mapped, record, NAME);
 
-	if (may_change(mapped, tid)) {
+	if (tid > 0) {
 		actor_of(mapped, record, tid);
 		tasks_update(mapped->context->tasks, record->time, tid, ID_UNKNOWN, name);
 	}
@@ -127,7 +122,7 @@ static bool renamed(struct mapped *mapped, const struct ftrace_record *record, s
 
 static bool exited(struct mapped *mapped, const struct ftrace_record *record, struct batch *batch)
 {
-	if (may_change(mapped, record->tid))
+	if (record->tid > 0)
 		tasks_end(mapped->context->tasks, record->time, record->tid);
 	map_remove(&mapped->memory->born, (uint32_t)record->tid, 0);
 	if (mapped_wanted(mapped))
@@ -146,7 +141,7 @@ static string_id learn_name(struct mapped *mapped, const struct ftrace_record *r
 	int32_t tid = tid_in(mapped, record, tid_field);
 	string_id name = mapped_name(mapped, record, name_field);
 
-	if (!may_change(mapped, tid))
+	if (tid <= 0)
 		return name;
 	actor_id actor = actor_of(mapped, record, tid);
 	string_id known = trace_actor(context->trace, actor)->comm;

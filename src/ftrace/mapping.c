@@ -64,6 +64,12 @@ struct mapped *mapped_create(struct mapping_memory *memory, const struct ftrace_
 		struct mapped bound = { row, context, format, memory,
 					trace_type(context->trace, row->type) };
 
+		if (context->tasks_known && row->type != EVENT_FUNC_ENTRY &&
+		    row->type != EVENT_FUNC_RETURN)
+			continue;
+		/* With --raw, a task keeps the one name that the kernel's own text gives it. */
+		if (context->raw && type_is_process(row->type))
+			continue;
 		if (!strcmp(row->system, format->system) && !fnmatch(row->name, format->name, 0) &&
 		    bind_fields(&bound))
 			return memcpy(NEW(struct mapped), &bound, sizeof(bound));

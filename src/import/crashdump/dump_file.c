@@ -183,6 +183,8 @@ static int open_library(struct dump_file *dump, int fd, struct error *err)
 				 library->kdump_get_err(dump->kdump));
 	kdump_blob_t *note = attribute(dump, "linux.vmcoreinfo.raw", KDUMP_BLOB).blob;
 
+	if (!note && dump->image.cut)
+		return error_set(err, "it has no VMCOREINFO, and is cut short");
 	if (!note || !library->kdump_blob_size(note))
 		return error_set(err, "it has no VMCOREINFO, which a kernel's dump needs to locate "
 				      "its symbols (give QEMU -device vmcoreinfo, and load "
@@ -216,7 +218,7 @@ static int prepare_translation(struct dump_file *dump, struct error *err)
 	return 0;
 }
 
-static void describe(struct dump_file *dump, int fd)
+static void describe(struct dump_file *dump)
 {
 	struct kernel_image *image = &dump->image;
 	const char *machine = attribute(dump, KDUMP_ATTR_ARCH_NAME, KDUMP_STRING).string;
@@ -228,8 +230,6 @@ static void describe(struct dump_file *dump, int fd)
 		attribute(dump, KDUMP_ATTR_PTR_SIZE, KDUMP_NUMBER).number == 4 ? 4 : 8,
 		ftrace_machine_is_x86(image->machine) || !strcmp(image->machine, KDUMP_ARCH_IA32),
 	};
-	coverage_read(&dump->coverage, fd);
-	image->cut |= dump->coverage.cut;
 }
 
 struct kernel_image *dump_file_open(struct input *in, struct error *err)
@@ -244,8 +244,12 @@ struct kernel_image *dump_file_open(struct input *in, struct error *err)
 		fd = dump->rebuilt_fd = flattened_rebuild(in, &image->cut, err);
 	else if (input_make_seekable(in, err) == 0)
 		fd = in->fd;
-	if (fd < 0 || open_library(dump, fd, err) < 0)
+	if (fd < 0)
 		return NULL;
-	describe(dump, fd);
+	coverage_read(&dump->coverage, fd);
+	image->cut |= dump->coverage.cut;
+	if (open_library(dump, fd, err) < 0)
+		return NULL;
+	describe(dump);
 	return prepare_translation(dump, err) < 0 ? NULL : TAKE(image);
 }
