@@ -203,7 +203,7 @@ static struct source *dump_open(struct trace *trace, struct input *const *inputs
 }
 
 static const struct importer dump_importer = {
-	.name = "crash dump",
+	.name = "crashdump",
 	.recognises = dump_file_recognises,
 	.open = dump_open,
 };
