@@ -36,6 +36,9 @@ int pattern_check(struct source *source, const char *pattern, struct error *err)
 	for (size_t i = 0; i < trace->types.count; i++)
 		if (pattern_matches(pattern, trace->types.items[i]))
 			return 0;
+	/* Only the tracepoints that were asked for are known so far. */
+	if (strchr(pattern, ':') && source_declare(source, "*:*", err) < 0)
+		return -1;
 	for (size_t i = 0; i < trace->types.count; i++) {
 		const char *name = trace->types.items[i]->name, *dot = strchr(name, '.');
 
