@@ -208,8 +208,10 @@ def test_a_wrong_query_is_explained(ktrail, calls, query, message):
 def converse(ktrail, *steps):
     """Types each step's keys at a fresh prompt, and waits for its answer."""
     ours, theirs = pty.openpty()
+    # libedit never frees the name of a function that is added to it.
+    env = {"HOME": ktrail.dir, "TERM": "vt100", "ASAN_OPTIONS": "detect_leaks=0"}
     with subprocess.Popen([ktrail.path, "sql"], stdin=theirs, stdout=theirs, stderr=theirs,
-                          cwd=ktrail.dir, env={"HOME": ktrail.dir, "TERM": "vt100"}) as process:
+                          cwd=ktrail.dir, env=env) as process:
         os.close(theirs)
         try:
             for keys, answer in ((b"", b".quit"), *steps):
