@@ -11,9 +11,9 @@ on_exit() {
 
 # Only for guests, where a step can take longer than a page stays dirty.
 no_timed_writeback() {
-	local setting=/proc/sys/vm/dirty_expire_centisecs
+	local setting=/proc/sys/vm/dirty_writeback_centisecs
 	on_exit "echo $(<$setting) >$setting"
-	echo 100000 >$setting
+	echo 0 >$setting
 }
 
 # new_disk SIZE [LOSETUP_OPTION...]: sets $disk to a loop device in memory.
