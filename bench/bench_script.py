@@ -100,13 +100,16 @@ def history_row(bench, what, size, ours, work):
 @benchmark
 def ring(bench):
     size = max(bench.scaled(64 << 20), 1 << 20)
-    short, long = ([bench.program("getppid_loop"), bench.scaled(events // 2)]
-                   for events in (10_000_000, 100_000_000))
+    # A CPU's kernel buffer counts as ktrail's memory once it is used, so both runs use the same
+    # one, and go round it at any scale.
+    loop = ["taskset", "-c", min(os.sched_getaffinity(0)), bench.program("getppid_loop")]
+    calls = max(bench.scaled(5_000_000), 1_000_000)
+    short, long = [*loop, calls], [*loop, 10 * calls]
     early = bench.run([*KTRAIL_RECORD, "--ring", size, "-o", "ring.ktr", "--", *short])
     late, held = record_ring(bench, size, long)
     # Sizes of chunks and of batches vary a little from run to run.
-    bench.row(f"memory of --ring {size / 2**20:.3g}M after {2 * long[1]:,} events", late.rss, "B",
-              peer=(f"after {2 * short[1]:,}", early.rss), ratio_at_most=1.02)
+    bench.row(f"memory of --ring {size / 2**20:.3g}M after {2 * long[-1]:,} events", late.rss, "B",
+              peer=(f"after {2 * short[-1]:,}", early.rss), ratio_at_most=1.02)
     history_row(bench, "one call", size, held, short)
 
 
