@@ -13,7 +13,7 @@ on_exit() {
 no_timed_writeback() {
 	local setting=/proc/sys/vm/dirty_writeback_centisecs
 	on_exit "echo $(<$setting) >$setting"
-	echo 0 >$setting
+	echo 100000 >$setting
 }
 
 # new_disk SIZE [LOSETUP_OPTION...]: sets $disk to a loop device in memory.
