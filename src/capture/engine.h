@@ -64,4 +64,7 @@ struct engine_ops {
 	void (*examine)(capture_check_fn *report, void *context);
 };
 
+/* Makes now the trace's start. The first engine calls it after slow set-up, before any event. */
+void engine_stamp_start(struct trace *trace);
+
 /* Each engine does REGISTER(engines, its_ops). */

@@ -118,8 +118,9 @@ static int watch_process(struct live *live, pid_t pid, struct error *err)
 	return 0;
 }
 
-static void stamp_start(struct trace_info *info)
+void engine_stamp_start(struct trace *trace)
 {
+	struct trace_info *info = &trace->info;
 	struct timespec wall;
 
 	clock_gettime(CLOCK_REALTIME, &wall);
@@ -139,7 +140,7 @@ static int live_start(struct source *source, struct error *err)
 		if (watch_process(live, request->pids.items[i], err) < 0)
 			return -1;
 	complete_demand(live);
-	stamp_start(&source->trace->info);
+	engine_stamp_start(source->trace);
 	for (size_t i = 0; i < ENGINES_MAX; i++) {
 		live->contexts[i].command = live->launch.pid;
 		live->contexts[i].buffer_bytes = buffer_budget(live) / live->engine_count;
@@ -149,10 +150,9 @@ static int live_start(struct source *source, struct error *err)
 			return -1;
 		*VECTOR_ADD(live->watched) = (struct pollfd){ live->engines[i]->wake_fd, POLLIN };
 	}
-	/* A command has done nothing yet, so its trace need not begin with the time of setting up.
-	 */
+	/* A command has done nothing yet, whichever engines have been set up since. */
 	if (request->command && !request->all)
-		stamp_start(&source->trace->info);
+		engine_stamp_start(source->trace);
 	live->deadline = request->duration_ns ? saturating_add(monotonic_ns(), request->duration_ns)
 					      : TIME_MAX;
 	return 0;
@@ -298,8 +298,13 @@ static void describe_machine(struct trace *trace, char *const *command)
 		info->kernel = trace_copy_text(trace, machine.release, strlen(machine.release));
 		info->machine = trace_copy_text(trace, machine.machine, strlen(machine.machine));
 	}
-	for (; command && *command; command++)
-		buffer_printf(&line, "%s%s", line.size ? " " : "", *command);
+	for (; command && *command; command++) {
+		const char *quote = **command && !strpbrk(*command, " \t\n;|&$<>*") ? ""
+				    : strchr(*command, '\'')                        ? "\""
+										    : "'";
+
+		buffer_printf(&line, "%s%s%s%s", line.size ? " " : "", quote, *command, quote);
+	}
 	if (line.size)
 		info->command = trace_copy_text(trace, line.data, line.size);
 }

@@ -2,6 +2,8 @@
  * them. */
 #include "analysis/summary.h"
 #include "export/event_lines.h"
+#include "export/html/page.h"
+#include "export/perfetto/perfetto.h"
 #include "import/importer.h"
 #include "store/chunk.h"
 
@@ -50,6 +52,40 @@ static void read_all(const struct buffer *file, enum format format,
 	summary_finish(&summary);
 }
 
+static void draw_all(const struct buffer *file, bool as_page, const struct selection *selection)
+{
+	AUTO(trace_destroy) struct trace *trace = trace_create();
+	struct error err;
+	AUTO(source_close)
+	struct source *source = import_open_memory(trace, file->data, file->size,
+						   &(struct import_options){ 0 }, &err);
+	AUTO(pipeline_destroy)
+	struct pipeline *pipeline = source ? pipeline_create(source, selection, &err) : NULL;
+	AUTO_VALUE(buffer_free) struct buffer packets = { 0 };
+	struct batch *batch;
+
+	if (!pipeline)
+		return;
+	pipeline_want_matching(pipeline, NULL);
+	if (as_page) {
+		AUTO(page_destroy) struct page *page = page_create(trace, pipeline, selection);
+		/* A long page stops at its first write, which has nowhere to go. */
+		struct output out = { .fd = -1, .name = "the page" };
+
+		while (pipeline_next(pipeline, &batch, &err) > 0)
+			page_add(page, batch);
+		page_write(page, &out, &err);
+		buffer_free(&out.buffer);
+		return;
+	}
+	AUTO(perfetto_destroy)
+	struct perfetto *perfetto = perfetto_create(trace, pipeline, selection, &packets);
+
+	for (; pipeline_next(pipeline, &batch, &err) > 0; packets.size = 0)
+		perfetto_add(perfetto, batch);
+	perfetto_finish(perfetto);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_VALUE(buffer_free) struct buffer file = { 0 };
@@ -59,5 +95,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (size % 8)
 		mend_checksums(&file);
 	read_all(&file, size % 3, size % 5 ? NULL : &window);
+	draw_all(&file, size % 2, size % 5 ? &(struct selection){ 0 } : &window);
 	return 0;
 }
