@@ -8,8 +8,9 @@
 #include "base/units.h"
 #include "event/codes.h"
 
-/* Results above this are addresses, such as mmap's. */
+/* Results between these are addresses: mmap's, or a kernel function's. */
 #define ADDRESS_MIN BIT(40)
+#define ADDRESS_MAX (0 - BIT(24))
 
 static char *put_wall_time(char *at, int64_t ns)
 {
@@ -55,7 +56,7 @@ static char *put_result(char *at, const struct style *style, uint64_t value)
 	const char *name = result_is_error(value) ? errno_name(-(int64_t)value) : NULL;
 
 	if (!name) {
-		bool address = value >= ADDRESS_MIN && value < 0 - ADDRESS_MIN;
+		bool address = value >= ADDRESS_MIN && value < ADDRESS_MAX;
 
 		return address ? put_hex(at, value) : put_int(at, (int64_t)value);
 	}
