@@ -77,7 +77,7 @@ static bool text_matches(const struct pattern *pattern, const char *name)
 {
 	if (pattern->kind == BY_REGEX)
 		return !regexec(&pattern->regex, name, 0, NULL, 0);
-	return pattern->kind == BY_GLOB ? !fnmatch(pattern->name, name, 0)
+	return pattern->kind == BY_GLOB ? name_fits(name, pattern->name)
 					: !strcmp(pattern->name, name);
 }
 

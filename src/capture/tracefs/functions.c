@@ -1,8 +1,10 @@
 /* Reads available_filter_functions, and finds each function's address. */
 #include "capture/tracefs/functions.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -11,6 +13,14 @@
 #define LIST_FILE "available_filter_functions"
 /* Stands for a weak function that was overridden. It has a line, but cannot be traced. */
 #define INVALID_PREFIX "__ftrace_invalid_address"
+
+bool name_fits(const char *name, const char *glob)
+{
+	for (; isalnum((unsigned char)*glob) || *glob == '_'; glob++, name++)
+		if (*glob != *name)
+			return false;
+	return !fnmatch(glob, name, 0);
+}
 
 uint64_t name_hash(const char *name)
 {

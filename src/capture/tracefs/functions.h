@@ -53,6 +53,8 @@ size_t functions_chosen(const struct function_list *list);
 /* Chooses the functions of the awaited modules that have been loaded since. */
 void functions_take_awaited(struct function_list *list);
 
+/* fnmatch, but quick to refuse, as it must be for 40,000 names. */
+bool name_fits(const char *name, const char *glob);
 /* The same for equal strings, and 0 for NULL. */
 uint64_t name_hash(const char *name);
 

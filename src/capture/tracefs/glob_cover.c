@@ -1,8 +1,6 @@
 /* Tries the user's own globs first, and then the prefixes that the most functions share. */
 #include "capture/tracefs/glob_cover.h"
 
-#include <fnmatch.h>
-
 /* A glob is worth a stranger only if it has this many wanted functions for each. */
 #define WANTED_PER_STRANGER 8
 
@@ -10,8 +8,8 @@ struct tally {
 	size_t wanted, strangers, taken;
 };
 
-/* The functions from `first` up to `end`, by name. */
-struct prefix {
+/* A prefix, as the functions from `first` up to `end` by name; or the user's glob `first`. */
+struct candidate {
 	size_t first, end;
 	struct tally tally;
 };
@@ -22,7 +20,7 @@ struct search {
 	enum hook from;
 	VECTOR(struct kernel_function *) by_name;
 	VECTOR(bool) taken; /* it matches one of the globs so far */
-	VECTOR(struct prefix) prefixes;
+	VECTOR(struct candidate) prefixes;
 };
 
 static int by_name(const void *a, const void *b)
@@ -33,8 +31,8 @@ static int by_name(const void *a, const void *b)
 
 static int by_most_wanted(const void *a, const void *b)
 {
-	return COMPARE(((const struct prefix *)b)->tally.wanted,
-		       ((const struct prefix *)a)->tally.wanted);
+	return COMPARE(((const struct candidate *)b)->tally.wanted,
+		       ((const struct candidate *)a)->tally.wanted);
 }
 
 static const char *name_at(const struct search *search, size_t at)
@@ -71,25 +69,44 @@ static void take(struct search *search, size_t at)
 		*VECTOR_ADD(search->cover.strangers) = function;
 }
 
-static void try_glob(struct search *search, const char *glob)
+static struct tally tally_glob(const struct search *search, const char *glob)
 {
 	struct tally tally = { 0 };
 
 	for (size_t i = 0; i < search->by_name.count; i++)
-		if (!fnmatch(glob, name_at(search, i), 0))
+		if (name_fits(name_at(search, i), glob))
 			count(search, i, &tally);
+	return tally;
+}
+
+static void try_glob(struct search *search, const char *glob)
+{
+	struct tally tally = tally_glob(search, glob);
+
 	if (!is_worthwhile(search, &tally))
 		return;
 	strings_add(&search->cover.globs, glob);
 	for (size_t i = 0; i < search->by_name.count; i++)
-		if (!fnmatch(glob, name_at(search, i), 0))
+		if (name_fits(name_at(search, i), glob))
 			take(search, i);
+}
+
+static void try_largest_first(struct search *search, const struct strings *globs)
+{
+	VECTOR(struct candidate) ranked = { 0 };
+
+	for (size_t i = 0; i < globs->count; i++)
+		*VECTOR_ADD(ranked) = (struct candidate){ .first = i, .tally = tally_glob(search, globs->items[i]) };
+	VECTOR_SORT(ranked, by_most_wanted);
+	for (size_t i = 0; i < ranked.count; i++)
+		try_glob(search, globs->items[ranked.items[i].first]);
+	VECTOR_FREE(ranked);
 }
 
 /* The names in the range have their first `depth` bytes in common. */
 static void find_prefixes(struct search *search, size_t first, size_t end, size_t depth)
 {
-	struct prefix prefix = { first, end };
+	struct candidate prefix = { first, end };
 
 	for (size_t i = first; i < end; i++)
 		count(search, i, &prefix.tally);
@@ -109,7 +126,7 @@ static void find_prefixes(struct search *search, size_t first, size_t end, size_
 	}
 }
 
-static void take_prefix(struct search *search, const struct prefix *prefix)
+static void take_prefix(struct search *search, const struct candidate *prefix)
 {
 	const char *low = name_at(search, prefix->first), *high = name_at(search, prefix->end - 1);
 	int length = 0;
@@ -132,8 +149,7 @@ struct glob_cover glob_cover_make(struct function_list *list, enum hook from,
 		*VECTOR_ADD(search.taken) = false;
 	}
 	VECTOR_SORT(search.by_name, by_name);
-	for (size_t i = 0; i < list->globs.count; i++)
-		try_glob(&search, list->globs.items[i]);
+	try_largest_first(&search, &list->globs);
 	find_prefixes(&search, 0, search.by_name.count, 0);
 	VECTOR_SORT(search.prefixes, by_most_wanted);
 	for (size_t i = 0; i < search.prefixes.count; i++)

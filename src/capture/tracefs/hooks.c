@@ -21,7 +21,7 @@
  */
 #define MATCH_NOTHING ":mod:ktrail_none\n"
 
-#define GLOBS_MAX 16
+#define GLOBS_MAX 32
 #define GLOB_SMALLEST 16
 #define STRANGERS_MAX 56  /* their addresses must fit in one page of filter */
 #define HOOK_OFFSET_MAX 8 /* a function's hook may follow a landing-pad instruction */

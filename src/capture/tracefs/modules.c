@@ -51,7 +51,7 @@ struct strings modules_built_in(const char *glob)
 	return modules_listed("modules.builtin", glob);
 }
 
-/* The kernel's line is "NAME SIZE USERS USED_BY STATE ADDRESS", and the middle changes freely. */
+/* The kernel's line is "NAME SIZE USERS USED_BY STATE ADDRESS", and the users change freely. */
 void modules_layout(struct buffer *layout)
 {
 	AUTO_VALUE(buffer_free) struct buffer text = { 0 };
@@ -65,7 +65,7 @@ void modules_layout(struct buffer *layout)
 		for (size_t i = 0; i < ARRAY_COUNT(words); i++)
 			words[i] = strsep(&line, " ");
 		if (words[5])
-			buffer_printf(layout, "%s %s %s\n", words[0], words[1], words[5]);
+			buffer_printf(layout, "%s %s %s %s\n", words[0], words[1], words[4], words[5]);
 	}
 	buffer_string(layout);
 }

@@ -12,5 +12,8 @@ void module_name_normalise(char *name);
 struct strings modules_installed(const char *glob);
 struct strings modules_built_in(const char *glob);
 
-/* One line "NAME SIZE ADDRESS" for each loaded module: it changes when one comes or goes. */
+/*
+ * One line "NAME SIZE STATE ADDRESS" for each loaded module. It changes when one comes or goes, and
+ * when one has started and frees the code for that, whose addresses the next may get.
+ */
 void modules_layout(struct buffer *layout);

@@ -127,9 +127,9 @@ int tracepoint_enable(const struct tracepoint *tracepoint, const struct instance
 			add_device_filter(&filter, scope->devices, tracepoint->block);
 		else if (tracepoint->block || tracepoint->named)
 			return 0;
-	} else if (scope->filter && !concerns_others(tracepoint)) {
-		buffer_add_string(&filter, scope->filter);
 	}
+	if (!filter.size && scope->filter && !concerns_others(tracepoint))
+		buffer_add_string(&filter, scope->filter);
 	if (instance_enable(instance, tracepoint->path, buffer_string(&filter), tracepoint->stack,
 			    err) < 0)
 		return -1;
