@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from captured import events, note, pick, where, with_disks
+from captured import events, info, note, pick, where, with_disks
 
 PAGE = 4096
 MIB = 1 << 20
@@ -98,7 +98,9 @@ def test_reads_keep_their_events_while_the_history_turns_over(kernel):
             dd if=$disk of=/dev/null bs=512 iflag=direct status=none
         ktrail io reads --file $disk | grep -c ' complete .*q2c=.*caused, waited for' >count
     """)
-    assert int(note(kernel, "count")) == 40 * MIB // 512
+    # A lost event costs its own I/O, and the one in flight when the loss is told.
+    lost = info(kernel, "trace.ktr")["lost"]
+    assert 0 <= 40 * MIB // 512 - int(note(kernel, "count")) <= 2 * lost <= 20
 
 
 @pytest.mark.kernels("dev")
