@@ -75,7 +75,8 @@ def test_ktracedump_finds_the_dump_and_lists_its_functions(crash, ktrail):
     folder.mkdir()
     (folder / "vmcore").symlink_to(crash.elf)
     ktracedump = ktrail.link("ktracedump")
-    assert "sysrq_handle_crash" in "".join(ktracedump("-m", cwd=folder).lines[-3:])
+    # Each CPU has a section, and the panic ends one of them.
+    assert re.search(r" sysrq_handle_crash .*\n(C Spu|\Z)", ktracedump("-m", cwd=folder).stdout)
 
     def listed(*options):
         lines = ktracedump("-m", "-F", "-N", *options, crash.elf).lines
