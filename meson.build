@@ -14,14 +14,13 @@ add_project_arguments(
 list_sources = find_program('tools/sources')
 includes = include_directories('src')
 libraries = [dependency('threads'), cc.find_library('m')]
-foreach name : ['libbpf', 'libzstd', 'zlib', 'libxxhash', 'libtraceevent', 'libtracefs', 'sqlite3',
-                'libedit', 'lua5.4']
+foreach name : ['libbpf', 'libzstd', 'zlib', 'libxxhash', 'sqlite3', 'libedit', 'lua5.4']
   libraries += dependency(name, include_type: 'system')
 endforeach
 
 # An optional feature's code is in folders with its name, in whichever layer.
 left_out = []
-foreach feature, names : {'database': ['libmariadb', 'libcurl'], 'crashdump': ['libkdumpfile', 'libaddrxlat']}
+foreach feature, names : {'database': ['libmariadb', 'libcurl'], 'crashdump': ['libkdumpfile']}
   foreach name : names
     library = dependency(name, required: get_option(feature), include_type: 'system')
     libraries += library
