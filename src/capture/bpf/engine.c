@@ -135,6 +135,7 @@ static int bpf_start(struct engine *base, struct error *err)
 	    rings_map(&engine->rings, loader_map(engine->loader, "rings"), settings, err) < 0)
 		return -1;
 	engine->clock_offset = time_namespace_offset();
+	engine_stamp_start(engine->context->trace);
 	engine->start_time = engine->reached = monotonic_ns();
 	engine->last_miss_check = engine->start_time;
 	if (loader_attach(engine->loader, err) < 0)
