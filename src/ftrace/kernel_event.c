@@ -100,7 +100,9 @@ struct kernel_event *kernel_event_create(struct ftrace_saved *saved,
 	struct field fields[FIELDS_MAX];
 	uint8_t indexes[FIELDS_MAX];
 
-	printk_find_looks(format, looks);
+	/* The kernel prints every system call's arguments in hex, so only their types tell. */
+	if (strcmp(format->system, "syscalls") != 0)
+		printk_find_looks(format, looks);
 	event->saved = saved;
 	event->step_count = (unsigned)MIN(format->fields.count, FIELDS_MAX - 1);
 	event->stack = stack_layout_of(format);
