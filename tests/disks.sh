@@ -34,6 +34,8 @@ new_filesystem() {
 	btrfs) mkfs.btrfs -qfK "$2" >/dev/null ;;
 	esac
 	mkdir -p "$3"
+	# Left alone, ext4 reads its bitmaps at a random moment in the first seconds.
+	[ "$1" != ext4 ] || set -- "${@:1:3}" "no_prefetch_block_bitmaps${4:+,$4}"
 	mount -t "$1" -o "noatime${4:+,$4}" "$2" "$3"
 	on_exit "umount $(realpath "$3")"
 	sync -f "$3"
