@@ -97,7 +97,12 @@ def test_the_manuals_first_example_and_a_stop_among_all_functions(kernel):
     assert "\nT " not in noted(kernel, "list")
     records = kernel_records(noted(kernel, "text"))
     stop, = [record for record in records if record[3] == "do_mkdirat"]
-    assert [record for record in records if record[0] == stop[0]][-1] == stop
+    later = [record[3] for record in records[records.index(stop) + 1:] if record[0] == stop[0]]
+    # An interrupt can come between the record and the stop.
+    assert later[:1] in ([], ["irq_enter_rcu"]) and "copy_from_kernel_nofault" not in later
+    # The kernel's text leaves its trampolines as addresses, though kallsyms names them.
+    records = [(*record[:4], "ftrace_trampoline") if record[4].startswith("0x") else record
+               for record in records]
     assert len(records) > 2048 and dumped_records(noted(kernel, "report")) == by_cpu(records)
     assert {row["SymArg0"] for row in dump_rows(noted(kernel, "report"))} == {"-"}
 
@@ -108,7 +113,7 @@ def test_an_unloaded_module_drops_out_and_its_records_keep_their_names(kernel):
         modprobe null_blk
         note begun ktracer --no-args -m null_blk -m 'nfs*' -a do_mkdirat -B -t
         dd if=/dev/nullb0 of=/dev/null count=3 iflag=direct status=none
-        echo 0 >$K/tracing_on; cp $K/trace text; echo 1 >$K/tracing_on
+        cp $K/trace text
         rmmod null_blk; new_module scsi_debug; new_module brd
         known_calls mkdir /tmp
         note ended ktracer -t -h
@@ -120,6 +125,19 @@ def test_an_unloaded_module_drops_out_and_its_records_keep_their_names(kernel):
     assert records[:len(before)] == before and records[-1][3] == "do_mkdirat"
     assert sum(record[3] == "null_queue_rq" for record in before) == 3
     assert not any("null_blk" in line for line in listed_functions(noted(kernel, "report")))
+
+
+def test_records_outlast_a_report_while_tracing_and_a_halt(kernel):
+    with_ktracer(kernel, """
+        ktracer --no-args -a do_mkdirat -B
+        known_calls mkdir /tmp; note first ktracedump -D
+        known_calls mkdir /tmp; note second ktracedump -D
+        ktracer -h; known_calls mkdir /tmp; note resumed ktracer -b -t
+        known_calls mkdir /tmp; note third ktracedump -D
+    """)
+    assert noted(kernel, "resumed").strip() == ON
+    assert [len(dump_rows(noted(kernel, name))) for name in ("first", "second", "third")] == [
+        1, 2, 3]
 
 
 def test_states_follow_the_manual_and_an_empty_list_traces_nothing(kernel):
@@ -147,7 +165,8 @@ def test_linear_keeps_the_oldest_and_circular_the_newest(kernel):
             --no-args -w "$load"
         note linear ktracer --linear -D '-j PSR' -w "$load"
     """)
-    circular, linear = (dump_rows(noted(kernel, name)) for name in ("circular", "linear"))
+    circular, linear = ([row for row in dump_rows(noted(kernel, name)) if row["Cpu"] == "0"]
+                        for name in ("circular", "linear"))
     assert 100 <= len(circular) < 5000 and 100 <= len(linear) < 5000
     assert "getppid" in circular[0]["Function"] and circular[-1]["Function"] == "read_zero"
     assert linear[0]["Function"] == "do_mkdirat" and "getppid" in linear[-1]["Function"]

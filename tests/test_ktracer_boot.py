@@ -31,8 +31,15 @@ def test_the_usual_commands_report_on_a_traced_boot(kernel, boot):
 @pytest.mark.kernels("6.12")
 def test_a_buffer_survives_a_reset_with_its_names(kernel, boot):
     with_tracing(kernel, "note parameters ktracer --boot --persistent")
-    booted = boot(append=noted(kernel, "parameters").strip(), memory_mb=512, reboots=True)
-    with_tracing(booted, "ktracer -a vfs_mkdir -e sysrq -a emergency_restart -B")
+    labelled = " reserve_mem=4M:4096:spare trace_instance=other@spare,sched:sched_process_exec"
+    booted = boot(append=noted(kernel, "parameters").strip() + labelled, memory_mb=512,
+                  reboots=True)
+    with_tracing(booted, """
+        note other ktrail report --kernel --instance other
+        ktracer -a vfs_mkdir -e sysrq -a emergency_restart -B
+    """)
+    assert "ktrail" in noted(booted, "other").splitlines()[-1]
+    assert "kernel's text" not in said(booted, "other")
     booted.restart("known_calls mkdir /tmp/last; echo b >/proc/sysrq-trigger")
     with_tracing(booted, """
         note report ktracedump -D -J Caller,Comm -S SeqNum
@@ -41,7 +48,7 @@ def test_a_buffer_survives_a_reset_with_its_names(kernel, boot):
     rows = dump_rows(noted(booted, "report"))
     assert (rows[0]["Function"], rows[0]["Caller"]) == ("vfs_mkdir", "do_mkdirat")
     assert rows[-1]["Function"] == "emergency_restart"
-    assert "from before the last reset" in noted(booted, "report")
+    assert "from before the last reset" in noted(booted, "report") and said(booted, "report") == ""
     assert "emergency_restart" not in noted(booted, "again")
 
 

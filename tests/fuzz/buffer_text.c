@@ -9,8 +9,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	AUTO(trace_destroy) struct trace *trace = trace_create();
 	AUTO(tasks_destroy) struct tasks *tasks = tasks_create(trace);
 	AUTO(batch_destroy) struct batch *batch = batch_create(trace);
-	struct buffer_text *text = buffer_text_parse(cursor_over(data, size),
-						     cursor_over(events, strlen(events)), trace, tasks);
+	struct buffer_text *text = buffer_text_parse(
+		cursor_over(data, size), cursor_over(events, strlen(events)), trace, tasks);
 	struct error err;
 
 	while (buffer_text_next(text, batch, &err) > 0)

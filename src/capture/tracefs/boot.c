@@ -179,6 +179,26 @@ void boot_choose_functions(struct function_list *list)
 	}
 }
 
+/* The parameter is trace_instance=NAME[^FLAG...]@PLACE, with an address or a label as the place. */
+bool boot_find_memory(const struct instance *instance, uint64_t *physical)
+{
+	AUTO_VALUE(buffer_free) struct buffer line = { 0 };
+	AUTO(free) char *start = memory_format("trace_instance=%s", instance->name);
+	struct error ignored;
+
+	textfile_read(AT_FDCWD, "/proc/cmdline", &line, &ignored);
+	for (char *rest = line.data, *word; (word = strsep(&rest, " \n"));) {
+		const char *place = strchr(word, '@');
+
+		word[strcspn(word, "^@")] = '\0';
+		if (place && !strcmp(word, start)) {
+			*physical = strtoull(place + 1, NULL, 0);
+			return true;
+		}
+	}
+	return false;
+}
+
 /*
  * last_boot_info has "text delta: N", the way from the old addresses to the new; or, since Linux
  * 6.15, the old address of the kernel's text, followed by "[kernel]".

@@ -11,6 +11,9 @@ int boot_add_trace_parameters(struct buffer *line, struct function_list *list,
 int boot_add_memory_parameters(struct buffer *line, const char *name, uint64_t bytes_per_cpu,
 			       struct error *err);
 
+/* Where the running kernel's parameters put a persistent buffer: 0 if the kernel chose the place.
+ */
+bool boot_find_memory(const struct instance *instance, uint64_t *physical);
 /* Whether the top-level buffer still runs as those parameters set it up. */
 bool boot_trace_is_ours(const struct instance *top);
 /* Chooses the functions that the running kernel's parameters name. */

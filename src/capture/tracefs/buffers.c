@@ -156,6 +156,17 @@ static void set_wall_start(struct trace *trace)
 					 (monotonic_ns() - trace->info.start);
 }
 
+static int reach_persistent(struct buffers *self, struct error *err)
+{
+	uint64_t array = self->in_memory.address, physical;
+	uint64_t start = kernel_value(self->memory, array, "trace_array.range_addr_start");
+	uint64_t size = kernel_value(self->memory, array, "trace_array.range_addr_size");
+
+	if (!start || !size || !boot_find_memory(self->instance, &physical))
+		return error_set(err, "the buffer's place in memory is not known");
+	return physical ? kcore_add_reserved(self->memory, start, size, physical, err) : 0;
+}
+
 static int find_in_memory(struct buffers *self, struct error *err)
 {
 	struct running_kernel *kernel = self->kernel;
@@ -177,7 +188,8 @@ static int find_in_memory(struct buffers *self, struct error *err)
 	for (size_t i = 0; i < all.count; i++) {
 		if (!strcmp(all.items[i].name, public_name(self->instance))) {
 			self->in_memory = all.items[i];
-			return 0;
+			return instance_is_persistent(self->instance) ? reach_persistent(self, err)
+								      : 0;
 		}
 	}
 	return error_set(err, "the instance is not where BTF says");
@@ -216,7 +228,7 @@ static int take_records(struct buffers *self, bool in_memory, struct error *err)
 	if (result == 0)
 		result = copy_records(self, in_memory, running, err);
 	if (pause)
-		tracefs_try(self->instance->folder, "tracing_on", "1");
+		instance_resume(self->instance, &(struct error){ 0 });
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	return result;
 }

@@ -96,7 +96,9 @@ static void try_largest_first(struct search *search, const struct strings *globs
 	VECTOR(struct candidate) ranked = { 0 };
 
 	for (size_t i = 0; i < globs->count; i++)
-		*VECTOR_ADD(ranked) = (struct candidate){ .first = i, .tally = tally_glob(search, globs->items[i]) };
+		*VECTOR_ADD(ranked) =
+			(struct candidate){ .first = i,
+					    .tally = tally_glob(search, globs->items[i]) };
 	VECTOR_SORT(ranked, by_most_wanted);
 	for (size_t i = 0; i < ranked.count; i++)
 		try_glob(search, globs->items[ranked.items[i].first]);

@@ -216,8 +216,9 @@ static void prepare_probes(struct installer *installer)
 	if (installer->types)
 		installer->signatures = signatures_create(kernel_types_of, installer->types);
 	else
-		trace_warn(installer->list->trace, "this kernel has no BTF, so arguments and results are "
-						   "plain registers, without names");
+		trace_warn(installer->list->trace,
+			   "this kernel has no BTF, so arguments and results are "
+			   "plain registers, without names");
 }
 
 static int hook_probes(struct installer *installer, struct error *err)
@@ -235,6 +236,19 @@ static int hook_probes(struct installer *installer, struct error *err)
 		if (function->hook == HOOK_KPROBE && hook_kprobe(installer, function, err) < 0)
 			return error_wrap(err, "probing %s", function->name);
 	return 0;
+}
+
+/* A probe fetches its fields with these after it has made its record, which must stay the last. */
+static void spare_fetch_helpers(struct function_list *list)
+{
+	bool stops = false;
+
+	EACH_FUNCTION(function, list)
+		stops |= function->stops && function->hook == HOOK_KPROBE;
+	EACH_FUNCTION(function, list)
+		if (stops && function->hook == HOOK_TRACER && !function->named &&
+		    !function->stops && name_fits(function->name, "*_nofault*"))
+			function->hook = HOOK_NONE;
 }
 
 /* By line number: a name would cost a search of all functions, and take all its copies. */
@@ -327,8 +341,10 @@ int hooks_install(const struct instance *instance, struct function_list *list,
 
 		function->hook = !function->chosen ? HOOK_NONE : probed ? HOOK_KPROBE : HOOK_TRACER;
 	}
-	if ((count_hooks(list, HOOK_KPROBE) && hook_probes(&installer, err) < 0) ||
-	    hook_tracer(&installer, err) < 0)
+	if (count_hooks(list, HOOK_KPROBE) && hook_probes(&installer, err) < 0)
+		return -1;
+	spare_fetch_helpers(list);
+	if (hook_tracer(&installer, err) < 0)
 		return -1;
 	tell_what_is_missing(&installer);
 	return 0;

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
@@ -198,6 +199,21 @@ size_t instance_page_size(const struct instance *instance)
 int instance_switch(const struct instance *instance, bool on, struct error *err)
 {
 	return tracefs_set(instance->folder, "tracing_on", on ? "1" : "0", err);
+}
+
+/* A trigger switches on without telling the tracer. Taking our own name again sets it off. */
+int instance_resume(const struct instance *instance, struct error *err)
+{
+	static const char trigger[] = "events/task/task_rename/trigger";
+	char name[16] = "";
+
+	if (instance_is_on(instance))
+		return 0;
+	if (tracefs_add(instance->folder, trigger, "traceon:1", err) < 0)
+		return -1;
+	prctl(PR_GET_NAME, name);
+	prctl(PR_SET_NAME, name);
+	return tracefs_add(instance->folder, trigger, "!traceon:1", err);
 }
 
 bool instance_is_on(const struct instance *instance)

@@ -37,7 +37,10 @@ int instance_resize(const struct instance *instance, uint64_t bytes_per_cpu, str
 /* The size of the pages that its buffers are made of. */
 size_t instance_page_size(const struct instance *instance);
 
+/* Under the function tracer, switching on empties the buffers. */
 int instance_switch(const struct instance *instance, bool on, struct error *err);
+/* Switches on, and keeps the records. */
+int instance_resume(const struct instance *instance, struct error *err);
 bool instance_is_on(const struct instance *instance);
 /* Whether its buffers are in memory that the kernel keeps across a reset. */
 bool instance_is_persistent(const struct instance *instance);

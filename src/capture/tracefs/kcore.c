@@ -7,12 +7,17 @@
 #include <unistd.h>
 
 #define KCORE "/proc/kcore"
+#define PHYSICAL "/dev/mem"
 
 struct kcore {
 	struct kernel_memory memory;
 	int fd;
 	ElfW(Phdr) * segments;
 	size_t count;
+	struct {
+		int fd;
+		uint64_t address, size, physical;
+	} reserved;
 };
 
 static bool read_at(int fd, void *to, size_t size, uint64_t offset)
@@ -23,7 +28,11 @@ static bool read_at(int fd, void *to, size_t size, uint64_t offset)
 static bool read_memory(struct kernel_memory *memory, uint64_t address, void *to, size_t size)
 {
 	const struct kcore *kcore = CONTAINER_OF(memory, struct kcore, memory);
+	uint64_t within = address - kcore->reserved.address;
 
+	if (within < kcore->reserved.size)
+		return size <= kcore->reserved.size - within &&
+		       read_at(kcore->reserved.fd, to, size, kcore->reserved.physical + within);
 	for (size_t i = 0; i < kcore->count; i++) {
 		const ElfW(Phdr) *segment = &kcore->segments[i];
 		uint64_t offset = address - segment->p_vaddr;
@@ -60,11 +69,27 @@ struct kernel_memory *kcore_open(const struct btf *btf, struct ftrace_abi abi, s
 						.abi = abi,
 						.cpus = (unsigned)libbpf_num_possible_cpus(),
 						.page_size = (unsigned)getpagesize() };
+	kcore->reserved.fd = -1;
 	kcore->fd = open(KCORE, O_RDONLY | O_CLOEXEC);
 	if (read_segments(kcore, err) == 0)
 		return &kcore->memory;
 	kcore_close(&kcore->memory);
 	return NULL;
+}
+
+int kcore_add_reserved(struct kernel_memory *memory, uint64_t address, uint64_t size,
+		       uint64_t physical, struct error *err)
+{
+	struct kcore *kcore = CONTAINER_OF(memory, struct kcore, memory);
+	char byte;
+
+	kcore->reserved.fd = open(PHYSICAL, O_RDONLY | O_CLOEXEC);
+	if (kcore->reserved.fd < 0 || !read_at(kcore->reserved.fd, &byte, 1, physical))
+		return error_errno(err, "cannot read " PHYSICAL);
+	kcore->reserved.address = address;
+	kcore->reserved.size = size;
+	kcore->reserved.physical = physical;
+	return 0;
 }
 
 void kcore_close(struct kernel_memory *memory)
@@ -73,6 +98,8 @@ void kcore_close(struct kernel_memory *memory)
 
 	if (kcore->fd >= 0)
 		close(kcore->fd);
+	if (kcore->reserved.fd >= 0)
+		close(kcore->reserved.fd);
 	kernel_memory_free(memory);
 	free(kcore->segments);
 	free(kcore);

@@ -342,7 +342,9 @@ static bool takes_arguments(const struct ktracer *session)
 		return true;
 	trace_warn(session->trace, "a list of over %s functions is traced without arguments%s",
 		   count_text(CHEAP_ARGUMENTS_MAX).text,
-		   probes_have_fprobes(session->lock) ? " (--args records them, at several times the cost)" : "");
+		   probes_have_fprobes(session->lock)
+			   ? " (--args records them, at several times the cost)"
+			   : "");
 	return false;
 }
 
@@ -386,7 +388,7 @@ int ktracer_begin(struct ktracer *session, struct error *err)
 	    apply_mode(session, err) < 0 || apply_pid(session, err) < 0 ||
 	    ktracer_install(session, err) < 0 || ktracer_save(session, err) < 0)
 		return -1;
-	return instance_switch(session->instance, true, err);
+	return instance_resume(session->instance, err);
 }
 
 int ktracer_halt(struct ktracer *session, struct error *err)

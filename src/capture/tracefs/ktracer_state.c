@@ -75,9 +75,9 @@ int state_save_settings(const struct ktracer_settings *settings, struct error *e
 {
 	AUTO_VALUE(buffer_free) struct buffer text = { 0 };
 
-	buffer_printf(&text, "records %" PRIu64 "\npid %" PRIu64 "\nargs %u\n%s%s", settings->records,
-		      settings->pid, settings->args, settings->installed ? "installed\n" : "",
-		      settings->linear ? "linear\n" : "");
+	buffer_printf(&text, "records %" PRIu64 "\npid %" PRIu64 "\nargs %u\n%s%s",
+		      settings->records, settings->pid, settings->args,
+		      settings->installed ? "installed\n" : "", settings->linear ? "linear\n" : "");
 	for (size_t i = 0; i < FUNC_GLOBALS && *settings->globals[i]; i++)
 		buffer_printf(&text, "global %s\n", settings->globals[i]);
 	return save(SETTINGS, &text, err);

@@ -65,7 +65,8 @@ void modules_layout(struct buffer *layout)
 		for (size_t i = 0; i < ARRAY_COUNT(words); i++)
 			words[i] = strsep(&line, " ");
 		if (words[5])
-			buffer_printf(layout, "%s %s %s %s\n", words[0], words[1], words[4], words[5]);
+			buffer_printf(layout, "%s %s %s %s\n", words[0], words[1], words[4],
+				      words[5]);
 	}
 	buffer_string(layout);
 }
