@@ -41,7 +41,7 @@ def seek(bench):
 def memory(bench):
     for command in ("summary", "report"):
         short, long = bench.race([KTRAIL, command, flood(bench, 5_000_000)],
-                                 [KTRAIL, command, long_flood(bench)], runs=1)
+                                 [KTRAIL, command, long_flood(bench)], runs=3)
         bench.row(f"peak memory of {command}", long.rss, "B", at_most=MEMORY_LIMIT)
         bench.row(f"peak memory of {command}, 10 times the events", long.rss, "B",
                   peer=("on the short trace", short.rss), ratio_at_most=1.05,

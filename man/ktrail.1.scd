@@ -32,7 +32,7 @@ Times are written 1s, 250ms or 50us, and sizes 64K or 16M.
 
 *info* [*--verify*]
 	What a trace holds, and whether it is whole. *--verify* reads all of a file
-	that is over 32 MiB, instead of trusting its index.
+	that is over 32 MiB or 5 million events, instead of trusting its index.
 
 *io count*|*latency*|*top*|*files*|*reads*
 	Disk I/O; see *ktrail-io*(1).

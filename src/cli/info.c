@@ -4,6 +4,7 @@
 
 /* A larger file is judged by its index, since reading it through takes more than a moment. */
 #define VERIFIED_BYTES_MAX (32 << 20)
+#define VERIFIED_EVENTS_MAX 5000000
 
 struct info_args {
 	struct read_options read;
@@ -12,7 +13,7 @@ struct info_args {
 
 static const struct option_row rows[] = {
 	{ "verify", 0, OPTION_FLAG, offsetof(struct info_args, verify), NULL,
-	  "check every chunk, also of a .ktr file over 32 MiB" },
+	  "check every chunk, also of a large .ktr file" },
 	{ 0 },
 };
 
@@ -41,7 +42,9 @@ static int run(void *data, struct error *err)
 	if (!reading || reading_open_output(reading, NULL, err) < 0)
 		return -1;
 	const struct trace_info *info = &reading->trace->info;
-	bool verified = args->verify || !info->surveyed || info->bytes <= VERIFIED_BYTES_MAX ||
+	bool small = info->bytes <= VERIFIED_BYTES_MAX &&
+		     trace_facts_events(reading->trace) <= VERIFIED_EVENTS_MAX;
+	bool verified = args->verify || !info->surveyed || small ||
 			!selection_is_empty(&reading->selection);
 
 	if (verified && count_events(reading, err) < 0)

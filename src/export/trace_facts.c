@@ -12,7 +12,7 @@
 #define LABEL_WIDTH 12
 
 /* trace.lost stands for events that are not there, so it is not counted among those that are. */
-static uint64_t event_count(const struct trace *trace)
+uint64_t trace_facts_events(const struct trace *trace)
 {
 	uint64_t count = 0;
 
@@ -81,7 +81,7 @@ static void print_counts(struct buffer *out, const struct style *style)
 static void print_text(struct buffer *out, const struct style *style, bool verified)
 {
 	const struct trace_info *info = &style->trace->info;
-	uint64_t events = event_count(style->trace);
+	uint64_t events = trace_facts_events(style->trace);
 
 	ADD_LINE(out, "format", "%s%s%s", info->format, info->bytes ? ", " : "",
 		 info->bytes ? size_text(info->bytes).text : "");
@@ -165,7 +165,7 @@ static void print_row(struct buffer *out, const struct style *style, bool verifi
 		escape_json(&facts, info->facts.items[i].value, strlen(info->facts.items[i].value));
 	}
 	const struct cell cells[ARRAY_COUNT(columns)] = {
-		cell_number(event_count(trace)),
+		cell_number(trace_facts_events(trace)),
 		cell_number(info->lost),
 		cell_number(info->gaps),
 		cell_number(!info->damaged),
