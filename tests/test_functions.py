@@ -169,7 +169,8 @@ def test_globs_have_no_limit_where_the_kernel_has_fprobes(kernel):
 
 @pytest.mark.kernels("6.1")
 def test_missed_returns_count_as_loss(kernel):
-    kernel.sh(f"ktrail record -f pipe_read --returns -- known_calls sleepers {SLEEPERS}")
+    done = kernel.sh(f"ktrail record -f pipe_read --returns -- known_calls sleepers {SLEEPERS}")
+    assert "no buffer was full" in done.stderr
     facts = kernel.ktrail.row("info")
     assert facts["counts"]["func.entry"] == SLEEPERS
     assert facts["lost"] >= SLEEPERS - facts["counts"]["func.return"] > 0

@@ -153,6 +153,15 @@ static int between_batches(struct recording *recording, struct error *err)
 	return 0;
 }
 
+static void advise_on_loss(const struct trace_info *info)
+{
+	if (info->gaps_uncounted || info->lost > info->skipped)
+		message("warning: to lose less, record fewer events or give a larger --buffer");
+	else if (info->gaps)
+		message("warning: the kernel skipped its hooks for the lost events; no buffer was "
+			"full");
+}
+
 static int record_to_end(struct recording *recording, struct error *err)
 {
 	AUTO(batch_destroy) struct batch *batch = batch_create(recording->trace);
@@ -174,8 +183,7 @@ static int record_to_end(struct recording *recording, struct error *err)
 	message("%s in %s%s", buffer_string(&line),
 		strcmp(args->output, "-") ? args->output : "standard output",
 		args->limits.rotate_bytes ? ".*" : "");
-	if (recording->trace->info.gaps)
-		message("warning: to lose less, record fewer events or give a larger --buffer");
+	advise_on_loss(&recording->trace->info);
 	return 0;
 }
 

@@ -49,6 +49,7 @@ struct trace_info {
 	bool damaged;
 	/* Among the events read so far, unless surveyed. */
 	uint64_t lost, gaps, gaps_uncounted, late;
+	uint64_t skipped; /* live: the part of `lost` for which the kernel did not run the hook */
 	VECTOR(struct trace_fact) facts;
 };
 

@@ -189,6 +189,7 @@ static void report_misses(struct bpf_engine *engine, bool final)
 
 	if (misses > engine->misses) {
 		add_loss(engine, SEVERAL_CPUS, engine->last_miss_check, misses - engine->misses);
+		engine->context->trace->info.skipped += misses - engine->misses;
 		engine->misses = misses;
 	}
 	engine->last_miss_check = engine->decoder.time;

@@ -363,9 +363,11 @@ static void add_missed_probes(struct ftrace_engine *self, struct batch *batch, i
 		return;
 	uint64_t misses = probes_missed(self->kernel->root, self->instances[SCOPED]->name);
 
-	if (misses > self->misses_told)
+	if (misses > self->misses_told) {
 		batch_add_lost(batch, time, CPU_UNKNOWN, "ftrace", self->last_miss_check,
 			       misses - self->misses_told);
+		self->kernel->trace->info.skipped += misses - self->misses_told;
+	}
 	self->misses_told = misses;
 	self->last_miss_check = time;
 }
