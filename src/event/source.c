@@ -59,7 +59,9 @@ int source_next(struct source *source, struct batch *batch, struct error *err)
 	batch->watermark = TIME_MIN;
 	int result = source->ops->next(source, batch, err);
 
-	source->ended = result <= 0;
+	/* Not an assignment of the comparison, which QEMU gets wrong: see docs/development.md. */
+	if (result <= 0)
+		source->ended = true;
 	if (result < 0)
 		return -1;
 	batch->first_result = batch->count;
