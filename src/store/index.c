@@ -3,7 +3,7 @@
 
 #include "store/chunk.h"
 
-#define ENTRIES_MAX 4096
+#define ENTRIES_MAX 512
 #define TAIL_SIZE (CHUNK_FRAME_SIZE + 8)
 
 static void halve(struct index *index)
