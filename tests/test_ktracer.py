@@ -123,6 +123,7 @@ def test_an_unloaded_module_drops_out_and_its_records_keep_their_names(kernel):
     before = kernel_records(noted(kernel, "text"))
     records = dumped_records(noted(kernel, "report"))
     assert records[:len(before)] == before and records[-1][3] == "do_mkdirat"
+    assert "* [nfsd]" in listed_functions(noted(kernel, "report"))
     assert sum(record[3] == "null_queue_rq" for record in before) == 3
     assert not any("null_blk" in line for line in listed_functions(noted(kernel, "report")))
 
@@ -132,7 +133,9 @@ def test_records_outlast_a_report_while_tracing_and_a_halt(kernel):
         ktracer --no-args -a do_mkdirat -B
         known_calls mkdir /tmp; note first ktracedump -D
         known_calls mkdir /tmp; note second ktracedump -D
-        ktracer -h; known_calls mkdir /tmp; note resumed ktracer -b -t
+        ktracer -h; known_calls mkdir /tmp
+        echo traceon:1 >>$K/events/task/task_rename/trigger; /bin/true; echo 0 >$K/tracing_on
+        note resumed ktracer -b -t
         known_calls mkdir /tmp; note third ktracedump -D
     """)
     assert noted(kernel, "resumed").strip() == ON

@@ -201,6 +201,14 @@ static int choose_address(struct function_list *list, const char *text, uint64_t
 			       : "the kernel hides its addresses, so give the function's name");
 }
 
+static bool is_loaded(const struct function_list *list, const char *module)
+{
+	EACH_FUNCTION(function, list)
+		if (same_module(function->module, module))
+			return true;
+	return false;
+}
+
 /* A whole module can be chosen before it is loaded. Returns how many the pattern names. */
 static size_t await_modules(struct function_list *list, const char *glob, enum choice choice)
 {
@@ -219,7 +227,8 @@ static size_t await_modules(struct function_list *list, const char *glob, enum c
 		AUTO_VALUE(strings_free) struct strings installed = modules_installed(glob);
 
 		for (; count < installed.count && installed.count <= AWAITED_MODULES_MAX; count++)
-			strings_add(&list->awaited, installed.items[count]);
+			if (!is_loaded(list, installed.items[count]))
+				strings_add(&list->awaited, installed.items[count]);
 	}
 	return count;
 }
@@ -266,7 +275,7 @@ int functions_choose(struct function_list *list, const char *text, enum choice c
 	}
 	if (matched && choice != CHOICE_REMOVE && !pattern.module)
 		note_glob(list, &pattern);
-	if (pattern.module && !strcmp(pattern.name, "*") && (!matched || choice == CHOICE_REMOVE))
+	if (pattern.module && !strcmp(pattern.name, "*"))
 		matched += await_modules(list, pattern.module, choice);
 	if (!matched && choice == CHOICE_TRY)
 		return error_set(err, "no function matches '%s'", text);
