@@ -209,6 +209,8 @@ int instance_resume(const struct instance *instance, struct error *err)
 
 	if (instance_is_on(instance))
 		return 0;
+	/* A killed run may have left its own. */
+	tracefs_try(instance->folder, trigger, "!traceon:1");
 	if (tracefs_add(instance->folder, trigger, "traceon:1", err) < 0)
 		return -1;
 	prctl(PR_GET_NAME, name);
