@@ -4,6 +4,7 @@ import struct
 
 import pytest
 from fake_dump import FakeKernel
+from harness import ROOT
 
 RING = [[1, 2], [3], [4], [5], [6, 7]]
 RECORD_BYTES = 48
@@ -121,6 +122,11 @@ def test_refusal_names_the_cause(ktrail, dead, damage, cause):
 def test_dump_without_vmcoreinfo(ktrail, dead):
     path = dead.write(ktrail.dir / "vmcore", note_name=b"SOMETHING")
     assert "no VMCOREINFO" in ktrail("report", path, status=1).stderr
+
+
+def test_a_header_that_crashes_libkdumpfile_gives_one_line(ktrail):
+    done = ktrail("info", ROOT / "tests/samples/absurd-kdump-header", status=1)
+    assert "header is damaged" in done.stderr and done.stderr.count("\n") == 1
 
 
 def flatten(data):

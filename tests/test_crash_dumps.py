@@ -100,7 +100,7 @@ def assert_same_record(row, text, frames):
     elif name == "kernel_stack":
         assert frames == fields["caller"]
     elif name == "sys_enter_close":
-        assert int(re.fullmatch(r"sys_close\(fd: (\w+)\)", text)[1], 16) == int(fields["fd"], 16)
+        assert int(re.fullmatch(r"sys_close\(fd: (\w+)\)", text)[1], 16) == fields["fd"]
     else:
         assert text.startswith(f"{name}: ")
         shown = dict(re.findall(r"(\w+)=([^\s+]+)", text))

@@ -7,7 +7,7 @@
 #include "analysis/block/usage.h"
 #include "export/blktrace/lines.h"
 #include "export/blktrace/writer.h"
-#include "import/importer.h"
+#include "support/open_bytes.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -56,8 +56,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	AUTO(trace_destroy) struct trace *trace = trace_create();
 	struct error err;
 	AUTO(source_close)
-	struct source *source =
-		import_open_memory(trace, data, size, &(struct import_options){ 0 }, &err);
+	struct source *source = open_bytes(trace, data, size, false);
 
 	if (!source || strcmp(trace->info.format, "blktrace") != 0)
 		return 0;

@@ -4,8 +4,8 @@
 #include "export/event_lines.h"
 #include "export/html/page.h"
 #include "export/perfetto/perfetto.h"
-#include "import/importer.h"
 #include "store/chunk.h"
+#include "support/open_bytes.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -28,8 +28,7 @@ static void read_all(const struct buffer *file, enum format format,
 	AUTO(trace_destroy) struct trace *trace = trace_create();
 	struct error err;
 	AUTO(source_close)
-	struct source *source = import_open_memory(trace, file->data, file->size,
-						   &(struct import_options){ 0 }, &err);
+	struct source *source = open_bytes(trace, file->data, file->size, false);
 	AUTO(pipeline_destroy)
 	struct pipeline *pipeline = source ? pipeline_create(source, selection, &err) : NULL;
 	AUTO(event_lines_destroy)
@@ -57,8 +56,7 @@ static void draw_all(const struct buffer *file, bool as_page, const struct selec
 	AUTO(trace_destroy) struct trace *trace = trace_create();
 	struct error err;
 	AUTO(source_close)
-	struct source *source = import_open_memory(trace, file->data, file->size,
-						   &(struct import_options){ 0 }, &err);
+	struct source *source = open_bytes(trace, file->data, file->size, false);
 	AUTO(pipeline_destroy)
 	struct pipeline *pipeline = source ? pipeline_create(source, selection, &err) : NULL;
 	AUTO_VALUE(buffer_free) struct buffer packets = { 0 };

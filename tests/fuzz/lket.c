@@ -4,8 +4,8 @@
 #include "export/lket/database.h"
 #include "export/lket/records.h"
 #include "export/lket/text.h"
-#include "import/importer.h"
 #include "import/lket/source.h"
+#include "support/open_bytes.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -73,10 +73,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	for (int way = 0; way < 3; way++) {
 		AUTO(trace_destroy) struct trace *trace = trace_create();
-		struct error err;
 		AUTO(source_close)
-		struct source *source = import_open_memory(
-			trace, data, size, &(struct import_options){ .raw = way == 1 }, &err);
+		struct source *source = open_bytes(trace, data, size, way == 1);
 
 		if (!source || !lket_reader_of(source))
 			break;
