@@ -36,6 +36,17 @@ def test_without_sync_the_unwritten_amount_is_told(recorded):
     assert not writes(recorded, "unwritten.ktr")
 
 
+@pytest.mark.kernels("dev")
+def test_thousands_of_deleted_files_leave_nothing_unwritten(kernel):
+    """So many share the kernel programs' marks."""
+    with_disks(kernel, """
+        new_disk 256M; new_filesystem ext4 $disk $work/m
+        ktrail record -e block -- bash -ec 'for i in {1..4000}; do echo >$0/$i; done; rm $0/[0-9]*' \\
+            $work/m 2>deleted.said
+    """)
+    assert "unwritten" not in note(kernel, "deleted.said")
+
+
 def test_sync_brings_the_commands_writeback_and_its_completions(recorded):
     assert "unwritten" not in note(recorded, "synced.said")
     assert total(writes(recorded, "synced.ktr"), "owner_comm", "name") == {

@@ -11,7 +11,8 @@
 
 enum dirtied_mark {
 	MARK_OF_SCOPE = 1,  /* so other writers of the file matter too; never cleared */
-	MARK_HAS_PAGES = 2, /* the recorder knows of dirty pages */
+	MARK_HAS_PAGES = 2, /* the recorder may know of dirty pages; never cleared */
+	MARK_FRESH = 4,     /* written since a truncation was last sent */
 };
 
 /* Marks by the hash of a file_id. Files share them, which only costs records. */
@@ -33,7 +34,7 @@ static __always_inline __u8 *dirtied_mark(__u64 file_id)
 /* Notes a writer of a file, and says whether the recorder must hear of it. */
 static __always_inline bool mark_writer(__u8 *mark, bool of_scope)
 {
-	__u8 marks = *mark | MARK_HAS_PAGES | (of_scope ? MARK_OF_SCOPE : 0);
+	__u8 marks = *mark | MARK_HAS_PAGES | MARK_FRESH | (of_scope ? MARK_OF_SCOPE : 0);
 
 	if (settings.owners == OWNERS_OF_SCOPE && !(marks & MARK_OF_SCOPE))
 		return false;

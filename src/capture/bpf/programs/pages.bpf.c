@@ -2,6 +2,8 @@
 #include "capture/bpf/programs/folio.h"
 #include "capture/bpf/programs/inode.h"
 
+#define TRUNCATION_SLOTS 1024 /* a divisor of DIRTIED_SLOTS */
+
 static __always_inline int send_pages(const __u32 kind, __u32 flags, __u64 file_id,
 				      __u64 first_page, __u32 pages)
 {
@@ -42,6 +44,27 @@ int page_dirty(__u64 *ctx)
 	return send_pages(RECORD_DIRTY, 0, file_id, PEEK(folio, index), folio_pages(folio));
 }
 
+/* The truncations that were sent last, by the slot of their file's mark. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__type(key, __u32);
+	__type(value, __u64);
+	__uint(max_entries, TRUNCATION_SLOTS);
+} truncations SEC(".maps");
+
+/* Another file may have cleared a shared mark, but then it has taken this place too. */
+static __always_inline bool is_new_truncation(__u8 *mark, __u64 file_id, __u64 end)
+{
+	__u32 slot = (file_id >> 32) % TRUNCATION_SLOTS;
+	__u64 *last = bpf_map_lookup_elem(&truncations, &slot), truncation = mix(file_id, end);
+
+	if (!last || (!(*mark & MARK_FRESH) && *last == truncation))
+		return false;
+	*mark &= ~MARK_FRESH;
+	*last = truncation;
+	return true;
+}
+
 /* This fires for every folio that leaves the cache. One record is enough for a whole file. */
 SEC("tp_btf/mm_filemap_delete_from_page_cache")
 int page_remove(__u64 *ctx)
@@ -57,8 +80,7 @@ int page_remove(__u64 *ctx)
 		return 0;
 	file_id = inode_id(inode);
 	mark = dirtied_mark(file_id);
-	if (!mark || !(*mark & MARK_HAS_PAGES))
+	if (!mark || !(*mark & MARK_HAS_PAGES) || !is_new_truncation(mark, file_id, end))
 		return 0;
-	*mark &= ~MARK_HAS_PAGES;
 	return send_pages(RECORD_TRUNCATE, RECORD_NO_TASK, file_id, end, 0);
 }
