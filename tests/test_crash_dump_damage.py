@@ -124,9 +124,13 @@ def test_dump_without_vmcoreinfo(ktrail, dead):
     assert "no VMCOREINFO" in ktrail("report", path, status=1).stderr
 
 
-def test_a_header_that_crashes_libkdumpfile_gives_one_line(ktrail):
-    done = ktrail("info", ROOT / "tests/samples/absurd-kdump-header", status=1)
-    assert "header is damaged" in done.stderr and done.stderr.count("\n") == 1
+def test_headers_that_crash_libkdumpfile_give_one_line(ktrail, dead):
+    with open(dead.write(ktrail.dir / "vmcore"), "r+b") as dump:
+        dump.seek(40)  # e_shoff
+        dump.write(struct.pack("<Q", 11 << 48))
+    for path in ("vmcore", ROOT / "tests/samples/absurd-kdump-header"):
+        done = ktrail("info", path, status=1)
+        assert "header is damaged" in done.stderr and done.stderr.count("\n") == 1
 
 
 def flatten(data):
