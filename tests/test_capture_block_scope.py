@@ -41,8 +41,8 @@ def test_thousands_of_deleted_files_leave_nothing_unwritten(kernel):
     """So many share the kernel programs' marks."""
     with_disks(kernel, """
         new_disk 256M; new_filesystem ext4 $disk $work/m
-        ktrail record -e block -- bash -ec 'for i in {1..4000}; do echo >$0/$i; done; rm $0/[0-9]*' \\
-            $work/m 2>deleted.said
+        load='for i in {1..4000}; do echo >$0/$i; done; rm $0/[0-9]*'
+        ktrail record -e block -- bash -ec "$load" $work/m 2>deleted.said
     """)
     assert "unwritten" not in note(kernel, "deleted.said")
 
