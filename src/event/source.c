@@ -15,12 +15,15 @@ int source_start(struct source *source, struct error *err)
 	return source->ops->start ? source->ops->start(source, err) : 0;
 }
 
+/* By events: one that a source has taken back out of the batch leaves its row behind. */
 static void count_loss(struct trace_info *info, const struct batch *batch)
 {
-	struct rows *rows = batch_rows(batch, EVENT_TRACE_LOST);
+	const struct rows *rows = batch_rows(batch, EVENT_TRACE_LOST);
 
-	for (uint32_t i = 0; rows && i < rows->count; i++) {
-		struct row row = { rows, i };
+	for (uint32_t i = 0; rows && rows->count && i < batch->count; i++) {
+		if (batch->type[i] != EVENT_TRACE_LOST)
+			continue;
+		struct row row = batch_row(batch, i);
 
 		info->gaps++;
 		info->gaps_uncounted += !row_has(row, LOST_COUNT);

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "capture/bpf/holdback.h"
+#include "event/source.h"
 #include "support/random_trace.h"
 
 #include <cmocka.h>
@@ -90,11 +91,36 @@ static void a_verdict_that_never_comes_is_a_drop(void **state)
 	assert_int_equal(out->type[0], EVENT_PAGE_FAULT);
 }
 
+static int hold_a_loss(struct source *source, struct batch *out, struct error *err)
+{
+	AUTO_VALUE(holdback_free) struct holdback holdback = { 0 };
+	int64_t limit = 3;
+
+	batch_add(holdback_target(&holdback, out), EVENT_PAGE_FAULT, 1, 0, ACTOR_NONE);
+	holdback_note(&holdback, 1);
+	batch_add_lost(out, 2, 0, "bpf", 1, 7);
+	holdback_decide(&holdback, 1, VERDICT_KEEP);
+	holdback_release(&holdback, out, &limit);
+	return 1;
+}
+
+static void a_loss_that_was_held_counts_once(void **state)
+{
+	AUTO(trace_destroy) struct trace *trace = trace_create();
+	AUTO(batch_destroy) struct batch *out = batch_create(trace);
+	struct source source = { &(struct source_ops){ .next = hold_a_loss }, trace };
+
+	assert_int_equal(source_next(&source, out, &(struct error){ 0 }), 1);
+	assert_int_equal(trace->info.gaps, 1);
+	assert_int_equal(trace->info.lost, 7);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(kept_events_come_out_in_order),
 		cmocka_unit_test(a_verdict_that_never_comes_is_a_drop),
+		cmocka_unit_test(a_loss_that_was_held_counts_once),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
