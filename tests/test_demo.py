@@ -21,7 +21,9 @@ def test_demo_traces_a_workload(kernel):
 
 
 def test_demo_without_privilege_says_why_and_uses_the_example():
-    done = run(["setpriv", "--bounding-set=-all", "--inh-caps=-all", DEMO])
+    """A mounted tracefs would let root's uid record even without capabilities."""
+    done = run(["unshare", "--mount", "sh", "-c", 'umount -q /sys/kernel/tracing; exec "$@"', "-",
+                "setpriv", "--bounding-set=-all", "--inh-caps=-all", DEMO])
     assert "CAP_BPF" in done.stderr
     assert FALLBACK in done.stdout
     assert_answers(done.stdout)

@@ -26,7 +26,9 @@ def unpack(folder, name):
 
 
 def convert(path, *options):
-    run(["trace-cmd", "convert", "-i", path, "-o", path.with_suffix(".new"), *options])
+    # As root it mounts tracefs, and leaves it mounted.
+    confined = [] if os.geteuid() else ["unshare", "--mount"]
+    run([*confined, "trace-cmd", "convert", "-i", path, "-o", path.with_suffix(".new"), *options])
     return path.with_suffix(".new")
 
 
