@@ -172,7 +172,9 @@ def test_linear_keeps_the_oldest_and_circular_the_newest(kernel):
                         for name in ("circular", "linear"))
     assert 100 <= len(circular) < 5000 and 100 <= len(linear) < 5000
     assert "getppid" in circular[0]["Function"] and circular[-1]["Function"] == "read_zero"
-    assert linear[0]["Function"] == "do_mkdirat" and "getppid" in linear[-1]["Function"]
+    # The shell that starts the workload calls getppid too, on either CPU.
+    assert "do_mkdirat" in [row["Function"] for row in linear[:2]]
+    assert "getppid" in linear[-1]["Function"]
     assert "PSR" in circular[0] and "PSR" not in linear[0]
     assert noted(kernel, "linear").count("ktracer: INFO: workload") == 2
 
