@@ -19,6 +19,7 @@
 #define X86_LARGE BIT(7)
 #define X86_ADDRESS_BITS UINT64_C(0x000ffffffffff000)
 #define X86_LEVEL_BITS 9
+#define X86_LEVELS_MAX 5
 
 struct cached_page {
 	uint64_t address;
@@ -35,12 +36,23 @@ struct dump_file {
 	unsigned table_levels;
 	uint64_t top_table, address_bits;
 	struct cached_page cache[CACHED_PAGES];
+	struct cached_page tables[X86_LEVELS_MAX]; /* the last of each level, by physical address */
 };
 
 static bool read_from(struct dump_file *dump, uint64_t address, void *to, size_t size)
 {
 	return (!dump->table_levels || coverage_holds(&dump->coverage, address, size)) &&
 	       kdump_worker_read(dump->worker, address, to, size);
+}
+
+/* Whether the page held another address, and must now be read. */
+static bool takes_address(struct cached_page *page, uint64_t address)
+{
+	bool changed = !page->known || page->address != address;
+
+	page->known = true;
+	page->address = address;
+	return changed;
 }
 
 static bool translate(struct dump_file *dump, uint64_t address, uint64_t *physical)
@@ -50,11 +62,11 @@ static bool translate(struct dump_file *dump, uint64_t address, uint64_t *physic
 	for (unsigned level = dump->table_levels; level--;) {
 		uint64_t span = (uint64_t)PAGE << (level * X86_LEVEL_BITS);
 		uint64_t index = address / span % BIT(X86_LEVEL_BITS);
-		uint8_t bytes[8];
+		struct cached_page *page = &dump->tables[level];
 
-		if (!read_from(dump, table + 8 * index, bytes, sizeof(bytes)))
-			return false;
-		uint64_t entry = ftrace_load(bytes, sizeof(bytes), false);
+		if (takes_address(page, table))
+			page->present = read_from(dump, table, page->bytes, PAGE);
+		uint64_t entry = page->present ? ftrace_load(page->bytes + 8 * index, 8, false) : 0;
 
 		if (!(entry & X86_PRESENT))
 			return false;
@@ -82,11 +94,8 @@ static const uint8_t *page_at(struct dump_file *dump, uint64_t address)
 {
 	struct cached_page *page = &dump->cache[address / PAGE % CACHED_PAGES];
 
-	if (!page->known || page->address != address) {
-		page->known = true;
-		page->address = address;
+	if (takes_address(page, address))
 		page->present = read_page(dump, address, page->bytes);
-	}
 	return page->present ? page->bytes : NULL;
 }
 
