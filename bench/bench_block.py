@@ -52,7 +52,8 @@ def blkparse(bench):
 def io_latency(bench):
     folder, events = capture(bench)
     ours, peer = bench.race([KTRAIL, "io", "latency", folder],
-                            f"blkparse -O -D {folder} -i nullb0 -d merged.bin; btt -i merged.bin")
+                            f"blkparse -O -D {folder} -i nullb0 -d merged.bin; btt -i merged.bin",
+                            runs=15)
     bench.row("io latency", ours.wall, "s", peer=("blkparse -d, btt", peer.wall),
               times_faster=20, note=f"{events:,} events")
 
