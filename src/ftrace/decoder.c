@@ -218,12 +218,13 @@ static void need_symbols(struct ftrace_decoder *decoder)
 static void add_unknown_format(struct ftrace_decoder *decoder, uint32_t id)
 {
 	struct ftrace_format *format = ftrace_format_create("ftrace", "unknown", id);
+	const char *excuse = decoder->context.excuse;
 
 	if (decoder->unknown_ids++ < UNKNOWN_MESSAGES_MAX)
 		trace_damaged(decoder->context.trace,
 			      "the format of event %u is missing, so its records are shown as "
-			      "ftrace:unknown",
-			      id);
+			      "ftrace:unknown%s%s",
+			      id, excuse ? ": " : "", excuse ? excuse : "");
 	ftrace_format_add_field(format, "u16", "id", 0, 2, false);
 	ftrace_format_add_field(format, "u8[]", "data", 8, 0, false);
 	ftrace_decoder_add_format(decoder, format);

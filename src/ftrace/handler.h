@@ -53,6 +53,7 @@ struct ftrace_context {
 	const struct btf *btf;
 	const struct btf *(*module_btf)(void *owner, const char *module);
 	void *owner;
+	const char *excuse; /* why a format may be missing, or NULL */
 };
 
 /* The first member of a handler's own state, which is released with free() after `close`. */

@@ -162,6 +162,7 @@ struct source *crashdump_image_open(struct kernel_image *image, struct trace *tr
 		.btf = kernel->btf,
 		.module_btf = module_btf,
 		.owner = dump,
+		.excuse = kernel_image_excuse(kernel->image),
 	});
 	dump->merge = ftrace_merge_create(dump->decoder);
 	return prepare(dump, options->instance, err) < 0 ? NULL : TAKE(source);
