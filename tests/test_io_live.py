@@ -1,6 +1,7 @@
 """The io commands on real kernels, against workloads with known answers and /proc/diskstats."""
 
 import json
+import re
 
 import pytest
 from captured import events, info, note, pick, where, with_disks
@@ -90,17 +91,17 @@ def test_reads_cause_all_of_the_files_io_once(kernel):
             assert 0 <= event["time"] - call["time"] <= call["duration"]
 
 
-@pytest.mark.kernels("dev")
+@pytest.mark.kernels("6.12")
 def test_reads_keep_their_events_while_the_history_turns_over(kernel):
+    """In a guest, since a shared machine's kernel may skip a few of this many completions."""
     with_disks(kernel, """
-        new_disk 40M
-        ktrail record -e file,block --buffer 64M -- \\
-            dd if=$disk of=/dev/null bs=512 iflag=direct status=none
-        ktrail io reads --file $disk | grep -c ' complete .*q2c=.*caused, waited for' >count
+        new_module null_blk irqmode=0 gb=1
+        ktrail record -e file,block --buffer 128M -- \\
+            dd if=/dev/nullb0 of=/dev/null bs=512 count=81920 iflag=direct status=none
     """)
-    # A lost event costs its own I/O, and the one in flight when the loss is told.
-    lost = info(kernel, "trace.ktr")["lost"]
-    assert 0 <= 40 * MIB // 512 - int(note(kernel, "count")) <= 2 * lost <= 20
+    assert info(kernel, "trace.ktr")["lost"] == 0
+    text = kernel.ktrail("io", "reads", "--file", "/dev/nullb0").stdout
+    assert len(re.findall(" complete .*q2c=.*caused, waited for", text)) == 81920
 
 
 @pytest.mark.kernels("dev")
