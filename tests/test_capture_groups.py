@@ -7,6 +7,7 @@ from captured import events, pick, where
 
 TIMES = 5
 PAGE = 4096
+SLEEP_NS = 200_000_000
 AS_NOBODY = "setpriv --reuid 65534 --regid 65534 --clear-groups"
 
 
@@ -50,11 +51,13 @@ def test_each_sleep_is_a_switch_away_a_wakeup_and_a_switch_back(trace):
     sleeps = [row for row in where(switches, prev_tid=tid, prev_state="S")
               if "do_nanosleep" in row["stack"]]
     assert len(sleeps) == TIMES
-    for sleep in sleeps:
+    # The timer starts between the signal and the switch, which a busy emulator holds far apart.
+    for before, sleep in zip(where(trace, event="signal.deliver", signal=signal.SIGUSR1), sleeps):
         after = trace[trace.index(sleep):]
         wakeup = where(after, event="sched.wakeup", target_tid=tid)[0]
         back = where(after, event="sched.switch", next_tid=tid)[0]
-        assert sleep["time"] + 40_000_000 < wakeup["time"] <= back["time"]
+        assert before["time"] < sleep["time"] < wakeup["time"] <= back["time"]
+        assert wakeup["time"] - before["time"] >= SLEEP_NS
         assert wakeup["target_comm"] == back["next_comm"] == "small_events"
 
 

@@ -16,6 +16,7 @@
 #define TIMES 5
 #define PAGE 4096L
 #define PAYLOAD 333
+#define SLEEP_US 200000
 
 static void fault(void)
 {
@@ -54,7 +55,7 @@ int main(void)
 	MUST(signal(SIGUSR1, ignore) != SIG_ERR);
 	for (int i = 0; i < TIMES; i++) {
 		MUST(!raise(SIGUSR1));
-		usleep(50000);
+		usleep(SLEEP_US);
 	}
 	send_packets();
 	return 0;
