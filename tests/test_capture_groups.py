@@ -52,7 +52,8 @@ def test_each_sleep_is_a_switch_away_a_wakeup_and_a_switch_back(trace):
               if "do_nanosleep" in row["stack"]]
     assert len(sleeps) == TIMES
     # The timer starts between the signal and the switch, which a busy emulator holds far apart.
-    for before, sleep in zip(where(trace, event="signal.deliver", signal=signal.SIGUSR1), sleeps):
+    signals = where(trace, event="signal.deliver", signal=signal.SIGUSR1)
+    for before, sleep in zip(signals, sleeps, strict=True):
         after = trace[trace.index(sleep):]
         wakeup = where(after, event="sched.wakeup", target_tid=tid)[0]
         back = where(after, event="sched.switch", next_tid=tid)[0]
