@@ -59,7 +59,7 @@ def test_sanitizer_report_fails_though_nobody_looks(tmp_path):
 
 
 @pytest.mark.parametrize("name, code, finding", [
-    ("store/a.c", '#include "analysis/calls.h"', "may not include analysis/"),
+    ("store/a.c", '#include "stages/calls.h"', "may not include stages/"),
     ("store/a.c", '#include "../cli/options.h"', "may not include cli/"),
     ("store/a.c", 'void f(void) { fprintf(stderr, "x"); }', "uses stderr"),
     ("capture/a.c", "void f(void) { exit(1); }", "uses exit"),

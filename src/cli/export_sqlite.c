@@ -2,7 +2,7 @@
 #include "cli/export_format.h"
 #include "cli/signals.h"
 #include "cli/sql_input.h"
-#include "export/tables/sqlite_file.h"
+#include "export/sqlite/writer.h"
 
 static int run(struct reading *reading, const void *options, struct error *err)
 {

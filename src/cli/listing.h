@@ -3,7 +3,7 @@
 
 #include "base/output.h"
 #include "cli/command.h"
-#include "export/table.h"
+#include "render/table.h"
 
 /* The first member of such a command's struct. */
 struct listing_options {

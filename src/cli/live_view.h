@@ -5,7 +5,7 @@
 #pragma once
 
 #include "cli/reading.h"
-#include "export/table.h"
+#include "render/table.h"
 
 struct live_view_options {
 	const char *title;

@@ -10,12 +10,12 @@
  */
 #pragma once
 
-#include "analysis/pipeline.h"
 #include "base/output.h"
 #include "cli/command.h"
 #include "cli/live_options.h"
-#include "export/value.h"
 #include "import/importer.h"
+#include "render/value.h"
+#include "stages/pipeline.h"
 
 /* The first member of a reading command's struct. */
 struct read_options {

@@ -5,7 +5,7 @@
 
 #include "base/units.h"
 #include "cli/messages.h"
-#include "export/tables/load.h"
+#include "dataset/load.h"
 
 #define BAR_WIDTH 30
 

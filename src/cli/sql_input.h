@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/reading.h"
-#include "export/tables/dataset.h"
-#include "export/tables/writer.h"
+#include "dataset/dataset.h"
+#include "dataset/writer.h"
 
 /* Reads a live input to its end, with what `record` would take and what has been asked for. */
 struct dataset *reading_dataset(struct reading *reading, struct error *err);

@@ -1,9 +1,9 @@
 /* Prints the hits of `watch`. */
 #pragma once
 
-#include "analysis/trigger.h"
+#include "answers/watch/trigger.h"
 #include "cli/reading.h"
-#include "export/event_lines.h"
+#include "render/event_lines.h"
 
 struct hit_printer {
 	struct reading *reading;

@@ -45,7 +45,7 @@ enum builtin_type {
 	EVENT_FUNC_ENTRY,
 	EVENT_FUNC_RETURN,
 	EVENT_TRACE_LOST,
-	/* What the stages of analysis/ derive. */
+	/* What the stages of stages/ derive. */
 	RESULT_SYSCALLS,
 	RESULT_CALLS,
 	RESULT_IOS,

@@ -7,9 +7,9 @@
 
 #include "base/registry.h"
 #include "event/batch.h"
-#include "event/symbols.h"
 #include "event/tasks.h"
 #include "ftrace/format.h"
+#include "symbols/symbols.h"
 
 struct btf;
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "event/syscalls_x86.h"
+#include "arch/syscalls_x86.h"
 #include "ftrace/builtins.h"
 #include "ftrace/saved.h"
 

@@ -4,7 +4,7 @@
 #include <dirent.h>
 #include <sys/stat.h>
 
-#include "import/strangers.h"
+#include "import/unknown_formats.h"
 
 REGISTRY(importers);
 

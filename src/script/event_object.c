@@ -5,8 +5,8 @@
  */
 #include "base/suggest.h"
 #include "event/keys.h"
-#include "event/patterns.h"
 #include "script/state.h"
+#include "select/patterns.h"
 
 /* Lua holds each string of up to this length once, so that its address can stand for it. */
 #define INTERNED_LENGTH_MAX 40

@@ -1,8 +1,8 @@
 /* Registers a script's handlers and timers, and calls them as a batch goes by. */
 #include "base/suggest.h"
 #include "base/units.h"
-#include "event/patterns.h"
 #include "script/state.h"
+#include "select/patterns.h"
 
 #define HANDLERS_MAX 4096
 #define TIMERS_MAX 256

@@ -6,9 +6,9 @@
 
 #include <stdio.h>
 
-#include "analysis/pipeline.h"
 #include "base/output.h"
-#include "export/value.h"
+#include "render/value.h"
+#include "stages/pipeline.h"
 #include "store/writer.h"
 
 /* All of it is borrowed. */

@@ -8,7 +8,7 @@
 #include <lua.h>
 #include <signal.h>
 
-#include "export/event_lines.h"
+#include "render/event_lines.h"
 #include "script/script.h"
 
 /* Why Lua code is being unwound. */

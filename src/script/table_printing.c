@@ -1,7 +1,7 @@
 /* ktrail.table(): a script's rows, printed in the format that the user chose. */
 #include <math.h>
 
-#include "export/table.h"
+#include "render/table.h"
 #include "script/state.h"
 
 #define COLUMNS_MAX 64

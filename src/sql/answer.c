@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "base/escape.h"
-#include "export/tables/sqlite_rows.h"
+#include "dataset/sqlite_rows.h"
 
 #define REAL_ROOM 32
 

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "export/tables/sqlite_rows.h"
+#include "dataset/sqlite_rows.h"
 
 #define COLUMNS_MAX (COMMON_KEYS + FIELDS_MAX)
 

@@ -3,7 +3,7 @@
 
 #include <sqlite3.h>
 
-#include "export/tables/scan.h"
+#include "dataset/scan.h"
 
 #define PLAN_TERMS_MAX 16
 #define PLAN_KEYS_MAX 6

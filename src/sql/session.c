@@ -4,7 +4,7 @@
 #include <fnmatch.h>
 
 #include "base/suggest.h"
-#include "export/tables/sqlite_rows.h"
+#include "dataset/sqlite_rows.h"
 #include "sql/answer.h"
 #include "sql/functions.h"
 #include "sql/virtual_tables.h"

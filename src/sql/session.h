@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/output.h"
-#include "export/tables/dataset.h"
+#include "dataset/dataset.h"
 
 /* Borrows all three. A statement ends with an error once dataset->stop is set. */
 struct session *session_open(struct dataset *dataset, struct output *out, const struct style *style,

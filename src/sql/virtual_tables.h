@@ -3,7 +3,7 @@
 
 #include <sqlite3.h>
 
-#include "export/tables/dataset.h"
+#include "dataset/dataset.h"
 
 struct virtual_tables *virtual_tables_create(sqlite3 *db, struct dataset *dataset);
 /* After the connection is closed. */

@@ -2,8 +2,8 @@
 #include "store/encoder.h"
 
 #include "store/chunk.h"
+#include "store/lookback.h"
 #include "store/pending.h"
-#include "store/reach.h"
 
 /*
  * Events are taken in slices, and a chunk ends once it weighs enough. A slice adds at most about a

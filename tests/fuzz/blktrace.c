@@ -1,12 +1,12 @@
 /* The blktrace reader, the stage that follows I/O by position, and the ways back out. */
 #include <assert.h>
 
-#include "analysis/block/counts.h"
-#include "analysis/block/disks.h"
-#include "analysis/block/follow.h"
-#include "analysis/block/usage.h"
+#include "answers/io/counts.h"
+#include "answers/io/disks.h"
+#include "answers/io/usage.h"
 #include "export/blktrace/lines.h"
 #include "export/blktrace/writer.h"
+#include "stages/block/follow.h"
 #include "support/open_bytes.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -1,5 +1,5 @@
 /* Parses any text as the kernel's `trace` file, whose task names and strings anyone can choose. */
-#include "capture/tracefs/buffer_text.h"
+#include "capture/ftrace/buffer_text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

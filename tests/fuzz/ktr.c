@@ -1,9 +1,9 @@
 /* The .ktr reader and what consumes it. Checksums are mended first, so that damage gets behind
  * them. */
-#include "analysis/summary.h"
-#include "export/event_lines.h"
+#include "answers/summary.h"
 #include "export/html/page.h"
 #include "export/perfetto/perfetto.h"
+#include "render/event_lines.h"
 #include "store/chunk.h"
 #include "support/open_bytes.h"
 

@@ -1,10 +1,10 @@
 /* The LKET reader: as a source of events, and behind both of lket-b2a's outputs. */
-#include "analysis/pipeline.h"
-#include "export/event_lines.h"
 #include "export/lket/database.h"
 #include "export/lket/records.h"
 #include "export/lket/text.h"
 #include "import/lket/source.h"
+#include "render/event_lines.h"
+#include "stages/pipeline.h"
 #include "support/open_bytes.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -2,7 +2,7 @@
  * Parses any text as a condition, and evaluates it on events of every type and kind of field.
  * What the condition says that it can match and reads must agree with what it does.
  */
-#include "event/where.h"
+#include "select/where.h"
 
 static const uint64_t numbers[] = { 0, 1, 4096, 1000000000, INT64_MAX, BIT(63), (uint64_t)-2 };
 static const char *const texts[] = { "", "read", "/etc/passwd", "a\nb\xff*[", "fsync" };

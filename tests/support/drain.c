@@ -1,8 +1,8 @@
 /* Runs a source through the stages and the text output. */
 #include "support/drain.h"
 
-#include "analysis/pipeline.h"
-#include "export/event_lines.h"
+#include "render/event_lines.h"
+#include "stages/pipeline.h"
 
 #define LINES_PER_BATCH 500
 

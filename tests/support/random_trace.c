@@ -3,9 +3,9 @@
 
 #include <stdio.h>
 
-#include "analysis/pipeline.h"
-#include "export/event_lines.h"
 #include "import/importer.h"
+#include "render/event_lines.h"
+#include "stages/pipeline.h"
 
 uint64_t random_next(uint64_t *state)
 {

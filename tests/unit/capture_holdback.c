@@ -3,7 +3,7 @@
 #include <stdarg.h>
 
 #include "base/units.h"
-#include "capture/bpf/holdback.h"
+#include "capture/bpf/deferred.h"
 #include "event/source.h"
 #include "support/random_trace.h"
 

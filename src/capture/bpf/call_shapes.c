@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "event/syscalls_x86.h"
+#include "arch/syscalls_x86.h"
 
 _Static_assert(CALL_ABIS == SYSCALL_ABIS && CALL_NUMBERS == SYSCALL_NUMBERS, "one table fits both");
 

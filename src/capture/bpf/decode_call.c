@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
+#include "arch/syscalls_x86.h"
 #include "capture/bpf/disks.h"
-#include "event/syscalls_x86.h"
 
 #define NO_NUMBER UINT32_MAX /* what sigreturn leaves in the register */
 

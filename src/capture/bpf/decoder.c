@@ -1,8 +1,8 @@
 /* What the families of records share. */
 #include "capture/bpf/decoder.h"
 
-#include "capture/bpf/demand.h"
 #include "capture/bpf/disks.h"
+#include "capture/bpf/subscription.h"
 
 static void decode_path(struct decoder *decoder, const struct record *record)
 {

@@ -5,7 +5,7 @@
 #include "capture/bpf/settings.h"
 #include "capture/bpf/threads.h"
 #include "capture/engine.h"
-#include "event/symbols.h"
+#include "symbols/symbols.h"
 
 struct decoder {
 	struct trace *trace;

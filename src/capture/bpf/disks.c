@@ -5,8 +5,8 @@
 #include "capture/bpf/disks.h"
 
 #include "base/units.h"
-#include "capture/bpf/demand.h"
 #include "capture/bpf/pointer_map.h"
+#include "capture/bpf/subscription.h"
 
 /* Far beyond any driver's timeout. */
 #define FLIGHT_LIFE_NS (600 * NS_PER_S)

@@ -1,7 +1,7 @@
 /* The recorder's side of block I/O: its state, and which I/O belongs to the scope. */
 #pragma once
 
-#include "capture/bpf/flights.h"
+#include "capture/bpf/io_ids.h"
 #include "capture/devices.h"
 #include "capture/engine.h"
 

@@ -7,10 +7,10 @@
 #include "base/textfile.h"
 #include "base/units.h"
 #include "capture/bpf/decoder.h"
-#include "capture/bpf/demand.h"
 #include "capture/bpf/loader.h"
 #include "capture/bpf/probe.h"
 #include "capture/bpf/rings.h"
+#include "capture/bpf/subscription.h"
 #include "capture/bpf/writeback.h"
 
 #define SOURCE_NAME "bpf"

@@ -11,9 +11,9 @@
 
 #include "capture/bpf/call_shapes.h"
 #include "capture/bpf/casting.skel.h"
-#include "capture/bpf/demand.h"
 #include "capture/bpf/probing.skel.h"
 #include "capture/bpf/rings.h"
+#include "capture/bpf/subscription.h"
 
 #define ALWAYS UINT64_MAX
 #define FOLLOWS_IO (BLOCK_EVENTS | NEEDS_OWNERS)

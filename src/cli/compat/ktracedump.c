@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 
 #include "capture/capture.h"
-#include "capture/tracefs/buffers.h"
-#include "capture/tracefs/ktracer.h"
+#include "capture/ftrace/buffers.h"
+#include "capture/ktracer/session.h"
 #include "cli/command.h"
 #include "cli/compat/ktracedump_report.h"
 #include "cli/compat/letter_options.h"

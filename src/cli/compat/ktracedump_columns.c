@@ -4,11 +4,11 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "arch/syscalls_x86.h"
 #include "base/digits.h"
 #include "base/escape.h"
 #include "base/suggest.h"
 #include "base/units.h"
-#include "event/syscalls_x86.h"
 
 #define KERNEL_ADDRESS_MIN BIT(63)
 

@@ -5,7 +5,7 @@
 
 #include "base/escape.h"
 #include "base/units.h"
-#include "capture/tracefs/ktracer.h"
+#include "capture/ktracer/session.h"
 #include "cli/compat/ktracedump.h"
 
 #define PAGE_KB 4

@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "capture/tracefs/boot.h"
-#include "capture/tracefs/function_patterns.h"
-#include "capture/tracefs/ktracer.h"
+#include "capture/ftrace/function_patterns.h"
+#include "capture/ktracer/boot.h"
+#include "capture/ktracer/session.h"
 #include "cli/command.h"
 #include "cli/compat/ktracedump.h"
 #include "cli/compat/ktracer_libraries.h"

@@ -1,7 +1,7 @@
 /* The kernel does not record which subsystem a function is in, so these go by names. */
 #include "cli/compat/ktracer_libraries.h"
 
-#include "capture/tracefs/function_patterns.h"
+#include "capture/ftrace/function_patterns.h"
 
 struct library {
 	const char *name;

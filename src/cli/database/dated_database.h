@@ -1,8 +1,8 @@
 /* A new MySQL database that is named for the time. */
 #pragma once
 
+#include "dataset/writer.h"
 #include "export/database/mysql_connection.h"
-#include "export/tables/writer.h"
 
 /*
  * The name is the prefix and the local time as YYYYMMDDhhmmss, and replaces `name`. The function

@@ -3,9 +3,9 @@
 #include "cli/export_format.h"
 #include "cli/messages.h"
 #include "cli/sql_input.h"
+#include "dataset/catalog.h"
+#include "dataset/load.h"
 #include "export/database/clickhouse_writer.h"
-#include "export/tables/census.h"
-#include "export/tables/load.h"
 
 #define HTTP_PORT 8123
 

@@ -1,8 +1,8 @@
 /* Finds blktrace's code for an event, for both of the formats that go back to its tools. */
 #pragma once
 
-#include "analysis/pipeline.h"
 #include "import/blktrace/events.h"
+#include "stages/pipeline.h"
 
 /* Beside those of enum blk_code. */
 #define BLK_NO_CODE 0

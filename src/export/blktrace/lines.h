@@ -1,7 +1,7 @@
 /* Block events as the lines that blkparse prints by default. */
 #pragma once
 
-#include "analysis/pipeline.h"
+#include "stages/pipeline.h"
 
 /* States its demand on the pipeline. */
 struct blkparse_lines *blkparse_lines_create(struct pipeline *pipeline);

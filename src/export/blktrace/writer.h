@@ -1,7 +1,7 @@
 /* Block events as one merged blktrace file: version 1, little-endian, in time order. */
 #pragma once
 
-#include "analysis/pipeline.h"
+#include "stages/pipeline.h"
 
 /*
  * States its demand on the pipeline. With `one_cpu` every record says CPU 0, as blkparse requires

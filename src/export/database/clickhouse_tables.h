@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/map.h"
+#include "dataset/schema.h"
 #include "export/database/clickhouse_connection.h"
-#include "export/tables/schema.h"
 
 /* Set the first four, and zero the rest. */
 struct clickhouse_tables {

@@ -1,8 +1,8 @@
 /* Adds one trace's rows to ClickHouse tables that many hosts share. */
 #pragma once
 
+#include "dataset/writer.h"
 #include "export/database/clickhouse_connection.h"
-#include "export/tables/writer.h"
 
 /* The text must outlive the writer. */
 struct clickhouse_target {

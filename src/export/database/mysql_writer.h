@@ -1,8 +1,8 @@
 /* Writes tables to a new MySQL database. */
 #pragma once
 
+#include "dataset/writer.h"
 #include "export/database/mysql_connection.h"
-#include "export/tables/writer.h"
 
 /* Creates the database. If it is there already, the error's code is EEXIST. */
 struct table_writer *mysql_writer_open(const struct mysql_address *address, const char *database,

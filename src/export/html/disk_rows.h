@@ -1,7 +1,7 @@
 /* What the page says about block I/O beyond a summary: latency, throughput and owners. */
 #pragma once
 
-#include "analysis/summary.h"
+#include "answers/summary.h"
 #include "export/html/rows.h"
 
 /* States its demand on the pipeline, and borrows the timeline. */

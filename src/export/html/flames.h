@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "analysis/pipeline.h"
 #include "export/html/rows.h"
+#include "stages/pipeline.h"
 
 /* Adds to the demand on the events that the pipeline delivers. */
 struct flames *flames_create(struct pipeline *pipeline, struct trace *trace);

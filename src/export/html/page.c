@@ -7,7 +7,7 @@
 #include "export/html/disk_rows.h"
 #include "export/html/flames.h"
 #include "export/html/page_text.h"
-#include "export/summary_tables.h"
+#include "render/summary_tables.h"
 
 #define SLOWEST_CALLS 50
 #define COMMAND_BYTES_MAX 400

@@ -1,8 +1,8 @@
 /* A trace as one HTML file that needs nothing else. Its size does not grow with the trace's. */
 #pragma once
 
-#include "analysis/pipeline.h"
 #include "base/output.h"
+#include "stages/pipeline.h"
 
 /*
  * Adds to the demand, after the caller has asked for the events; of those it needs no fields.

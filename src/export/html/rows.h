@@ -5,7 +5,7 @@
 #pragma once
 
 #include "export/html/timeline.h"
-#include "export/table.h"
+#include "render/table.h"
 
 /* These limits keep the page under 2 MB. */
 #define PAGE_TABLE_ROWS 500

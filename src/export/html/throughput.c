@@ -1,7 +1,7 @@
 /* Empties a table of usage into series, once for each step of the timeline. */
 #include "export/html/throughput.h"
 
-#include "analysis/block/usage.h"
+#include "answers/io/usage.h"
 
 #define SHOWN_PROCESSES 7
 /* A series takes 2 KiB. Past the first number only busy processes get one, up to the second. */

@@ -1,8 +1,8 @@
 /* The bytes that each process queues on each device, over time, as `io top` charges them. */
 #pragma once
 
-#include "analysis/pipeline.h"
 #include "export/html/rows.h"
+#include "stages/pipeline.h"
 
 /* Borrows the timeline. */
 struct throughput *throughput_create(struct pipeline *pipeline, struct trace *trace,

@@ -1,7 +1,7 @@
 /* The tables of `lket-b2a -m`, with the original's names and order of columns. */
 #pragma once
 
-#include "export/tables/writer.h"
+#include "dataset/writer.h"
 #include "import/lket/record.h"
 
 /* Borrows the writer. Finish that before destroying this. */

@@ -1,9 +1,9 @@
 /* Chooses between a trace's own records and its events. */
 #include "export/lket/records.h"
 
-#include "analysis/pipeline.h"
 #include "export/lket/counterparts.h"
 #include "import/lket/source.h"
+#include "stages/pipeline.h"
 
 /* What the original wrote on any machine, with the timing method that counts nanoseconds. */
 static const struct lket_header made_up_header = {

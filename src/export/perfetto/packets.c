@@ -2,7 +2,7 @@
 #include "export/perfetto/packets.h"
 
 #include "event/codes.h"
-#include "export/value.h"
+#include "render/value.h"
 
 /* From this release on, task states have the numbers that cpus.c writes. */
 #define STATES_RELEASE "4.14"

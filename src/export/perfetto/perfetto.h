@@ -1,7 +1,7 @@
 /* A trace as a file for Perfetto's timeline, written as the batches come. */
 #pragma once
 
-#include "analysis/pipeline.h"
+#include "stages/pipeline.h"
 
 /* Perfetto's page has about 2 GB, and a file grows up to four times as it loads. */
 #define PERFETTO_BROWSER_BYTES (UINT64_C(500) << 20)

@@ -7,7 +7,7 @@
  */
 #include "export/perfetto/threads.h"
 
-#include "analysis/stage.h"
+#include "stages/stage.h"
 
 #define OPEN_FUNCTIONS_MAX 512 /* more than the pairing keeps */
 #define ARROWS_MAX 256         /* from one call */

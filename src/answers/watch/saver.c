@@ -1,0 +1,70 @@
+/* Copies stretches of the history to a recording. */
+#include "answers/watch/saver.h"
+
+static int write_out(struct saver *saver, int64_t watermark, struct error *err)
+{
+	struct batch *out = saver->out;
+
+	out->first_result = out->count;
+	out->watermark = watermark;
+	int result = ktr_writer_add(saver->writer, out, err);
+
+	batch_clear(out);
+	return result;
+}
+
+static int go_on(struct saver *saver, struct error *err)
+{
+	const struct history *history = &saver->history;
+
+	for (; saver->next < history->end; saver->next++) {
+		uint32_t index;
+		const struct batch *segment = history_at(history, saver->next, &index);
+
+		if (segment->time[index] > saver->until)
+			break;
+		batch_copy(saver->out, segment, index);
+		if (saver->out->count >= BATCH_EVENTS &&
+		    write_out(saver, segment->time[index], err) < 0)
+			return -1;
+	}
+	/* The watermark shows a reader for how long an I/O went on without completing. */
+	return write_out(saver, MIN(saver->until, saver->out->trace->info.end), err);
+}
+
+int saver_add(struct saver *saver, const struct batch *batch, struct error *err)
+{
+	struct history *history = &saver->history;
+	bool under_way = saver->begun && saver->next == history->end;
+
+	if (!saver->out)
+		saver->out = batch_create(batch->trace);
+	history_forget_before(history, history->end - MIN(history->end, saver->reach));
+	for (uint32_t i = 0; i < batch->first_result; i++)
+		if (trace_type(batch->trace, batch->type[i])->wanted)
+			history_add(history, batch, i);
+	return under_way ? go_on(saver, err) : 0;
+}
+
+int saver_save(struct saver *saver, int64_t since, int64_t until, struct error *err)
+{
+	uint64_t first = history_find(&saver->history, since);
+
+	if (saver->begun && until <= saver->until)
+		return 0;
+	/* Without this mark, all that was open at the end of a stretch would seem to hang. */
+	if (saver->begun && first > saver->next)
+		batch_add_lost(saver->out, MAX(since, saver->until), CPU_UNKNOWN, "watch",
+			       saver->until, first - saver->next);
+	saver->next = MAX(saver->next, first);
+	saver->until = until;
+	saver->begun = true;
+	return go_on(saver, err);
+}
+
+void saver_free(struct saver *saver)
+{
+	history_free(&saver->history);
+	if (saver->out)
+		batch_destroy(saver->out);
+}

@@ -1,0 +1,149 @@
+/*
+ * A condition such as `ret < 0` fits many events. It is tried on those that it names; else on
+ * those of -e; else on what is usually there; and only if none of them fits, on any that does.
+ */
+#include "answers/watch/subscription.h"
+
+#include "select/patterns.h"
+
+static bool is_event_test(const struct where_node *node)
+{
+	return node->op == WHERE_EQUAL && !node->event && !strcmp(node->field, "event");
+}
+
+static bool is_named(const struct trigger_demand *demand, const struct event_type *type)
+{
+	const struct where_tree *tree = where_tree(demand->where);
+
+	for (size_t i = 0; i < tree->nodes.count; i++) {
+		const struct where_node *node = &tree->nodes.items[i];
+
+		if ((node->event && pattern_matches(node->event, type)) ||
+		    (is_event_test(node) && !strcmp(node->value, type->name)))
+			return true;
+	}
+	return false;
+}
+
+static bool is_usual(const struct trigger_setting *setting, const struct event_type *type)
+{
+	const struct words *events = &setting->selection->events;
+	const struct event_type *event = type->origin ? type->origin : type;
+
+	if (events->count && patterns_match(events, type))
+		return true;
+	/* An I/O would be a hit twice: by itself and as its request. */
+	if (event->id == EVENT_BLOCK_QUEUE && type->origin && type->id != RESULT_IOS)
+		return false;
+	if (events->count)
+		return patterns_match(events, event);
+	if (event->id >= BUILTIN_TYPES)
+		return !setting->source->trace->info.live;
+	return setting->usual_events & BIT(event->id);
+}
+
+static bool fits(struct trigger_demand *demand, const struct event_type *type)
+{
+	return where_can_match(demand->where, type) && selector_takes(demand->selector, type);
+}
+
+/* The history of a hit is its group: block for `ios`, and a tracepoint by itself. */
+static void want_group(struct trigger_demand *demand, const struct event_type *event)
+{
+	const struct trigger_setting *setting = demand->setting;
+	struct trace *trace = setting->source->trace;
+	AUTO(free) char *group = memory_copy_text(event->name, strcspn(event->name, "."));
+	bool builtin = event->id < BUILTIN_TYPES;
+
+	for (size_t id = builtin ? 0 : event->id; id < (builtin ? BUILTIN_TYPES : event->id + 1U);
+	     id++) {
+		if (builtin && !pattern_matches(group, trace->types.items[id]))
+			continue;
+		if (!setting->selection->events.count)
+			pipeline_want(setting->pipeline, (type_id)id, ALL_FIELDS);
+		if (setting->writer)
+			trace_want(trace, (type_id)id, ALL_FIELDS);
+	}
+}
+
+static void try_type(struct trigger_demand *demand, struct event_type *type)
+{
+	demand->tried[type->id] = true;
+	type_want(type, ALL_FIELDS);
+	type_want(type,
+		  where_fields(demand->where, type) | selector_fields(demand->selector, type));
+	want_group(demand, type->origin ? type->origin : type);
+}
+
+static bool consider(struct trigger_demand *demand, struct event_type *type)
+{
+	if (fits(demand, type) && (is_named(demand, type) || is_usual(demand->setting, type)))
+		try_type(demand, type);
+	return demand->tried[type->id];
+}
+
+static void on_type(void *context, struct event_type *type)
+{
+	struct trigger_demand *demand = context;
+
+	demand->next_on_type(demand->next_context, type);
+	consider(demand, type);
+}
+
+static int choose_types(struct trigger_demand *demand, struct trace *trace, struct error *err)
+{
+	size_t usual = 0, unusual = 0;
+
+	for (size_t id = 0; id < trace->types.count; id++)
+		usual += consider(demand, trace->types.items[id]);
+	for (size_t id = 0; !usual && id < trace->types.count; id++) {
+		if (fits(demand, trace->types.items[id])) {
+			try_type(demand, trace->types.items[id]);
+			unusual++;
+		}
+	}
+	if (usual || unusual)
+		return 0;
+	return error_usage(err, "--when: no single event that is selected can meet this condition");
+}
+
+int trigger_demand_init(struct trigger_demand *demand, const struct trigger_setting *setting,
+			struct error *err)
+{
+	struct trace *trace = setting->source->trace;
+	const struct words *events = &setting->selection->events;
+
+	demand->setting = setting;
+	demand->where = where_create(setting->source, setting->condition, err);
+	if (!demand->where)
+		return error_wrap(err, "--when");
+	demand->selection = *setting->selection;
+	demand->selection.events = (struct words){ 0 };
+	demand->selector = selector_create(setting->source, &demand->selection, err);
+	if (!demand->selector || choose_types(demand, trace, err) < 0)
+		return -1;
+	pipeline_keep_all(setting->pipeline);
+	pipeline_want_loss(setting->pipeline);
+	for (size_t i = 0; i < events->count; i++)
+		pipeline_want_matching(setting->pipeline, events->items[i]);
+	for (type_id id = 0; setting->writer && id < BUILTIN_TYPES; id++)
+		if (type_is_process(id))
+			trace_want(trace, id, ALL_FIELDS);
+	demand->next_on_type = trace->on_type;
+	demand->next_context = trace->on_type_context;
+	trace->on_type = on_type;
+	trace->on_type_context = demand;
+	return 0;
+}
+
+void trigger_demand_free(struct trigger_demand *demand)
+{
+	if (demand->next_on_type) {
+		demand->setting->source->trace->on_type = demand->next_on_type;
+		demand->setting->source->trace->on_type_context = demand->next_context;
+	}
+	if (demand->selector)
+		selector_destroy(demand->selector);
+	if (demand->where)
+		where_destroy(demand->where);
+}

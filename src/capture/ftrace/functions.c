@@ -1,0 +1,171 @@
+/* Reads available_filter_functions, and finds each function's address. */
+#include "capture/ftrace/functions.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "base/textfile.h"
+
+#define LIST_FILE "available_filter_functions"
+/* Stands for a weak function that was overridden. It has a line, but cannot be traced. */
+#define INVALID_PREFIX "__ftrace_invalid_address"
+
+bool name_fits(const char *name, const char *glob)
+{
+	for (; isalnum((unsigned char)*glob) || *glob == '_'; glob++, name++)
+		if (*glob != *name)
+			return false;
+	return !fnmatch(glob, name, 0);
+}
+
+uint64_t name_hash(const char *name)
+{
+	return name ? XXH3_64bits(name, strlen(name)) : 0;
+}
+
+int functions_check(int root, struct error *err)
+{
+	AUTO_VALUE(close_fd) int fd = openat(root, LIST_FILE, O_RDONLY | O_CLOEXEC);
+
+	if (fd >= 0)
+		return 0;
+	if (errno == EACCES)
+		return error_errno(err, "function tracing needs root");
+	if (errno == ENOENT)
+		return error_set(err, "the kernel refuses function tracing: it is built without "
+				      "CONFIG_DYNAMIC_FTRACE (tracepoints still work, with -e)");
+	error_errno(err, "the kernel refuses function tracing");
+	return error_append(err, " (it may be locked down; tracepoints still work, with -e)");
+}
+
+static void parse(struct function_list *list)
+{
+	AUTO_VALUE(map_free) struct map copies = { 0 };
+	char *rest = list->text.data;
+	uint32_t number = 0;
+
+	for (char *line; (line = next_line(&rest));) {
+		struct kernel_function function = { .name = strsep(&line, " "), .line = ++number };
+
+		if (!strncmp(function.name, INVALID_PREFIX, strlen(INVALID_PREFIX)))
+			continue;
+		if (line && *line++ == '[')
+			function.module = strsep(&line, "]");
+		uint64_t *seen =
+			map_at(&copies, name_hash(function.name), name_hash(function.module));
+
+		function.copy = (uint32_t)(*seen)++;
+		function.ambiguous = function.copy;
+		*VECTOR_ADD(list->all) = function;
+	}
+}
+
+struct function_list *functions_read(struct trace *trace, struct error *err)
+{
+	AUTO(functions_free) struct function_list *list = NEW(struct function_list);
+	AUTO_VALUE(close_fd) int root = tracefs_open(err);
+
+	list->trace = trace;
+	if (root < 0 || functions_check(root, err) < 0 ||
+	    textfile_read(root, LIST_FILE, &list->text, err) < 0)
+		return NULL;
+	parse(list);
+	return TAKE(list);
+}
+
+void functions_free(struct function_list *list)
+{
+	if (list->symbols)
+		symbols_destroy(list->symbols);
+	VECTOR_FREE(list->all);
+	strings_free(&list->globs);
+	strings_free(&list->awaited);
+	buffer_free(&list->text);
+	free(list);
+}
+
+static void mark_ambiguous(struct function_list *list, const struct symbol *symbols, size_t count)
+{
+	AUTO_VALUE(map_free) struct map uses = { 0 };
+
+	for (size_t i = 0; i < list->all.count; i++)
+		map_at(&uses, name_hash(list->all.items[i].name), 0);
+	for (size_t i = 0; i < count; i++) {
+		uint64_t *seen = map_find(&uses, name_hash(symbols[i].name), 0);
+
+		if (seen)
+			++*seen;
+	}
+	for (size_t i = 0; i < list->all.count; i++)
+		list->all.items[i].ambiguous |=
+			*map_at(&uses, name_hash(list->all.items[i].name), 0) > 1;
+}
+
+/* Both lists are in address order within a module, which tells the copies of a name apart. */
+static void match_in_order(struct function_list *list, const struct symbol *symbols, size_t count)
+{
+	size_t in_modules = 0, next = 0;
+
+	while (in_modules < count && !symbols[in_modules].module)
+		in_modules++;
+	for (size_t i = 0; i < list->all.count; i++) {
+		struct kernel_function *function = &list->all.items[i];
+
+		if (i && !same_module(function->module, function[-1].module))
+			next = function->module ? in_modules : 0;
+		for (size_t step = 0; step < count; step++) {
+			size_t at = (next + step) % count;
+
+			if (!strcmp(symbols[at].name, function->name) &&
+			    same_module(symbols[at].module, function->module)) {
+				function->address = symbols[at].address;
+				next = at + 1;
+				break;
+			}
+		}
+	}
+}
+
+struct symbols *functions_locate(struct function_list *list)
+{
+	size_t count;
+
+	if (list->symbols)
+		return list->symbols;
+	list->symbols = symbols_create(list->trace);
+	symbols_load_running(list->symbols);
+	const struct symbol *symbols = symbols_all(list->symbols, &count);
+
+	match_in_order(list, symbols, count);
+	mark_ambiguous(list, symbols, count);
+	return list->symbols;
+}
+
+size_t functions_chosen(const struct function_list *list)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < list->all.count; i++)
+		count += list->all.items[i].chosen;
+	return count;
+}
+
+void functions_take_awaited(struct function_list *list)
+{
+	AUTO_VALUE(strings_free) struct strings awaited = list->awaited;
+
+	list->awaited = (struct strings){ 0 };
+	for (size_t m = 0; m < awaited.count; m++) {
+		bool loaded = false;
+
+		for (size_t i = 0; i < list->all.count; i++)
+			if (same_module(list->all.items[i].module, awaited.items[m]))
+				list->all.items[i].chosen = loaded = true;
+		if (!loaded)
+			strings_add(&list->awaited, awaited.items[m]);
+	}
+}

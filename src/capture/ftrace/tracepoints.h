@@ -1,0 +1,31 @@
+/* Works out which tracepoints a demand needs, and enables them with the scope's filters. */
+#pragma once
+
+#include "capture/devices.h"
+#include "capture/engine.h"
+#include "capture/ftrace/instance.h"
+
+struct tracepoint {
+	char *path; /* "system/name" */
+	bool optional, stack;
+	bool named; /* by the user, as system:name */
+	bool block;
+};
+
+struct tracepoints {
+	VECTOR(struct tracepoint) all;
+};
+
+/* Those that the user named; and for the first engine, those behind the built-in events. */
+struct tracepoints tracepoints_wanted(const struct engine_context *context);
+void tracepoints_free(struct tracepoints *tracepoints);
+
+struct tracepoint_scope {
+	const struct device_list *devices;
+	bool devices_only;  /* no process is named, so an event without a device has no scope */
+	const char *filter; /* that keeps the recorder's own work out, or NULL */
+};
+
+/* Returns 1, or 0 if it is passed over, or -1. */
+int tracepoint_enable(const struct tracepoint *tracepoint, const struct instance *instance,
+		      const struct tracepoint_scope *scope, struct error *err);

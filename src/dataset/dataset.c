@@ -1,0 +1,180 @@
+/*
+ * Keeps a trace where it can be opened again, and lists its tables. Another tracer's files are
+ * copied too: only reading them through tells their tables, and their tasks might be numbered
+ * differently under each demand, which would spoil joins.
+ */
+#include "dataset/dataset.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <strings.h>
+#include <xxhash.h>
+
+#include "base/input.h"
+#include "dataset/catalog.h"
+#include "event/keys.h"
+#include "store/writer.h"
+
+static int open_spool(struct dataset *dataset, struct error *err)
+{
+	int fd = temporary_file(err);
+
+	if (fd < 0)
+		return -1;
+	dataset->spool = NEW(struct output);
+	dataset->spool->fd = fd;
+	dataset->spool->name = memory_copy_string("the trace's temporary copy");
+	snprintf(dataset->spool_path, sizeof(dataset->spool_path), "/proc/self/fd/%d", fd);
+	*VECTOR_ADD(dataset->paths) = dataset->spool_path;
+	return 0;
+}
+
+static int read_through(struct dataset *dataset, struct pipeline *pipeline,
+			struct ktr_writer *writer, struct error *err)
+{
+	struct trace *trace = dataset->trace;
+	bool counted = trace->info.surveyed;
+	struct batch *batch;
+	int more;
+
+	pipeline_keep_all(pipeline);
+	while ((more = pipeline_next(pipeline, &batch, err)) > 0) {
+		if (!trace->info.live && dataset->stop && *dataset->stop)
+			return error_set(err, "interrupted");
+		for (uint32_t i = 0; !counted && i < batch->first_result; i++)
+			trace_type(trace, batch->type[i])->total++;
+		if (ktr_writer_add(writer, batch, err) < 0)
+			return -1;
+	}
+	return more;
+}
+
+static int spool(struct dataset *dataset, const struct dataset_input *input, struct error *err)
+{
+	AUTO(pipeline_destroy) struct pipeline *own = NULL;
+
+	if (!input->pipeline) {
+		own = pipeline_create(input->source, NULL, err);
+		if (!own)
+			return -1;
+		pipeline_want_matching(own, NULL);
+	}
+	if (open_spool(dataset, err) < 0)
+		return -1;
+	AUTO(ktr_writer_destroy)
+	struct ktr_writer *writer = ktr_writer_create(dataset->trace, dataset->spool);
+
+	if (read_through(dataset, own ? own : input->pipeline, writer, err) < 0 ||
+	    ktr_writer_finish(writer, err) < 0)
+		return -1;
+	return output_finish(dataset->spool, err);
+}
+
+char *dataset_table_name(const struct event_type *type)
+{
+	AUTO_VALUE(buffer_free) struct buffer name = { 0 };
+
+	/* SQLite keeps these to itself. */
+	if (!strncasecmp(type->name, "sqlite", 6) || !strncasecmp(type->name, "pragma", 6))
+		buffer_add_string(&name, "event_");
+	for (const char *at = type->name; *at; at++) {
+		if (*at == ':' || *at == '.')
+			buffer_add_repeated(&name, '_', *at == ':' ? 2 : 1);
+		else
+			buffer_add_char(&name, *at);
+	}
+	return db_name(buffer_string(&name));
+}
+
+/* Returns false if the name was taken already. */
+static bool claim_name(struct map *taken, const char *name)
+{
+	char lower[DB_NAME_MAX];
+	size_t length = strnlen(name, sizeof(lower));
+
+	for (size_t i = 0; i < length; i++)
+		lower[i] = (char)tolower((uint8_t)name[i]);
+	return !(*map_at(taken, XXH3_64bits(lower, length), 0))++;
+}
+
+static struct data_table *add_table(struct dataset *dataset, char *name, enum table_content content)
+{
+	struct data_table *table = VECTOR_ADD(dataset->tables);
+
+	table->schema.name = name;
+	table->content = content;
+	for (int key = 0; content <= CONTENT_EVENTS && key < COMMON_KEYS; key++)
+		db_table_add(&table->schema, common_keys[key].name,
+			     db_type_of(common_keys[key].kind),
+			     key == KEY_TIME || key == KEY_EVENT);
+	return table;
+}
+
+static void add_type_table(struct dataset *dataset, const struct event_type *type,
+			   struct map *taken)
+{
+	char *name = dataset_table_name(type);
+
+	while (!claim_name(taken, name)) {
+		AUTO(free) char *numbered = memory_format("%s_%u", name, type->id);
+
+		free(name);
+		name = db_name(numbered);
+	}
+	struct data_table *table = add_table(dataset, name, CONTENT_TYPE);
+
+	table->type = type;
+	table->rows_guess = (type->origin ? type->origin : type)->total;
+	for (unsigned i = 0; i < type->field_count; i++)
+		db_table_add(&table->schema, type->fields[i].name, db_type_of(type->fields[i].kind),
+			     false);
+}
+
+static void list_tables(struct dataset *dataset)
+{
+	AUTO_VALUE(map_free) struct map taken = { 0 };
+	const struct trace *trace = dataset->trace;
+
+	claim_name(&taken, "events");
+	claim_name(&taken, "tasks");
+	claim_name(&taken, "trace_info");
+	for (size_t id = 0; id < trace->types.count; id++) {
+		add_type_table(dataset, trace->types.items[id], &taken);
+		if (!trace->types.items[id]->origin && id != EVENT_TRACE_LOST)
+			dataset->events += trace->types.items[id]->total;
+	}
+	add_table(dataset, memory_copy_string("events"), CONTENT_EVENTS)->rows_guess =
+		dataset->events;
+	census_describe(add_table(dataset, memory_copy_string("tasks"), CONTENT_TASKS));
+	census_describe(add_table(dataset, memory_copy_string("trace_info"), CONTENT_INFO));
+}
+
+struct dataset *dataset_open(const struct dataset_input *input, struct error *err)
+{
+	AUTO(dataset_close) struct dataset *dataset = NEW(struct dataset);
+
+	dataset->trace = input->source->trace;
+	dataset->selection = input->selection;
+	dataset->stop = input->stop;
+	if (input->paths && dataset->trace->info.surveyed) {
+		for (size_t i = 0; i < input->paths->count; i++)
+			*VECTOR_ADD(dataset->paths) = input->paths->items[i];
+	} else if (spool(dataset, input, err) < 0) {
+		return NULL;
+	}
+	list_tables(dataset);
+	return TAKE(dataset);
+}
+
+void dataset_close(struct dataset *dataset)
+{
+	for (size_t i = 0; i < dataset->tables.count; i++)
+		db_table_free(&dataset->tables.items[i].schema);
+	VECTOR_FREE(dataset->tables);
+	words_free(&dataset->paths);
+	if (dataset->census)
+		census_destroy(dataset->census);
+	if (dataset->spool)
+		output_close(dataset->spool);
+	free(dataset);
+}

@@ -1,0 +1,58 @@
+/*
+ * A trace as a set of tables that can be read any number of times. Each scan opens the files anew,
+ * so that its demand is its own. Any input but plain .ktr files is first copied to a temporary one.
+ */
+#pragma once
+
+#include <signal.h>
+
+#include "dataset/schema.h"
+#include "render/table.h"
+#include "stages/pipeline.h"
+
+enum table_content {
+	/* The columns are the common keys, and then all of the type's fields, in their order. */
+	CONTENT_TYPE,
+	CONTENT_EVENTS,
+	CONTENT_TASKS,
+	CONTENT_INFO,
+};
+
+struct data_table {
+	struct db_table schema;
+	enum table_content content;
+	const struct event_type *type; /* for CONTENT_TYPE; of the dataset's own trace */
+	uint64_t rows_guess;
+};
+
+struct dataset {
+	/* Surveyed. It also gathers the damage that scans meet. */
+	struct trace *trace;
+	/* trace_info comes last, so that an export ends with it. */
+	VECTOR(struct data_table) tables;
+	uint64_t events;                   /* as `info` counts them: without trace.lost */
+	const volatile sig_atomic_t *stop; /* ends a scan with an error; or NULL */
+	struct census *census;             /* see census.h */
+
+	struct words paths;
+	const struct selection *selection;
+	struct output *spool;
+	char spool_path[32];
+};
+
+/* The trace, the selection and the text of the paths must outlive the dataset. */
+struct dataset_input {
+	struct source *source;     /* open, and not read yet */
+	struct pipeline *pipeline; /* for a live source, with the demand to capture; else NULL */
+	const struct words *paths; /* what would open the source again, or NULL */
+	const struct selection *selection;
+	const volatile sig_atomic_t *stop;
+};
+
+/* Reads the source to its end, unless it is surveyed already and can be opened again. */
+struct dataset *dataset_open(const struct dataset_input *input, struct error *err);
+void dataset_close(struct dataset *dataset);
+DEFINE_AUTO(dataset_close, struct dataset)
+
+/* "syscall_entry", "sched__sched_switch"; the caller frees it. */
+char *dataset_table_name(const struct event_type *type);

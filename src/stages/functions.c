@@ -1,0 +1,165 @@
+/* Pairs each kernel function's entry with its return, giving `calls` and each event's depth. */
+#include "stages/stage.h"
+
+/* More than a kernel stack holds. Only entries that have no returns get this deep. */
+#define DEPTH_MAX 256
+
+struct frame {
+	int64_t time, in_children;
+	string_id function, caller;
+	actor_id actor;
+	uint16_t cpu;
+};
+
+struct call_stack {
+	VECTOR(struct frame) frames;
+	uint32_t era; /* the frames are void unless it is the stage's */
+};
+
+struct function_stage {
+	struct stage stage;
+	VECTOR(struct call_stack) by_slot;
+	uint32_t era;
+	bool results, entry_times, depths;
+};
+
+static struct stage *pair_open(struct trace *trace, bool owners)
+{
+	const struct event_type *result = trace_type(trace, RESULT_CALLS);
+	const struct event_type *returns = trace_type(trace, EVENT_FUNC_RETURN);
+	bool entry_times = returns->wanted_fields & BIT(FUNC_ENTRY_TIME);
+	bool depths = returns->wanted_fields & BIT(FUNC_RETURN_DEPTH);
+
+	if ((!result->wanted && !entry_times && !depths) ||
+	    (trace->info.surveyed && !returns->total))
+		return NULL;
+	struct function_stage *pairs = NEW(struct function_stage);
+
+	pairs->results = result->wanted;
+	pairs->entry_times = entry_times;
+	pairs->depths = depths;
+	trace->reach_back |= entry_times || depths || result->wanted_fields & BIT(CALLS_DEPTH);
+	trace_want(trace, EVENT_FUNC_ENTRY, BIT(FUNC_FUNCTION));
+	trace_want(trace, EVENT_FUNC_RETURN, BIT(FUNC_FUNCTION));
+	if (result->wanted_fields & BIT(CALLS_RET))
+		trace_want(trace, EVENT_FUNC_RETURN, BIT(FUNC_RET));
+	if (result->wanted_fields & BIT(CALLS_CALLER))
+		trace_want(trace, EVENT_FUNC_ENTRY, BIT(FUNC_CALLER));
+	return &pairs->stage;
+}
+
+static void pair_entry(struct function_stage *pairs, struct batch *batch, uint32_t event,
+		       struct call_stack *stack)
+{
+	struct row row = batch_row(batch, event);
+
+	if (stack->frames.count == DEPTH_MAX) {
+		stack->frames.count = DEPTH_MAX / 2;
+		memcpy(stack->frames.items, stack->frames.items + DEPTH_MAX / 2,
+		       DEPTH_MAX / 2 * sizeof(struct frame));
+	}
+	if (pairs->depths)
+		row_set(row, FUNC_ENTRY_DEPTH, stack->frames.count);
+	*VECTOR_ADD(stack->frames) = (struct frame){
+		.time = batch->time[event],
+		.function = (string_id)row_get(row, FUNC_FUNCTION),
+		.caller = (string_id)row_get(row, FUNC_CALLER),
+		.actor = batch->actor[event],
+		.cpu = batch->cpu[event],
+	};
+}
+
+static void pair_return(struct function_stage *pairs, struct batch *batch, uint32_t event,
+			struct call_stack *stack)
+{
+	struct row row = batch_row(batch, event);
+	size_t depth = stack->frames.count;
+
+	while (depth && stack->frames.items[depth - 1].function != row_get(row, FUNC_FUNCTION))
+		depth--;
+	if (!depth)
+		return;
+	stack->frames.count = --depth;
+	struct frame *frame = &stack->frames.items[depth];
+	int64_t duration = MAX(wrapping_sub(batch->time[event], frame->time), 0);
+
+	if (depth)
+		frame[-1].in_children = saturating_add(frame[-1].in_children, duration);
+	if (pairs->entry_times)
+		row_set(row, FUNC_ENTRY_TIME, (uint64_t)frame->time);
+	if (pairs->depths)
+		row_set(row, FUNC_RETURN_DEPTH, depth);
+	if (!pairs->results)
+		return;
+	struct row result =
+		batch_add_result(batch, RESULT_CALLS, frame->time, frame->cpu, frame->actor, event);
+
+	row_set(result, CALLS_FUNCTION, frame->function);
+	row_set(result, CALLS_DURATION, (uint64_t)duration);
+	row_set(result, CALLS_OWN, (uint64_t)MAX(duration - frame->in_children, 0));
+	row_set(result, CALLS_DEPTH, depth);
+	if (frame->caller)
+		row_set(result, CALLS_CALLER, frame->caller);
+	if (row_has(row, FUNC_RET))
+		row_set(result, CALLS_RET, row_value(row, FUNC_RET));
+}
+
+static void pair_run(struct stage *stage, struct batch *batch)
+{
+	struct function_stage *pairs = CONTAINER_OF(stage, struct function_stage, stage);
+
+	if (!batch_has(batch, EVENT_FUNC_ENTRY) && !batch_has(batch, EVENT_FUNC_RETURN) &&
+	    !batch_has(batch, EVENT_TRACE_LOST))
+		return;
+	for (uint32_t i = 0; i < batch->first_result; i++) {
+		type_id type = batch->type[i];
+
+		if (type == EVENT_TRACE_LOST && loss_hits_functions(batch, i))
+			pairs->era++;
+		if (type != EVENT_FUNC_ENTRY && type != EVENT_FUNC_RETURN)
+			continue;
+		struct call_stack *stack =
+			VECTOR_AT(pairs->by_slot, trace_actor(stage->trace, batch->actor[i])->slot);
+
+		if (stack->era != pairs->era)
+			stack->frames.count = 0;
+		stack->era = pairs->era;
+		if (type == EVENT_FUNC_ENTRY)
+			pair_entry(pairs, batch, i, stack);
+		else
+			pair_return(pairs, batch, i, stack);
+	}
+}
+
+static bool pair_waiting(struct stage *stage, int64_t since, int64_t until)
+{
+	struct function_stage *pairs = CONTAINER_OF(stage, struct function_stage, stage);
+
+	for (size_t slot = 0; pairs->results && slot < pairs->by_slot.count; slot++) {
+		const struct call_stack *stack = &pairs->by_slot.items[slot];
+
+		for (size_t i = 0; stack->era == pairs->era && i < stack->frames.count; i++)
+			if (stack->frames.items[i].time >= since &&
+			    stack->frames.items[i].time < until)
+				return true;
+	}
+	return false;
+}
+
+static void pair_close(struct stage *stage)
+{
+	struct function_stage *pairs = CONTAINER_OF(stage, struct function_stage, stage);
+
+	for (size_t slot = 0; slot < pairs->by_slot.count; slot++)
+		VECTOR_FREE(pairs->by_slot.items[slot].frames);
+	VECTOR_FREE(pairs->by_slot);
+	free(pairs);
+}
+
+static const struct stage_ops function_stage_ops = {
+	.open = pair_open,
+	.run = pair_run,
+	.waiting = pair_waiting,
+	.close = pair_close,
+};
+REGISTER(stages, function_stage_ops);

@@ -1,0 +1,223 @@
+/* Runs a source, the stages that the demand needs, and the selection. */
+#include "stages/pipeline.h"
+
+#include "select/patterns.h"
+
+REGISTRY(stages);
+
+struct pipeline {
+	struct source *source;
+	struct trace *trace;
+	struct selector *selector;
+	struct batch *batch;
+	VECTOR(struct stage *) stages;
+	struct words patterns;
+	bool every_event, every_loss, keep_all, started, finished;
+	bool delivered[TYPES_MAX];
+	VECTOR(bool) selected;
+};
+
+static void consider_type(void *context, struct event_type *type)
+{
+	struct pipeline *pipeline = context;
+
+	if ((pipeline->every_event && !type->origin) || patterns_match(&pipeline->patterns, type))
+		pipeline_want(pipeline, type->id, ALL_FIELDS);
+	else if (pipeline->delivered[type->id])
+		pipeline_want(pipeline, type->id, 0);
+}
+
+struct pipeline *pipeline_create(struct source *source, const struct selection *selection,
+				 struct error *err)
+{
+	static const struct selection everything;
+	struct selector *selector =
+		selector_create(source, selection ? selection : &everything, err);
+
+	if (!selector)
+		return NULL;
+	struct pipeline *pipeline = NEW(struct pipeline);
+
+	pipeline->source = source;
+	pipeline->trace = source->trace;
+	pipeline->selector = selector;
+	pipeline->batch = batch_create(source->trace);
+	source->trace->on_type = consider_type;
+	source->trace->on_type_context = pipeline;
+	return pipeline;
+}
+
+void pipeline_destroy(struct pipeline *pipeline)
+{
+	pipeline->trace->on_type = NULL;
+	for (size_t i = 0; i < pipeline->stages.count; i++)
+		pipeline->stages.items[i]->ops->close(pipeline->stages.items[i]);
+	VECTOR_FREE(pipeline->stages);
+	VECTOR_FREE(pipeline->selected);
+	words_free(&pipeline->patterns);
+	selector_destroy(pipeline->selector);
+	batch_destroy(pipeline->batch);
+	free(pipeline);
+}
+
+bool pipeline_want(struct pipeline *pipeline, type_id id, uint64_t fields)
+{
+	struct event_type *type = trace_type(pipeline->trace, id);
+
+	if (!selector_takes(pipeline->selector, type))
+		return false;
+	type_want(type, fields);
+	type_want(type, selector_fields(pipeline->selector, type));
+	pipeline->delivered[id] = true;
+	return true;
+}
+
+void pipeline_want_matching(struct pipeline *pipeline, const char *pattern)
+{
+	if (pattern)
+		*VECTOR_ADD(pipeline->patterns) =
+			trace_copy_text(pipeline->trace, pattern, strlen(pattern));
+	else
+		pipeline->every_event = true;
+	for (size_t i = 0; i < pipeline->trace->types.count; i++)
+		consider_type(pipeline, pipeline->trace->types.items[i]);
+}
+
+void pipeline_want_loss(struct pipeline *pipeline)
+{
+	pipeline->delivered[EVENT_TRACE_LOST] = pipeline->every_loss = true;
+}
+
+bool pipeline_delivers(const struct pipeline *pipeline, type_id type)
+{
+	return pipeline->delivered[type];
+}
+
+void pipeline_keep_all(struct pipeline *pipeline)
+{
+	pipeline->keep_all = true;
+}
+
+const bool *pipeline_selected(const struct pipeline *pipeline)
+{
+	return pipeline->selected.items;
+}
+
+int pipeline_start(struct pipeline *pipeline, struct error *err)
+{
+	struct trace *trace = pipeline->trace;
+
+	if (pipeline->started)
+		return 0;
+	pipeline->started = true;
+	selector_window(pipeline->selector, &trace->since, &trace->until);
+	REGISTRY_EACH(struct stage_ops, ops, stages) {
+		struct stage *stage = ops->open(trace, selector_by_task(pipeline->selector));
+
+		if (!stage)
+			continue;
+		stage->ops = ops;
+		stage->trace = trace;
+		*VECTOR_ADD(pipeline->stages) = stage;
+		/* What begins in the window may end at any time after it. */
+		trace->until = TIME_MAX;
+		if (stage->needs_history)
+			trace->since = TIME_MIN;
+	}
+	return source_start(pipeline->source, err);
+}
+
+struct stage *pipeline_stage(const struct pipeline *pipeline, const struct stage_ops *ops)
+{
+	for (size_t i = 0; i < pipeline->stages.count; i++)
+		if (pipeline->stages.items[i]->ops == ops)
+			return pipeline->stages.items[i];
+	return NULL;
+}
+
+static bool past_window(const struct pipeline *pipeline)
+{
+	int64_t since, until;
+
+	selector_window(pipeline->selector, &since, &until);
+	if (until == TIME_MAX || pipeline->source->watermark < until)
+		return false;
+	for (size_t i = 0; i < pipeline->stages.count; i++) {
+		struct stage *stage = pipeline->stages.items[i];
+
+		if (!pipeline->trace->info.live && stage->ops->waiting(stage, since, until))
+			return false;
+	}
+	return true;
+}
+
+/* The usual cases, which need no look at each event. Returns whether this is one of them. */
+static bool select_whole_types(const struct pipeline *pipeline, struct batch *batch)
+{
+	bool kept[2] = { false, false }, dropped[2] = { false, false };
+
+	for (size_t type = 0; type < batch->rows.count; type++) {
+		bool is_result = trace_type(pipeline->trace, (type_id)type)->origin;
+
+		if (batch_has(batch, (type_id)type))
+			(pipeline->delivered[type] ? kept : dropped)[is_result] = true;
+	}
+	if (dropped[true] || (kept[false] && dropped[false]))
+		return false;
+	if (dropped[false])
+		batch_drop_events(batch);
+	return true;
+}
+
+static void select_events(struct pipeline *pipeline)
+{
+	struct batch *batch = pipeline->batch;
+	bool by_type_only = selector_by_type_only(pipeline->selector);
+
+	if (by_type_only && !pipeline->keep_all && select_whole_types(pipeline, batch))
+		return;
+	(void)VECTOR_AT(pipeline->selected, batch->count);
+	bool *keep = pipeline->selected.items;
+	const type_id *types = batch->type;
+
+	for (uint32_t i = 0, count = batch->count; i < count; i++)
+		keep[i] = pipeline->delivered[types[i]];
+	if (!by_type_only)
+		selector_apply(pipeline->selector, batch, keep);
+	if (pipeline->every_loss && batch_has(batch, EVENT_TRACE_LOST)) {
+		int64_t since, until;
+
+		selector_window(pipeline->selector, &since, &until);
+		for (uint32_t i = 0; i < batch->first_result; i++)
+			keep[i] |= batch->type[i] == EVENT_TRACE_LOST && batch->time[i] >= since;
+	}
+	if (!pipeline->keep_all)
+		batch_retain(batch, keep);
+}
+
+int pipeline_next(struct pipeline *pipeline, struct batch **batch, struct error *err)
+{
+	*batch = pipeline->batch;
+	if (pipeline_start(pipeline, err) < 0)
+		return -1;
+	batch_clear(*batch);
+	if (pipeline->finished)
+		return 0;
+	int more = past_window(pipeline) ? 0 : source_next(pipeline->source, *batch, err);
+
+	if (more < 0)
+		return -1;
+	pipeline->finished = !more;
+	for (size_t i = 0; i < pipeline->stages.count; i++) {
+		struct stage *stage = pipeline->stages.items[i];
+
+		if (more)
+			stage->ops->run(stage, *batch);
+		else if (stage->ops->finish)
+			stage->ops->finish(stage, *batch);
+	}
+	if (pipeline->stages.count > 1)
+		batch_sort_results(*batch);
+	select_events(pipeline);
+	return more || (*batch)->count;
+}

@@ -1,0 +1,20 @@
+/* Tells which engine's events a loss has hit. */
+#include "stages/stage.h"
+
+static const char *loss_source(const struct batch *batch, uint32_t event)
+{
+	return trace_string(batch->trace, row_get(batch_row(batch, event), LOST_SOURCE))->text;
+}
+
+bool loss_hits_builtins(const struct batch *batch, uint32_t event)
+{
+	const char *engine = trace_fact(batch->trace, "engine");
+
+	return !engine || strcmp(engine, "bpf") != 0 ||
+	       strcmp(loss_source(batch, event), "ftrace") != 0;
+}
+
+bool loss_hits_functions(const struct batch *batch, uint32_t event)
+{
+	return strcmp(loss_source(batch, event), "bpf") != 0;
+}

@@ -1,0 +1,164 @@
+/* Pairs each system call's entry with its return, giving `syscalls`. */
+#include "stages/stage.h"
+
+/* A task is in at most one call. */
+struct open_call {
+	int64_t time;
+	string_id name;
+	actor_id actor;
+	uint32_t era; /* open if it is the stage's */
+	uint16_t cpu;
+};
+
+struct syscall_stage {
+	struct stage stage;
+	VECTOR(struct open_call) by_slot;
+	uint32_t era; /* moves on at each loss */
+	bool results, entry_times;
+};
+
+static struct stage *pair_open(struct trace *trace, bool owners)
+{
+	const struct event_type *result = trace_type(trace, RESULT_SYSCALLS);
+	bool entry_times =
+		trace_type(trace, EVENT_SYSCALL_RETURN)->wanted_fields & BIT(SYSCALL_ENTRY_TIME);
+
+	if (!result->wanted && !entry_times)
+		return NULL;
+	struct syscall_stage *pairs = NEW(struct syscall_stage);
+
+	pairs->era = 1;
+	pairs->results = result->wanted;
+	pairs->entry_times = entry_times;
+	trace->reach_back |= entry_times;
+	trace_want(trace, EVENT_SYSCALL_ENTRY, BIT(SYSCALL_NAME));
+	trace_want(trace, EVENT_SYSCALL_RETURN, BIT(SYSCALL_NAME));
+	if (result->wanted_fields & BIT(SYSCALLS_RET))
+		trace_want(trace, EVENT_SYSCALL_RETURN, BIT(SYSCALL_RET));
+	return &pairs->stage;
+}
+
+/* An exec may change the table of calls, and a signal's return wipes the call's number. */
+static bool returns_under_another_name(const struct trace *trace, string_id entry)
+{
+	const char *name = trace_string(trace, entry)->text;
+
+	return strstr(name, "execve") || strstr(name, "sigreturn");
+}
+
+/* Columns that the loop reads or fills. A copy by value stays in registers across its stores. */
+struct columns {
+	uint64_t *present, *name, *ret, *extra;
+};
+
+static struct columns columns_of(struct batch *batch, type_id type, uint32_t more, unsigned ret,
+				 unsigned extra)
+{
+	struct rows *rows = batch_reserve_rows(batch, type, more);
+
+	return (struct columns){ rows->present, rows->columns[SYSCALL_NAME], rows->columns[ret],
+				 rows->columns[extra] };
+}
+
+static inline string_id name_at(struct columns columns, uint32_t row)
+{
+	return columns.present[row] & BIT(SYSCALL_NAME) ? (string_id)columns.name[row]
+							: STRING_EMPTY;
+}
+
+static void pair_run(struct stage *stage, struct batch *batch)
+{
+	struct syscall_stage *pairs = CONTAINER_OF(stage, struct syscall_stage, stage);
+	uint32_t most = batch_reserve_rows(batch, EVENT_SYSCALL_RETURN, 0)->count;
+	struct columns entries = columns_of(batch, EVENT_SYSCALL_ENTRY, 0, 0, 0);
+	struct columns returns =
+		columns_of(batch, EVENT_SYSCALL_RETURN, 0, SYSCALL_RET, SYSCALL_ENTRY_TIME);
+	struct columns calls =
+		columns_of(batch, RESULT_SYSCALLS, most, SYSCALLS_RET, SYSCALLS_DURATION);
+
+	batch_reserve(batch, most);
+	(void)VECTOR_AT(pairs->by_slot, stage->trace->slots.count);
+	const struct batch in = *batch;
+	const struct syscall_stage state = *pairs;
+	const struct actor *actors = stage->trace->actors.items;
+	/* The running task's call is kept here, and put back when another task takes over. */
+	struct open_call *home = state.by_slot.items, call = *home;
+	actor_id running = ACTOR_NONE;
+	uint32_t era = pairs->era, found = 0;
+
+	for (uint32_t i = 0; i < in.first_result; i++) {
+		uint32_t row = in.row[i];
+
+		if (in.actor[i] != running) {
+			running = in.actor[i];
+			*home = call;
+			home = &state.by_slot.items[actors[running].slot];
+			call = *home;
+		}
+		if (in.type[i] == EVENT_SYSCALL_ENTRY && running != ACTOR_NONE)
+			call = (struct open_call){ in.time[i], name_at(entries, row), running, era,
+						   in.cpu[i] };
+		else if (UNLIKELY(in.type[i] == EVENT_TRACE_LOST))
+			era += loss_hits_builtins(batch, i);
+		if (in.type[i] != EVENT_SYSCALL_RETURN || call.era != era)
+			continue;
+		call.era = 0;
+		if (UNLIKELY(name_at(returns, row) != call.name) && name_at(returns, row) &&
+		    !returns_under_another_name(in.trace, call.name))
+			continue;
+		if (state.entry_times) {
+			returns.extra[row] = (uint64_t)call.time;
+			returns.present[row] |= BIT(SYSCALL_ENTRY_TIME);
+		}
+		bool has_ret = returns.present[row] & BIT(SYSCALL_RET);
+		uint32_t result = in.count + found;
+
+		calls.ret[found] = has_ret ? returns.ret[row] : 0;
+		calls.extra[found] = (uint64_t)MAX(wrapping_sub(in.time[i], call.time), 0);
+		calls.name[found] = call.name;
+		calls.present[found] = BIT(SYSCALLS_NAME) | BIT(SYSCALLS_DURATION) |
+				       (has_ret ? BIT(SYSCALLS_RET) : 0);
+		in.time[result] = call.time;
+		in.type[result] = RESULT_SYSCALLS;
+		in.cpu[result] = call.cpu;
+		in.actor[result] = call.actor;
+		in.ended_by[result] = i;
+		in.row[result] = found;
+		found += state.results;
+	}
+	*home = call;
+	pairs->era = era;
+	batch->count += found;
+	batch_rows(batch, RESULT_SYSCALLS)->count = found;
+}
+
+static bool pair_waiting(struct stage *stage, int64_t since, int64_t until)
+{
+	struct syscall_stage *pairs = CONTAINER_OF(stage, struct syscall_stage, stage);
+
+	for (size_t i = 0; pairs->results && i < pairs->by_slot.count; i++) {
+		const struct open_call *call = &pairs->by_slot.items[i];
+
+		/* exit and exit_group never return. */
+		if (call->era == pairs->era && call->time >= since && call->time < until &&
+		    strncmp(trace_string(stage->trace, call->name)->text, "exit", 4) != 0)
+			return true;
+	}
+	return false;
+}
+
+static void pair_close(struct stage *stage)
+{
+	struct syscall_stage *pairs = CONTAINER_OF(stage, struct syscall_stage, stage);
+
+	VECTOR_FREE(pairs->by_slot);
+	free(pairs);
+}
+
+static const struct stage_ops syscall_stage_ops = {
+	.open = pair_open,
+	.run = pair_run,
+	.waiting = pair_waiting,
+	.close = pair_close,
+};
+REGISTER(stages, syscall_stage_ops);
