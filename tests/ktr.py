@@ -102,12 +102,12 @@ class Trace:
         for key, value in values.items():
             known.setdefault(key, self.kinds.get(key, kind_of(value)))
         if tid is None:
-            actor = (0, -1, -1, b"")
+            task_info = (0, -1, -1, b"")
         else:
             task = task or tid or 2**32 + cpu
             self.comms[task] = self.comms.get(task, "test") if comm is None else comm
-            actor = (task, tid if pid is None else pid, tid, raw(self.comms[task]))
-        self.events.append((time, event, NO_CPU if cpu is None else cpu, actor, values))
+            task_info = (task, tid if pid is None else pid, tid, raw(self.comms[task]))
+        self.events.append((time, event, NO_CPU if cpu is None else cpu, task_info, values))
         return self
 
     def call(self, time, duration, syscall, ret=0, **who):
@@ -149,14 +149,14 @@ class Trace:
                               for i, (name, kind) in enumerate(fields) if some >> i & 1)
 
     def body(self, events):
-        names, actors, keys, types, rows = {}, {}, {}, {}, {}
-        numbers = [number(keys, (number(types, event), cpu, number(actors, actor)))
-                   for _, event, cpu, actor, _ in events]
+        names, task_infos, keys, types, rows = {}, {}, {}, {}, {}
+        numbers = [number(keys, (number(types, event), cpu, number(task_infos, task_info)))
+                   for _, event, cpu, task_info, _ in events]
         for _, event, _, _, values in events:
             rows.setdefault(event, []).append(values)
         steps = [(now[0] - before[0]) % 2**64 for before, now in zip(events[:1] + events, events)]
         people = stream(varint(task) + signed(pid) + signed(tid - pid) + varint(number(names, comm))
-                        for task, pid, tid, comm in actors)
+                        for task, pid, tid, comm in task_infos)
         columns = b"".join(self.rows(event, rows[event], names) for event in types)
         return b"".join([
             signed(events[0][0]), stream(self.describe(event, len(rows[event])) for event in types),

@@ -12,7 +12,7 @@ import tempfile
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update", "--hide-scrollbars",
          "--remote-debugging-pipe"]
-PATIENCE_S = 120
+TIMEOUT_S = 120
 TWO_FRAMES = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
 
 
@@ -50,7 +50,7 @@ class Browser:
     def receive(self):
         pipe = self.process.stdout.fileno()
         while b"\0" not in self.unread:
-            more = select.select([pipe], [], [], PATIENCE_S)[0] and os.read(pipe, 1 << 20)
+            more = select.select([pipe], [], [], TIMEOUT_S)[0] and os.read(pipe, 1 << 20)
             if not more:
                 raise RuntimeError("Chromium does not answer")
             self.unread += more

@@ -10,7 +10,7 @@
 static const struct {
 	type_id type, needs;
 	uint64_t fields;
-} demands[] = {
+} subscriptions[] = {
 	{ RESULT_SYSCALLS, EVENT_SYSCALL_ENTRY, ALL_FIELDS },
 	{ RESULT_CALLS, EVENT_FUNC_RETURN, ALL_FIELDS & ~(BIT(CALLS_DEPTH) | BIT(CALLS_CALLER)) },
 	{ EVENT_FUNC_ENTRY, EVENT_FUNC_ENTRY, BIT(FUNC_FUNCTION) },
@@ -23,9 +23,9 @@ static const struct {
 void summary_want(struct pipeline *pipeline, bool (*has)(const void *context, type_id type),
 		  const void *context)
 {
-	for (size_t i = 0; i < ARRAY_COUNT(demands); i++)
-		if (!has || has(context, demands[i].needs))
-			pipeline_want(pipeline, demands[i].type, demands[i].fields);
+	for (size_t i = 0; i < ARRAY_COUNT(subscriptions); i++)
+		if (!has || has(context, subscriptions[i].needs))
+			pipeline_want(pipeline, subscriptions[i].type, subscriptions[i].fields);
 }
 
 void summary_want_disks(struct summary *summary, struct pipeline *pipeline, struct trace *trace)
@@ -74,7 +74,7 @@ static void offer_slow_call(struct summary *summary, const struct batch *batch, 
 		.has_ret = row_has(row, SYSCALLS_RET),
 		.is_function = batch->type[event] == RESULT_CALLS,
 		.name = (string_id)row_value(row, SYSCALLS_NAME),
-		.actor = batch->actor[event],
+		.task_info = batch->task_info[event],
 	};
 	if (summary->slowest.count <= 2 * summary->slowest_count)
 		return;
@@ -93,14 +93,14 @@ static void add_syscall(struct summary *summary, const struct batch *batch, uint
 	bool failed = result_is_error(row_get(row, SYSCALLS_RET));
 	struct syscall_total *call =
 		TOTAL_FOR(summary->syscalls, summary->syscall_places, name, name);
-	struct task_total *task =
-		VECTOR_AT(summary->tasks, trace_actor(batch->trace, batch->actor[event])->slot);
+	struct task_total *task = VECTOR_AT(
+		summary->tasks, trace_task_info(batch->trace, batch->task_info[event])->slot);
 
 	call->calls++;
 	call->errors += failed;
 	call->total_ns += duration;
 	call->max_ns = MAX(call->max_ns, duration);
-	task->actor = batch->actor[event];
+	task->task_info = batch->task_info[event];
 	task->calls++;
 	task->errors += failed;
 	task->total_ns += duration;
@@ -179,7 +179,7 @@ void summary_add(struct summary *summary, const struct batch *batch)
 	}
 
 DEFINE_ORDER(syscall_order, struct syscall_total, it->total_ns, it->calls, it->name)
-DEFINE_ORDER(task_order, struct task_total, it->total_ns, it->calls, it->actor)
+DEFINE_ORDER(task_order, struct task_total, it->total_ns, it->calls, it->task_info)
 DEFINE_ORDER(file_order, struct file_total, it->read_bytes + it->write_bytes, it->total_ns,
 	     it->path)
 DEFINE_ORDER(function_order, struct function_total, it->total_ns, it->calls, it->name)

@@ -10,7 +10,7 @@ struct syscall_total {
 };
 
 struct task_total {
-	actor_id actor; /* as it was in its last call */
+	task_info_id task_info; /* as it was in its last call */
 	uint64_t calls, errors, total_ns;
 };
 
@@ -30,7 +30,7 @@ struct slow_call {
 	uint64_t duration_ns, ret;
 	bool has_ret, is_function;
 	string_id name;
-	actor_id actor;
+	task_info_id task_info;
 };
 
 /* Set `slowest_count`, and zero the rest. The vectors are for reading after summary_finish. */

@@ -1,4 +1,4 @@
-/* The running kernel as a source. What it records is the trace's demand, within a scope. */
+/* The running kernel as a source. What it records is the trace's subscription, within a scope. */
 #pragma once
 
 #include <signal.h>

@@ -34,7 +34,7 @@ struct engine_ops {
 	struct engine *(*open)(struct engine_context *context);
 	/* Optional; as in source_ops. */
 	int (*declare)(struct engine *engine, const char *pattern, struct error *err);
-	/* Optional; whether the demand needs this engine even though it is not the first. */
+	/* Optional; whether the subscription needs this engine even though it is not the first. */
 	bool (*needed)(struct engine *engine);
 	/* Begins to capture the wanted types. Their times are on CLOCK_MONOTONIC. */
 	int (*start)(struct engine *engine, struct error *err);
@@ -54,7 +54,8 @@ struct engine_ops {
 	bool (*ended)(struct engine *engine);
 	/* Stops capturing. What is buffered is still read. */
 	void (*stop)(struct engine *engine);
-	/* Marks its names and actors for trace_sweep, or drops them. `tasks` is taken care of. */
+	/* Marks its names and task_infos for trace_sweep, or drops them. `tasks` is taken care of.
+	 */
 	void (*keep)(struct engine *engine);
 	/* Leaves the kernel as it was. Also called if it never started. */
 	void (*close)(struct engine *engine);

@@ -71,7 +71,7 @@ static int live_declare(struct source *source, const char *pattern, struct error
 	return 0;
 }
 
-static void complete_demand(struct live *live)
+static void complete_subscription(struct live *live)
 {
 	struct trace *trace = live->source.trace;
 	const struct capture_request *request = live->request;
@@ -139,7 +139,7 @@ static int live_start(struct source *source, struct error *err)
 	for (size_t i = 0; i < request->pids.count && !request->command; i++)
 		if (watch_process(live, request->pids.items[i], err) < 0)
 			return -1;
-	complete_demand(live);
+	complete_subscription(live);
 	engine_stamp_start(source->trace);
 	for (size_t i = 0; i < ENGINES_MAX; i++) {
 		live->contexts[i].command = live->launch.pid;

@@ -10,7 +10,7 @@ struct export_format {
 	/* Options of its own, or NULL. Formats that share their rows share the values. */
 	const struct option_row *rows;
 	size_t options_size;
-	/* States its demand, opens its output and reads to the end. Returns 0 or -1. */
+	/* States its subscription, opens its output and reads to the end. Returns 0 or -1. */
 	int (*run)(struct reading *reading, const void *options, struct error *err);
 };
 

@@ -1,7 +1,8 @@
 /* Without this, a condition on `calls` would wait for ever for events that nobody captures. */
 #include "cli/function_subscription.h"
 
-int function_demand_apply(struct reading *reading, bool entries, bool returns, struct error *err)
+int function_subscription_apply(struct reading *reading, bool entries, bool returns,
+				struct error *err)
 {
 	struct capture_request *request = &reading->options->live.request;
 

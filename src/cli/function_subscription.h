@@ -7,4 +7,5 @@
  * Call before the pipeline starts, saying what the consumer needs. Implies --returns for `returns`,
  * and fails if the user has named no functions.
  */
-int function_demand_apply(struct reading *reading, bool entries, bool returns, struct error *err);
+int function_subscription_apply(struct reading *reading, bool entries, bool returns,
+				struct error *err);

@@ -44,17 +44,17 @@ static void on_tick(int number)
 		script_interrupt(attached);
 }
 
-void patience_renew(void)
+void script_interrupt_renew(void)
 {
 	set_timer(0);
 	counting = ticks = 0;
 }
 
-void patience_attach(struct script *script)
+void script_interrupt_attach(struct script *script)
 {
 	static const int stops[] = { SIGINT, SIGTERM, SIGHUP };
 
-	patience_renew();
+	script_interrupt_renew();
 	attached = script;
 	if (!script)
 		return;

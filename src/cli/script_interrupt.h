@@ -8,6 +8,6 @@
 #include "script/script.h"
 
 /* Call after signals_catch_stop, whose handlers it goes on calling. NULL lets go of the script. */
-void patience_attach(struct script *script);
+void script_interrupt_attach(struct script *script);
 /* Forgets a signal that has done its work, so that only a new one interrupts the script. */
-void patience_renew(void);
+void script_interrupt_renew(void);

@@ -68,11 +68,12 @@ static void add_io_times(const struct paragraph *text, bool outstanding)
 
 static void add_io_owner(const struct paragraph *text)
 {
-	const struct actor *owner = trace_actor(text->style->trace, text->cause->actor[0]);
+	const struct task_info *owner =
+		trace_task_info(text->style->trace, text->cause->task_info[0]);
 	const struct string *comm = trace_string(text->style->trace, owner->comm);
 
 	buffer_add_string(text->out, "\n  owner       ");
-	if (text->cause->actor[0] == ACTOR_NONE) {
+	if (text->cause->task_info[0] == TASK_INFO_NONE) {
 		buffer_add_string(text->out, "none");
 	} else {
 		escape_word(text->out, comm->length ? comm->text : "?", MAX(comm->length, 1U));

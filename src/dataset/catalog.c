@@ -8,17 +8,17 @@
 #include "dataset/pass.h"
 
 struct task_row {
-	struct actor actor; /* at its last event */
+	struct task_info task_info; /* at its last event */
 	uint64_t events;
 	int64_t first_time, last_time;
 	struct cell ppid, path, cgroup, code, signal;
 };
 
-struct census {
+struct catalog {
 	struct pass *pass; /* holds the names */
 	VECTOR(struct task_row) tasks;
 	struct map rows_by_task;
-	VECTOR(uint32_t) rows_by_actor; /* plus one */
+	VECTOR(uint32_t) rows_by_task_info; /* plus one */
 	uint64_t digest[2];
 	char trace_id[TRACE_ID_LENGTH + 1];
 };
@@ -60,7 +60,7 @@ enum {
 	INFO_COMPLETE = 4
 };
 
-void census_describe(struct data_table *table)
+void catalog_describe(struct data_table *table)
 {
 	bool tasks = table->content == CONTENT_TASKS;
 	const struct db_column *columns = tasks ? task_columns : info_columns;
@@ -70,68 +70,68 @@ void census_describe(struct data_table *table)
 	table->rows_guess = tasks ? 500 : 1;
 }
 
-bool census_needed(enum table_content content, uint64_t columns)
+bool catalog_needed(enum table_content content, uint64_t columns)
 {
 	/* Damage may be anywhere, so `complete` too takes a reading of the whole. */
 	return content == CONTENT_TASKS || columns & (BIT(INFO_TRACE_ID) | BIT(INFO_COMPLETE));
 }
 
-static uint32_t row_of_task(struct census *census, const struct actor *actor)
+static uint32_t row_of_task(struct catalog *catalog, const struct task_info *task_info)
 {
-	uint64_t *row = map_at(&census->rows_by_task, actor->task, 0);
+	uint64_t *row = map_at(&catalog->rows_by_task, task_info->task, 0);
 
 	if (!*row) {
-		VECTOR_ADD(census->tasks)->actor = *actor;
-		*row = census->tasks.count;
+		VECTOR_ADD(catalog->tasks)->task_info = *task_info;
+		*row = catalog->tasks.count;
 	}
 	return (uint32_t)*row;
 }
 
-static void update(struct census *census, struct cell *cell, const struct batch *batch,
+static void update(struct catalog *catalog, struct cell *cell, const struct batch *batch,
 		   uint32_t event, unsigned field)
 {
 	struct row row = batch_row(batch, event);
 	enum field_kind kind = trace_type(batch->trace, batch->type[event])->fields[field].kind;
 
 	if (row_has(row, field))
-		*cell = pass_field(census->pass, batch, row, field, kind);
+		*cell = pass_field(catalog->pass, batch, row, field, kind);
 }
 
 /* A child runs its parent's program, and a thread has its process's parent. */
-static void note_fork(struct census *census, struct task_row parent, struct row row)
+static void note_fork(struct catalog *catalog, struct task_row parent, struct row row)
 {
-	struct actor child = {
+	struct task_info child = {
 		.task = row_get(row, FORK_CHILD_TASK),
 		.pid = row_has(row, FORK_CHILD_PID) ? (int32_t)row_value(row, FORK_CHILD_PID)
 						    : ID_UNKNOWN,
 		.tid = (int32_t)row_get(row, FORK_CHILD),
-		.comm = parent.actor.comm,
+		.comm = parent.task_info.comm,
 	};
 
 	if (!child.task)
 		return;
-	uint32_t number = row_of_task(census, &child);
-	struct task_row *task = &census->tasks.items[number - 1];
+	uint32_t number = row_of_task(catalog, &child);
+	struct task_row *task = &catalog->tasks.items[number - 1];
 
-	task->ppid = row_get(row, FORK_THREAD) ? parent.ppid : cell_id(parent.actor.pid);
+	task->ppid = row_get(row, FORK_THREAD) ? parent.ppid : cell_id(parent.task_info.pid);
 	task->path = parent.path;
 	task->cgroup = parent.cgroup;
 }
 
-static void note_process(struct census *census, struct task_row *task, const struct batch *batch,
+static void note_process(struct catalog *catalog, struct task_row *task, const struct batch *batch,
 			 uint32_t event)
 {
 	bool exec = batch->type[event] == EVENT_PROCESS_EXEC;
 
 	if (exec || batch->type[event] == EVENT_PROCESS_SNAPSHOT) {
-		update(census, &task->ppid, batch, event, exec ? EXEC_PPID : SNAPSHOT_PPID);
-		update(census, &task->path, batch, event, exec ? EXEC_PATH : SNAPSHOT_PATH);
-		update(census, &task->cgroup, batch, event, exec ? EXEC_CGROUP : SNAPSHOT_CGROUP);
+		update(catalog, &task->ppid, batch, event, exec ? EXEC_PPID : SNAPSHOT_PPID);
+		update(catalog, &task->path, batch, event, exec ? EXEC_PATH : SNAPSHOT_PATH);
+		update(catalog, &task->cgroup, batch, event, exec ? EXEC_CGROUP : SNAPSHOT_CGROUP);
 	} else if (batch->type[event] == EVENT_PROCESS_EXIT) {
-		update(census, &task->code, batch, event, EXIT_CODE);
-		update(census, &task->signal, batch, event, EXIT_SIGNAL);
+		update(catalog, &task->code, batch, event, EXIT_CODE);
+		update(catalog, &task->signal, batch, event, EXIT_SIGNAL);
 	} else if (batch->type[event] == EVENT_PROCESS_FORK) {
-		note_fork(census, *task, batch_row(batch, event));
+		note_fork(catalog, *task, batch_row(batch, event));
 	}
 }
 
@@ -141,116 +141,117 @@ static uint64_t mix(uint64_t hash, uint64_t value)
 	return hash ^ hash >> 29;
 }
 
-static void note_batch(struct census *census, const struct batch *batch)
+static void note_batch(struct catalog *catalog, const struct batch *batch)
 {
-	const bool *selected = pipeline_selected(census->pass->pipeline);
+	const bool *selected = pipeline_selected(catalog->pass->pipeline);
 
 	for (uint32_t i = 0; i < batch->first_result; i++) {
-		const struct actor *actor = trace_actor(batch->trace, batch->actor[i]);
+		const struct task_info *task_info =
+			trace_task_info(batch->trace, batch->task_info[i]);
 
 		if (selected[i]) {
-			census->digest[0] = mix(census->digest[0], (uint64_t)batch->time[i]);
-			census->digest[1] =
-				mix(census->digest[1], (uint64_t)actor->tid << 16 | batch->cpu[i]);
+			catalog->digest[0] = mix(catalog->digest[0], (uint64_t)batch->time[i]);
+			catalog->digest[1] = mix(catalog->digest[1],
+						 (uint64_t)task_info->tid << 16 | batch->cpu[i]);
 		}
-		if (!actor->task || (!selected[i] && !type_is_process(batch->type[i])))
+		if (!task_info->task || (!selected[i] && !type_is_process(batch->type[i])))
 			continue;
-		uint32_t *row = VECTOR_AT(census->rows_by_actor, batch->actor[i]);
+		uint32_t *row = VECTOR_AT(catalog->rows_by_task_info, batch->task_info[i]);
 
 		if (!*row)
-			*row = row_of_task(census, actor);
-		struct task_row *task = &census->tasks.items[*row - 1];
+			*row = row_of_task(catalog, task_info);
+		struct task_row *task = &catalog->tasks.items[*row - 1];
 
-		task->actor = *actor;
+		task->task_info = *task_info;
 		if (selected[i] && !task->events++)
 			task->first_time = batch->time[i];
 		if (selected[i])
 			task->last_time = batch->time[i];
 		if (type_is_process(batch->type[i]))
-			note_process(census, task, batch, i);
+			note_process(catalog, task, batch, i);
 	}
 }
 
 static int by_task(const void *a, const void *b)
 {
-	return COMPARE(((const struct task_row *)a)->actor.task,
-		       ((const struct task_row *)b)->actor.task);
+	return COMPARE(((const struct task_row *)a)->task_info.task,
+		       ((const struct task_row *)b)->task_info.task);
 }
 
-static void keep_active_tasks(struct census *census)
+static void keep_active_tasks(struct catalog *catalog)
 {
 	size_t kept = 0;
 
-	for (size_t i = 0; i < census->tasks.count; i++)
-		if (census->tasks.items[i].events)
-			census->tasks.items[kept++] = census->tasks.items[i];
-	census->tasks.count = kept;
-	VECTOR_SORT(census->tasks, by_task);
+	for (size_t i = 0; i < catalog->tasks.count; i++)
+		if (catalog->tasks.items[i].events)
+			catalog->tasks.items[kept++] = catalog->tasks.items[i];
+	catalog->tasks.count = kept;
+	VECTOR_SORT(catalog->tasks, by_task);
 }
 
 /* A condition may select results and no event, which the digest would not show. */
-static void name_trace(struct census *census, const struct dataset *dataset)
+static void name_trace(struct catalog *catalog, const struct dataset *dataset)
 {
 	AUTO_VALUE(buffer_free) struct buffer all = { 0 };
 	const struct selection *selection = dataset->selection;
 
 	buffer_add(&all, dataset->trace->info.id, sizeof(dataset->trace->info.id));
-	buffer_add_uint(&all, census->digest[0], 8);
-	buffer_add_uint(&all, census->digest[1], 8);
+	buffer_add_uint(&all, catalog->digest[0], 8);
+	buffer_add_uint(&all, catalog->digest[1], 8);
 	buffer_add_string(&all, selection->where ? selection->where : "");
 	for (size_t i = 0; i < selection->events.count; i++)
 		buffer_printf(&all, ",%s", selection->events.items[i]);
 	XXH128_hash_t hash = XXH3_128bits(all.data, all.size);
 
-	snprintf(census->trace_id, sizeof(census->trace_id), "%016" PRIx64 "%016" PRIx64,
+	snprintf(catalog->trace_id, sizeof(catalog->trace_id), "%016" PRIx64 "%016" PRIx64,
 		 hash.high64, hash.low64);
 }
 
-DEFINE_AUTO(census_destroy, struct census)
+DEFINE_AUTO(catalog_destroy, struct catalog)
 
-int census_take(struct dataset *dataset, struct error *err)
+int catalog_take(struct dataset *dataset, struct error *err)
 {
 	struct batch *batch;
 	int more;
 
-	if (dataset->census)
+	if (dataset->catalog)
 		return 0;
-	AUTO(census_destroy) struct census *census = NEW(struct census);
+	AUTO(catalog_destroy) struct catalog *catalog = NEW(struct catalog);
 
-	census->pass = pass_open(dataset, TIME_MIN, TIME_MAX, err);
-	if (!census->pass)
+	catalog->pass = pass_open(dataset, TIME_MIN, TIME_MAX, err);
+	if (!catalog->pass)
 		return -1;
-	pass_want_events(census->pass);
-	pipeline_keep_all(census->pass->pipeline);
+	pass_want_events(catalog->pass);
+	pipeline_keep_all(catalog->pass->pipeline);
 	for (type_id type = EVENT_PROCESS_SNAPSHOT; type_is_process(type); type++)
-		trace_want(census->pass->trace, type, ALL_FIELDS);
-	while ((more = pass_next(census->pass, &batch, err)) > 0)
-		note_batch(census, batch);
+		trace_want(catalog->pass->trace, type, ALL_FIELDS);
+	while ((more = pass_next(catalog->pass, &batch, err)) > 0)
+		note_batch(catalog, batch);
 	if (more < 0)
 		return -1;
-	keep_active_tasks(census);
-	name_trace(census, dataset);
-	dataset->census = TAKE(census);
+	keep_active_tasks(catalog);
+	name_trace(catalog, dataset);
+	dataset->catalog = TAKE(catalog);
 	return 0;
 }
 
-void census_destroy(struct census *census)
+void catalog_destroy(struct catalog *catalog)
 {
-	if (census->pass)
-		pass_close(census->pass);
-	VECTOR_FREE(census->tasks);
-	VECTOR_FREE(census->rows_by_actor);
-	map_free(&census->rows_by_task);
-	free(census);
+	if (catalog->pass)
+		pass_close(catalog->pass);
+	VECTOR_FREE(catalog->tasks);
+	VECTOR_FREE(catalog->rows_by_task_info);
+	map_free(&catalog->rows_by_task);
+	free(catalog);
 }
 
 static void fill_task(const struct trace *trace, const struct task_row *task, struct cell *cells)
 {
 	const struct cell row[ARRAY_COUNT(task_columns)] = {
-		cell_number(task->actor.task),
-		cell_id(task->actor.pid),
-		cell_id(task->actor.tid),
-		cell_name(trace, task->actor.comm),
+		cell_number(task->task_info.task),
+		cell_id(task->task_info.pid),
+		cell_id(task->task_info.tid),
+		cell_name(trace, task->task_info.comm),
 		task->ppid,
 		task->path,
 		task->cgroup,
@@ -269,7 +270,7 @@ static void fill_info(const struct dataset *dataset, struct cell *cells)
 	const struct trace_info *info = &dataset->trace->info;
 	const struct cell row[ARRAY_COUNT(info_columns)] = {
 		cell_string(info->host),
-		cell_string(dataset->census ? dataset->census->trace_id : NULL),
+		cell_string(dataset->catalog ? dataset->catalog->trace_id : NULL),
 		cell_number(dataset->events),
 		cell_number(info->lost),
 		cell_number(!info->damaged),
@@ -287,21 +288,21 @@ static void fill_info(const struct dataset *dataset, struct cell *cells)
 	memcpy(cells, row, sizeof(row));
 }
 
-bool census_row(const struct dataset *dataset, enum table_content content, size_t row,
-		struct cell *cells)
+bool catalog_row(const struct dataset *dataset, enum table_content content, size_t row,
+		 struct cell *cells)
 {
-	const struct census *census = dataset->census;
+	const struct catalog *catalog = dataset->catalog;
 
-	if (row >= (content == CONTENT_INFO ? 1 : census->tasks.count))
+	if (row >= (content == CONTENT_INFO ? 1 : catalog->tasks.count))
 		return false;
 	if (content == CONTENT_INFO)
 		fill_info(dataset, cells);
 	else
-		fill_task(census->pass->trace, &census->tasks.items[row], cells);
+		fill_task(catalog->pass->trace, &catalog->tasks.items[row], cells);
 	return true;
 }
 
-const char *census_trace_id(const struct census *census)
+const char *catalog_trace_id(const struct catalog *catalog)
 {
-	return census->trace_id;
+	return catalog->trace_id;
 }

@@ -1,7 +1,7 @@
 /*
  * Keeps a trace where it can be opened again, and lists its tables. Another tracer's files are
  * copied too: only reading them through tells their tables, and their tasks might be numbered
- * differently under each demand, which would spoil joins.
+ * differently under each subscription, which would spoil joins.
  */
 #include "dataset/dataset.h"
 
@@ -145,8 +145,8 @@ static void list_tables(struct dataset *dataset)
 	}
 	add_table(dataset, memory_copy_string("events"), CONTENT_EVENTS)->rows_guess =
 		dataset->events;
-	census_describe(add_table(dataset, memory_copy_string("tasks"), CONTENT_TASKS));
-	census_describe(add_table(dataset, memory_copy_string("trace_info"), CONTENT_INFO));
+	catalog_describe(add_table(dataset, memory_copy_string("tasks"), CONTENT_TASKS));
+	catalog_describe(add_table(dataset, memory_copy_string("trace_info"), CONTENT_INFO));
 }
 
 struct dataset *dataset_open(const struct dataset_input *input, struct error *err)
@@ -172,8 +172,8 @@ void dataset_close(struct dataset *dataset)
 		db_table_free(&dataset->tables.items[i].schema);
 	VECTOR_FREE(dataset->tables);
 	words_free(&dataset->paths);
-	if (dataset->census)
-		census_destroy(dataset->census);
+	if (dataset->catalog)
+		catalog_destroy(dataset->catalog);
 	if (dataset->spool)
 		output_close(dataset->spool);
 	free(dataset);

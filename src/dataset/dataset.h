@@ -1,6 +1,7 @@
 /*
  * A trace as a set of tables that can be read any number of times. Each scan opens the files anew,
- * so that its demand is its own. Any input but plain .ktr files is first copied to a temporary one.
+ * so that its subscription is its own. Any input but plain .ktr files is first copied to a
+ * temporary one.
  */
 #pragma once
 
@@ -32,7 +33,7 @@ struct dataset {
 	VECTOR(struct data_table) tables;
 	uint64_t events;                   /* as `info` counts them: without trace.lost */
 	const volatile sig_atomic_t *stop; /* ends a scan with an error; or NULL */
-	struct census *census;             /* see census.h */
+	struct catalog *catalog;           /* see catalog.h */
 
 	struct words paths;
 	const struct selection *selection;
@@ -42,8 +43,9 @@ struct dataset {
 
 /* The trace, the selection and the text of the paths must outlive the dataset. */
 struct dataset_input {
-	struct source *source;     /* open, and not read yet */
-	struct pipeline *pipeline; /* for a live source, with the demand to capture; else NULL */
+	struct source *source; /* open, and not read yet */
+	struct pipeline
+		*pipeline; /* for a live source, with the subscription to capture; else NULL */
 	const struct words *paths; /* what would open the source again, or NULL */
 	const struct selection *selection;
 	const volatile sig_atomic_t *stop;

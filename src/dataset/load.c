@@ -58,12 +58,12 @@ static int load_events(struct load *load, void (*report)(const struct load_progr
 	return more;
 }
 
-static int load_census(struct load *load, size_t number, struct error *err)
+static int load_catalog(struct load *load, size_t number, struct error *err)
 {
 	enum table_content content = load->dataset->tables.items[number].content;
-	struct cell cells[CENSUS_COLUMNS_MAX];
+	struct cell cells[CATALOG_COLUMNS_MAX];
 
-	for (size_t row = 0; census_row(load->dataset, content, row, cells); row++)
+	for (size_t row = 0; catalog_row(load->dataset, content, row, cells); row++)
 		if (table_writer_add(load->writer, load->writer->tables.items[number], cells, err) <
 		    0)
 			return -1;
@@ -76,13 +76,13 @@ int load_dataset(struct dataset *dataset, struct table_writer *writer,
 	struct load load = { dataset, writer, .progress.all_events = dataset->events };
 	size_t types = dataset->trace->types.count;
 
-	if (census_take(dataset, err) < 0 || load_create_tables(dataset, writer, err) < 0)
+	if (catalog_take(dataset, err) < 0 || load_create_tables(dataset, writer, err) < 0)
 		return -1;
 	load.events = writer->tables.items[types];
 	if (load_events(&load, report, err) < 0)
 		return -1;
 	for (size_t number = types + 1; number < dataset->tables.count; number++)
-		if (load_census(&load, number, err) < 0)
+		if (load_catalog(&load, number, err) < 0)
 			return -1;
 	return table_writer_finish(writer, err);
 }

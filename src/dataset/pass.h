@@ -1,4 +1,4 @@
-/* One reading of a dataset's files, with a trace and a demand of its own. */
+/* One reading of a dataset's files, with a trace and a subscription of its own. */
 #pragma once
 
 #include "dataset/dataset.h"

@@ -1,4 +1,4 @@
-/* Turns a request for columns and times into a pass's demand, and its batches into rows. */
+/* Turns a request for columns and times into a pass's subscription, and its batches into rows. */
 #include "dataset/scan.h"
 
 static uint64_t fields_read(const struct scan_request *request)
@@ -20,8 +20,8 @@ struct scan *scan_open(struct dataset *dataset, const struct scan_request *reque
 	scan->dataset = dataset;
 	scan->request = *request;
 	if (table->content > CONTENT_EVENTS) {
-		if (census_needed(table->content, request->columns) &&
-		    census_take(dataset, err) < 0)
+		if (catalog_needed(table->content, request->columns) &&
+		    catalog_take(dataset, err) < 0)
 			return NULL;
 		return TAKE(scan);
 	}
@@ -61,8 +61,8 @@ int scan_next(struct scan *scan, struct error *err)
 	int more;
 
 	if (!scan->pass)
-		return census_row(scan->dataset, request->table->content, scan->rows++,
-				  scan->cells);
+		return catalog_row(scan->dataset, request->table->content, scan->rows++,
+				   scan->cells);
 	do
 		more = next_event(scan, err);
 	while (more > 0 && (scan->batch->time[scan->event] < request->first ||

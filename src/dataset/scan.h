@@ -17,10 +17,10 @@ struct scan {
 	struct scan_request request;
 	uint64_t rows; /* so far, with the current one */
 
-	struct pass *pass; /* NULL for the census's tables */
+	struct pass *pass; /* NULL for the catalog's tables */
 	struct batch *batch;
 	uint32_t event;
-	struct cell cells[CENSUS_COLUMNS_MAX];
+	struct cell cells[CATALOG_COLUMNS_MAX];
 };
 
 struct scan *scan_open(struct dataset *dataset, const struct scan_request *request,

@@ -38,7 +38,7 @@ void batch_destroy(struct batch *batch)
 	free(batch->time);
 	free(batch->type);
 	free(batch->cpu);
-	free(batch->actor);
+	free(batch->task_info);
 	free(batch->row);
 	free(batch->ended_by);
 	free(batch->owner);
@@ -67,7 +67,7 @@ void batch_reserve(struct batch *batch, uint32_t more)
 	RESIZE(batch->time, batch->capacity);
 	RESIZE(batch->type, batch->capacity);
 	RESIZE(batch->cpu, batch->capacity);
-	RESIZE(batch->actor, batch->capacity);
+	RESIZE(batch->task_info, batch->capacity);
 	RESIZE(batch->row, batch->capacity);
 	RESIZE(batch->ended_by, batch->capacity);
 	RESIZE(batch->owner, batch->capacity);
@@ -95,7 +95,7 @@ struct rows *batch_reserve_rows(struct batch *batch, type_id type, uint32_t more
 void batch_add_lost(struct batch *batch, int64_t time, unsigned cpu, const char *source,
 		    int64_t since, uint64_t count)
 {
-	struct row row = batch_add(batch, EVENT_TRACE_LOST, time, cpu, ACTOR_NONE);
+	struct row row = batch_add(batch, EVENT_TRACE_LOST, time, cpu, TASK_INFO_NONE);
 
 	row_set(row, LOST_SOURCE, trace_name(batch->trace, source));
 	if (since != TIME_MIN)
@@ -108,8 +108,8 @@ struct row batch_copy(struct batch *to, const struct batch *from, uint32_t event
 {
 	const struct event_type *type = trace_type(from->trace, from->type[event]);
 	struct row original = batch_row(from, event);
-	struct row copy =
-		batch_add(to, type->id, from->time[event], from->cpu[event], from->actor[event]);
+	struct row copy = batch_add(to, type->id, from->time[event], from->cpu[event],
+				    from->task_info[event]);
 
 	EACH_BIT(field, row_present(original)) {
 		uint64_t value = row_value(original, field);
@@ -124,10 +124,10 @@ struct row batch_copy(struct batch *to, const struct batch *from, uint32_t event
 	return copy;
 }
 
-actor_id *batch_owners(struct batch *batch)
+task_info_id *batch_owners(struct batch *batch)
 {
 	if (!batch->has_owners)
-		memcpy(batch->owner, batch->actor, batch->first_result * sizeof(*batch->owner));
+		memcpy(batch->owner, batch->task_info, batch->first_result * sizeof(*batch->owner));
 	batch->has_owners = true;
 	return batch->owner;
 }
@@ -138,7 +138,7 @@ static void move_events(struct batch *batch, uint32_t to, uint32_t from, uint32_
 	MOVE(batch->time);
 	MOVE(batch->type);
 	MOVE(batch->cpu);
-	MOVE(batch->actor);
+	MOVE(batch->task_info);
 	MOVE(batch->row);
 #undef MOVE
 }
@@ -155,7 +155,7 @@ static inline void move_event(const struct batch *batch, uint32_t to, uint32_t f
 	batch->time[to] = batch->time[from];
 	batch->type[to] = batch->type[from];
 	batch->cpu[to] = batch->cpu[from];
-	batch->actor[to] = batch->actor[from];
+	batch->task_info[to] = batch->task_info[from];
 	batch->row[to] = batch->row[from];
 }
 

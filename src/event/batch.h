@@ -28,13 +28,13 @@ struct batch {
 	int64_t *time;
 	type_id *type;
 	uint16_t *cpu;
-	actor_id *actor;
+	task_info_id *task_info;
 	uint32_t *row;
 	/* For a result, the event that ended it, or NO_EVENT. Nothing for an event. */
 	uint32_t *ended_by;
 	uint32_t first_result; /* `count` if there are none */
 	/* Whom a selection takes each event to be for, if `has_owners`. See batch_owners. */
-	actor_id *owner;
+	task_info_id *owner;
 	bool has_owners;
 
 	int64_t watermark;          /* no event before this time will follow */
@@ -76,7 +76,7 @@ static inline bool batch_has(const struct batch *batch, type_id type)
 
 /* Appends an event with all its fields absent. The common arrays and the columns may move. */
 static inline struct row batch_add(struct batch *batch, type_id type, int64_t time, unsigned cpu,
-				   actor_id actor)
+				   task_info_id task_info)
 {
 	struct rows *rows = batch_rows(batch, type);
 
@@ -90,7 +90,7 @@ static inline struct row batch_add(struct batch *batch, type_id type, int64_t ti
 	batch->time[i] = time;
 	batch->type[i] = type;
 	batch->cpu[i] = (uint16_t)cpu;
-	batch->actor[i] = actor;
+	batch->task_info[i] = task_info;
 	batch->row[i] = index;
 	rows->present[index] = 0;
 	return (struct row){ rows, index };
@@ -98,9 +98,9 @@ static inline struct row batch_add(struct batch *batch, type_id type, int64_t ti
 
 /* The same for a stage's result, which the event `ended_by` (or NO_EVENT) completed. */
 static inline struct row batch_add_result(struct batch *batch, type_id type, int64_t time,
-					  unsigned cpu, actor_id actor, uint32_t ended_by)
+					  unsigned cpu, task_info_id task_info, uint32_t ended_by)
 {
-	struct row row = batch_add(batch, type, time, cpu, actor);
+	struct row row = batch_add(batch, type, time, cpu, task_info);
 
 	batch->ended_by[batch->count - 1] = ended_by;
 	return row;
@@ -175,8 +175,8 @@ struct row batch_copy(struct batch *to, const struct batch *from, uint32_t event
 void batch_sort(struct batch *batch, uint32_t first);
 /* Makes the event that was added last the first. */
 void batch_move_last_first(struct batch *batch);
-/* The owner of each event (not result), for a stage to correct. At first it is the actor. */
-actor_id *batch_owners(struct batch *batch);
+/* The owner of each event (not result), for a stage to correct. At first it is the task_info. */
+task_info_id *batch_owners(struct batch *batch);
 /* Keeps the events and results whose `keep` is set, and renumbers `ended_by` to match. */
 void batch_retain(struct batch *batch, const bool *keep);
 /* Keeps only the results. */

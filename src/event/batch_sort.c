@@ -60,7 +60,7 @@ static void sort(struct batch *batch, uint32_t first, bool results)
 	PERMUTE(batch->time);
 	PERMUTE(batch->type);
 	PERMUTE(batch->cpu);
-	PERMUTE(batch->actor);
+	PERMUTE(batch->task_info);
 	PERMUTE(batch->row);
 	if (results)
 		PERMUTE(batch->ended_by);

@@ -26,7 +26,7 @@ enum {
 	/* If it went down a stack: the layer that spent the most time itself, and that time. */
 	IOS_SLOW_DEVICE,
 	IOS_SLOW_TIME,
-	/* btt's other stages. Of a split I/O they are those of the first piece. */
+	/* btt's other phases. Of a split I/O they are those of the first piece. */
 	IOS_Q2Q,
 	IOS_Q2A,
 	IOS_Q2G,
@@ -36,7 +36,7 @@ enum {
 	IOS_M2D,
 };
 
-#define IOS_BTT_STAGES (BIT(IOS_M2D + 1) - BIT(IOS_Q2Q))
+#define IOS_BTT_PHASES (BIT(IOS_M2D + 1) - BIT(IOS_Q2Q))
 
 /*
  * A request that went to a driver, stamped with its last issue and with the owner of its largest

@@ -26,7 +26,7 @@ int common_key_find(const char *name);
 static inline bool common_key_get(const struct batch *batch, uint32_t event, enum common_key key,
 				  uint64_t *value)
 {
-	const struct actor *actor = trace_actor(batch->trace, batch->actor[event]);
+	const struct task_info *task_info = trace_task_info(batch->trace, batch->task_info[event]);
 
 	switch (key) {
 	case KEY_TIME:
@@ -36,17 +36,17 @@ static inline bool common_key_get(const struct batch *batch, uint32_t event, enu
 		*value = batch->cpu[event];
 		return *value != CPU_UNKNOWN;
 	case KEY_TASK:
-		*value = actor->task;
+		*value = task_info->task;
 		return *value != 0;
 	case KEY_PID:
-		*value = (uint64_t)actor->pid;
-		return actor->pid != ID_UNKNOWN;
+		*value = (uint64_t)task_info->pid;
+		return task_info->pid != ID_UNKNOWN;
 	case KEY_TID:
-		*value = (uint64_t)actor->tid;
-		return actor->tid != ID_UNKNOWN;
+		*value = (uint64_t)task_info->tid;
+		return task_info->tid != ID_UNKNOWN;
 	case KEY_COMM:
-		*value = actor->comm;
-		return actor->comm != STRING_EMPTY;
+		*value = task_info->comm;
+		return task_info->comm != STRING_EMPTY;
 	default:
 		*value = batch->type[event];
 		return true;

@@ -1,7 +1,7 @@
 /*
  * Where events come from: a live kernel, a .ktr file or a foreign one. A source is opened, which
- * fills in trace.info and defines the types it knows; the consumer then states its demand on the
- * trace, starts the source, and takes batches until the end.
+ * fills in trace.info and defines the types it knows; the consumer then states its subscription on
+ * the trace, starts the source, and takes batches until the end.
  */
 #pragma once
 
@@ -24,9 +24,10 @@ struct source_ops {
 	 * file is also asked for those that have a field, as ".FIELD".
 	 */
 	int (*declare)(struct source *source, const char *pattern, struct error *err);
-	/* The demand is final. */
+	/* The subscription is final. */
 	int (*start)(struct source *source, struct error *err);
-	/* Marks the names and actors that it holds, which allows trace_sweep between batches. */
+	/* Marks the names and task_infos that it holds, which allows trace_sweep between batches.
+	 */
 	void (*keep)(struct source *source);
 };
 

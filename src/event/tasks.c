@@ -1,4 +1,4 @@
-/* Maps thread ids to actors, with a short history of changes. */
+/* Maps thread ids to task_infos, with a short history of changes. */
 #include "event/tasks.h"
 
 #include <stdio.h>
@@ -12,7 +12,7 @@
 struct change {
 	int64_t time;
 	int32_t tid;
-	actor_id before;
+	task_info_id before;
 	uint64_t previous; /* the number of the tid's change before this one, or 0 */
 };
 
@@ -25,7 +25,7 @@ struct log {
 struct tasks {
 	struct trace *trace;
 	struct map current, last_change;
-	VECTOR(actor_id) idle;
+	VECTOR(task_info_id) idle;
 	struct log changes, exits;
 	uint64_t count;
 };
@@ -48,40 +48,40 @@ void tasks_destroy(struct tasks *tasks)
 	free(tasks);
 }
 
-actor_id tasks_find(const struct tasks *tasks, int32_t tid)
+task_info_id tasks_find(const struct tasks *tasks, int32_t tid)
 {
-	const uint64_t *actor = map_find(&tasks->current, (uint32_t)tid, 0);
+	const uint64_t *task_info = map_find(&tasks->current, (uint32_t)tid, 0);
 
-	return actor ? (actor_id)*actor : ACTOR_NONE;
+	return task_info ? (task_info_id)*task_info : TASK_INFO_NONE;
 }
 
-static actor_id idle_task(struct tasks *tasks, unsigned cpu)
+static task_info_id idle_task(struct tasks *tasks, unsigned cpu)
 {
-	actor_id *idle = VECTOR_AT(tasks->idle, MIN(cpu, CPUS_MAX));
+	task_info_id *idle = VECTOR_AT(tasks->idle, MIN(cpu, CPUS_MAX));
 
 	if (!*idle) {
 		char name[24] = "swapper";
 
 		if (cpu < CPUS_MAX)
 			snprintf(name, sizeof(name), "swapper/%u", cpu);
-		*idle = trace_add_actor(tasks->trace, ++tasks->count, 0, 0,
-					trace_name(tasks->trace, name));
+		*idle = trace_add_task_info(tasks->trace, ++tasks->count, 0, 0,
+					    trace_name(tasks->trace, name));
 	}
 	return *idle;
 }
 
-actor_id tasks_current(struct tasks *tasks, int32_t tid, unsigned cpu)
+task_info_id tasks_current(struct tasks *tasks, int32_t tid, unsigned cpu)
 {
 	if (tid <= 0)
-		return tid ? ACTOR_NONE : idle_task(tasks, cpu);
-	actor_id actor = tasks_find(tasks, tid);
+		return tid ? TASK_INFO_NONE : idle_task(tasks, cpu);
+	task_info_id task_info = tasks_find(tasks, tid);
 
-	return actor ? actor : tasks_begin(tasks, TIME_MIN, tid, ID_UNKNOWN, STRING_EMPTY);
+	return task_info ? task_info : tasks_begin(tasks, TIME_MIN, tid, ID_UNKNOWN, STRING_EMPTY);
 }
 
-actor_id tasks_at(struct tasks *tasks, int32_t tid, unsigned cpu, int64_t time)
+task_info_id tasks_at(struct tasks *tasks, int32_t tid, unsigned cpu, int64_t time)
 {
-	actor_id actor = tasks_current(tasks, tid, cpu);
+	task_info_id task_info = tasks_current(tasks, tid, cpu);
 	const uint64_t *last = map_find(&tasks->last_change, (uint32_t)tid, 0);
 	const struct log *log = &tasks->changes;
 
@@ -90,67 +90,70 @@ actor_id tasks_at(struct tasks *tasks, int32_t tid, unsigned cpu, int64_t time)
 
 		if (change->time <= time)
 			break;
-		actor = change->before;
+		task_info = change->before;
 		number = change->previous;
 	}
-	return actor;
+	return task_info;
 }
 
-static actor_id become(struct tasks *tasks, int64_t time, struct actor actor)
+static task_info_id become(struct tasks *tasks, int64_t time, struct task_info task_info)
 {
-	actor_id before = tasks_find(tasks, actor.tid);
-	actor_id id = trace_add_actor(tasks->trace, actor.task, actor.pid, actor.tid, actor.comm);
+	task_info_id before = tasks_find(tasks, task_info.tid);
+	task_info_id id = trace_add_task_info(tasks->trace, task_info.task, task_info.pid,
+					      task_info.tid, task_info.comm);
 
 	if (before && before != id && tasks->trace->info.live) {
-		uint64_t *last = map_at(&tasks->last_change, (uint32_t)actor.tid, 0);
+		uint64_t *last = map_at(&tasks->last_change, (uint32_t)task_info.tid, 0);
 
 		*VECTOR_ADD(tasks->changes.entries) =
-			(struct change){ time, actor.tid, before, *last };
+			(struct change){ time, task_info.tid, before, *last };
 		*last = tasks->changes.dropped + tasks->changes.entries.count;
 	}
-	*map_at(&tasks->current, (uint32_t)actor.tid, 0) = id;
+	*map_at(&tasks->current, (uint32_t)task_info.tid, 0) = id;
 	return id;
 }
 
-actor_id tasks_begin(struct tasks *tasks, int64_t time, int32_t tid, int32_t pid, string_id comm)
+task_info_id tasks_begin(struct tasks *tasks, int64_t time, int32_t tid, int32_t pid,
+			 string_id comm)
 {
-	return become(tasks, time, (struct actor){ ++tasks->count, pid, tid, comm });
+	return become(tasks, time, (struct task_info){ ++tasks->count, pid, tid, comm });
 }
 
-actor_id tasks_update(struct tasks *tasks, int64_t time, int32_t tid, int32_t pid, string_id comm)
+task_info_id tasks_update(struct tasks *tasks, int64_t time, int32_t tid, int32_t pid,
+			  string_id comm)
 {
-	actor_id id = tasks_find(tasks, tid);
+	task_info_id id = tasks_find(tasks, tid);
 
 	if (!id)
 		return tasks_begin(tasks, time, tid, pid, comm);
-	struct actor actor = *trace_actor(tasks->trace, id);
+	struct task_info task_info = *trace_task_info(tasks->trace, id);
 
-	if ((pid == ID_UNKNOWN || pid == actor.pid) && (!comm || comm == actor.comm))
+	if ((pid == ID_UNKNOWN || pid == task_info.pid) && (!comm || comm == task_info.comm))
 		return id;
-	actor.pid = pid == ID_UNKNOWN ? actor.pid : pid;
-	actor.comm = comm ? comm : actor.comm;
-	return become(tasks, time, actor);
+	task_info.pid = pid == ID_UNKNOWN ? task_info.pid : pid;
+	task_info.comm = comm ? comm : task_info.comm;
+	return become(tasks, time, task_info);
 }
 
-actor_id tasks_move(struct tasks *tasks, int64_t time, int32_t old_tid, int32_t new_tid)
+task_info_id tasks_move(struct tasks *tasks, int64_t time, int32_t old_tid, int32_t new_tid)
 {
-	actor_id id = tasks_find(tasks, old_tid);
+	task_info_id id = tasks_find(tasks, old_tid);
 
 	if (!id || old_tid == new_tid)
 		return tasks_update(tasks, time, new_tid, new_tid, STRING_EMPTY);
-	struct actor actor = *trace_actor(tasks->trace, id);
+	struct task_info task_info = *trace_task_info(tasks->trace, id);
 
 	tasks_end(tasks, time, old_tid);
-	actor.tid = actor.pid = new_tid;
-	return become(tasks, time, actor);
+	task_info.tid = task_info.pid = new_tid;
+	return become(tasks, time, task_info);
 }
 
 void tasks_end(struct tasks *tasks, int64_t time, int32_t tid)
 {
-	actor_id actor = tasks_find(tasks, tid);
+	task_info_id task_info = tasks_find(tasks, tid);
 
-	if (actor && tasks->trace->info.live)
-		*VECTOR_ADD(tasks->exits.entries) = (struct change){ time, tid, actor, 0 };
+	if (task_info && tasks->trace->info.live)
+		*VECTOR_ADD(tasks->exits.entries) = (struct change){ time, tid, task_info, 0 };
 }
 
 /* The oldest entry if it is before `time`, which is then dead. */
@@ -188,15 +191,15 @@ void tasks_forget_before(struct tasks *tasks, int64_t time)
 static void log_keep(struct trace *trace, const struct log *log)
 {
 	for (size_t i = log->first; i < log->entries.count; i++)
-		trace_keep_actor(trace, log->entries.items[i].before);
+		trace_keep_task_info(trace, log->entries.items[i].before);
 }
 
 void tasks_keep(const struct tasks *tasks)
 {
 	MAP_EACH(entry, &tasks->current)
-		trace_keep_actor(tasks->trace, (actor_id)entry->value);
+		trace_keep_task_info(tasks->trace, (task_info_id)entry->value);
 	for (size_t cpu = 0; cpu < tasks->idle.count; cpu++)
-		trace_keep_actor(tasks->trace, tasks->idle.items[cpu]);
+		trace_keep_task_info(tasks->trace, tasks->idle.items[cpu]);
 	log_keep(tasks->trace, &tasks->changes);
 	log_keep(tasks->trace, &tasks->exits);
 }

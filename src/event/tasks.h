@@ -1,6 +1,6 @@
 /*
  * Knows which task a thread id meant, and its name, at a given time. A source tells it of forks,
- * renames and exits in time order, and stamps its events with the actors that it gets back.
+ * renames and exits in time order, and stamps its events with the task_infos that it gets back.
  */
 #pragma once
 
@@ -14,18 +14,20 @@ DEFINE_AUTO(tasks_destroy, struct tasks)
  * Who `tid` is now. One that is not known becomes a new task without pid or name. Each CPU's
  * idle task is a task of its own with tid 0, which is all that `cpu` is for.
  */
-actor_id tasks_current(struct tasks *tasks, int32_t tid, unsigned cpu);
-/* The same, but ACTOR_NONE if it is not known. */
-actor_id tasks_find(const struct tasks *tasks, int32_t tid);
+task_info_id tasks_current(struct tasks *tasks, int32_t tid, unsigned cpu);
+/* The same, but TASK_INFO_NONE if it is not known. */
+task_info_id tasks_find(const struct tasks *tasks, int32_t tid);
 /* Like tasks_current, for a source that runs a little behind the one that tells the changes. */
-actor_id tasks_at(struct tasks *tasks, int32_t tid, unsigned cpu, int64_t time);
+task_info_id tasks_at(struct tasks *tasks, int32_t tid, unsigned cpu, int64_t time);
 
 /* A new task, whoever had the tid before. `pid` may be ID_UNKNOWN and `comm` STRING_EMPTY. */
-actor_id tasks_begin(struct tasks *tasks, int64_t time, int32_t tid, int32_t pid, string_id comm);
+task_info_id tasks_begin(struct tasks *tasks, int64_t time, int32_t tid, int32_t pid,
+			 string_id comm);
 /* The same task with a pid or a name that is new. ID_UNKNOWN and STRING_EMPTY change nothing. */
-actor_id tasks_update(struct tasks *tasks, int64_t time, int32_t tid, int32_t pid, string_id comm);
+task_info_id tasks_update(struct tasks *tasks, int64_t time, int32_t tid, int32_t pid,
+			  string_id comm);
 /* A thread that calls exec takes over its leader's tid, and stays the same task. */
-actor_id tasks_move(struct tasks *tasks, int64_t time, int32_t old_tid, int32_t new_tid);
+task_info_id tasks_move(struct tasks *tasks, int64_t time, int32_t old_tid, int32_t new_tid);
 /* A task still runs for a moment after its exit, so this only allows it to be forgotten later. */
 void tasks_end(struct tasks *tasks, int64_t time, int32_t tid);
 

@@ -15,7 +15,7 @@ struct trace *trace_create(void)
 	trace->info.start = trace->info.end = trace->since = TIME_MIN;
 	trace->until = TIME_MAX;
 	names_init(&trace->names);
-	trace_add_actor(trace, 0, ID_UNKNOWN, ID_UNKNOWN, STRING_EMPTY);
+	trace_add_task_info(trace, 0, ID_UNKNOWN, ID_UNKNOWN, STRING_EMPTY);
 	builtin_define_all(trace);
 	trace_want(trace, EVENT_TRACE_LOST, ALL_FIELDS);
 	return trace;
@@ -30,11 +30,11 @@ void trace_destroy(struct trace *trace)
 	VECTOR_FREE(trace->types);
 	VECTOR_FREE(trace->texts);
 	VECTOR_FREE(trace->info.facts);
-	VECTOR_FREE(trace->actors);
-	VECTOR_FREE(trace->unused_actors);
-	VECTOR_FREE(trace->kept_actors);
+	VECTOR_FREE(trace->task_infos);
+	VECTOR_FREE(trace->unused_task_infos);
+	VECTOR_FREE(trace->kept_task_infos);
 	map_free(&trace->types_by_name);
-	map_free(&trace->actors_by_value);
+	map_free(&trace->task_infos_by_value);
 	map_free(&trace->slots);
 	names_free(&trace->names);
 	free(trace);

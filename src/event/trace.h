@@ -1,6 +1,6 @@
 /*
- * What the batches of one trace have in common: its types, names, actors and facts, what the
- * consumer demands of it, and the way to the user for warnings. It outlives its source.
+ * What the batches of one trace have in common: its types, names, task_infos and facts, what the
+ * consumer subscribes to, and the way to the user for warnings. It outlives its source.
  */
 #pragma once
 
@@ -14,12 +14,12 @@
 #define CPU_UNKNOWN UINT16_MAX
 #define CPUS_MAX 8192
 #define ID_UNKNOWN (-1)
-#define ACTOR_NONE 0 /* no task at all: task, pid, tid and comm are null */
+#define TASK_INFO_NONE 0 /* no task at all: task, pid, tid and comm are null */
 
-typedef uint32_t actor_id;
+typedef uint32_t task_info_id;
 
-/* A task as it was at some moment. It never changes: a new name makes a new actor. */
-struct actor {
+/* A task as it was at some moment. It never changes: a new name makes a new task_info. */
+struct task_info {
 	uint64_t task;    /* unique in the trace; from 1 */
 	int32_t pid, tid; /* or ID_UNKNOWN */
 	string_id comm;   /* STRING_EMPTY if unknown */
@@ -61,18 +61,19 @@ struct trace {
 	uint32_t schema_version;
 	uint32_t facts_version;
 	struct names names;
-	VECTOR(struct actor) actors;
-	struct map actors_by_value, slots;
-	VECTOR(actor_id) unused_actors;
-	VECTOR(bool) kept_actors;
+	VECTOR(struct task_info) task_infos;
+	struct map task_infos_by_value, slots;
+	VECTOR(task_info_id) unused_task_infos;
+	VECTOR(bool) kept_task_infos;
 	VECTOR(char *) texts;
 
-	/* The window of the demand. A source may skip what is outside, and may as well deliver it.
+	/* The window of the subscription. A source may skip what is outside, and may as well
+	 * deliver it.
 	 */
 	int64_t since, until;
 	/* Whether it must reach back to the entries of the calls that return inside the window. */
-	bool reach_back;
-	/* Lets the consumer state its demand on a type that is new or has gained fields. */
+	bool look_back;
+	/* Lets the consumer state its subscription on a type that is new or has gained fields. */
 	void (*on_type)(void *context, struct event_type *type);
 	void *on_type_context;
 	void (*on_warning)(const char *text);
@@ -111,14 +112,14 @@ static inline const struct string *trace_string(const struct trace *trace, uint6
 	return names_get(&trace->names, (string_id)id);
 }
 
-/* The id of this actor, which is added if it is new. Sources use tasks.h instead. */
-actor_id trace_add_actor(struct trace *trace, uint64_t task, int32_t pid, int32_t tid,
-			 string_id comm);
+/* The id of this task_info, which is added if it is new. Sources use tasks.h instead. */
+task_info_id trace_add_task_info(struct trace *trace, uint64_t task, int32_t pid, int32_t tid,
+				 string_id comm);
 
-/* The address is good until the next actor is added. */
-static inline const struct actor *trace_actor(const struct trace *trace, actor_id id)
+/* The address is good until the next task_info is added. */
+static inline const struct task_info *trace_task_info(const struct trace *trace, task_info_id id)
 {
-	return &trace->actors.items[id];
+	return &trace->task_infos.items[id];
 }
 
 /* A copy that lives as long as the trace. */
@@ -133,11 +134,11 @@ PRINTF_LIKE(2, 3) void trace_warn(struct trace *trace, const char *format, ...);
 PRINTF_LIKE(2, 3) void trace_damaged(struct trace *trace, const char *format, ...);
 
 /*
- * A recorder may run for ever, so it frees the names and actors that nobody holds any more: its
+ * A recorder may run for ever, so it frees the names and task_infos that nobody holds any more: its
  * source marks those it still needs, and trace_sweep frees the rest and numbers the slots anew.
  */
 void trace_keep_name(struct trace *trace, string_id id);
-void trace_keep_actor(struct trace *trace, actor_id id);
+void trace_keep_task_info(struct trace *trace, task_info_id id);
 void trace_sweep(struct trace *trace);
-/* Roughly the bytes that names and actors take. */
+/* Roughly the bytes that names and task_infos take. */
 size_t trace_footprint(const struct trace *trace);

@@ -59,7 +59,7 @@ struct event_type {
 	/* For the result of an analysis, the event that opens it; NULL for an event. */
 	const struct event_type *origin;
 
-	/* The demand. A source may skip what is not wanted, and may as well deliver it. */
+	/* The subscription. A source may skip what is not wanted, and may as well deliver it. */
 	bool wanted;
 	uint64_t wanted_fields;
 	/* How many the whole trace holds, if trace.info.surveyed. */
@@ -69,7 +69,8 @@ struct event_type {
 /* The index of a field, or -1. */
 int type_field(const struct event_type *type, const char *name);
 
-/* Adds to the demand. ALL_FIELDS covers those that come later too, but not the derived ones. */
+/* Adds to the subscription. ALL_FIELDS covers those that come later too, but not the derived ones.
+ */
 void type_want(struct event_type *type, uint64_t fields);
 
 static inline uint64_t type_all_fields(const struct event_type *type)

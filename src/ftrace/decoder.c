@@ -335,7 +335,8 @@ void ftrace_decode(struct ftrace_decoder *decoder, struct ftrace_record *record,
 	record->flags = record->data[2];
 	record->preempt = record->data[3];
 	record->tid = (int32_t)ftrace_load(record->data + 4, 4, record->big_endian);
-	record->actor = saved_actor(&decoder->saved, record->tid, record->cpu, record->time);
+	record->task_info =
+		saved_task_info(&decoder->saved, record->tid, record->cpu, record->time);
 	if (UNLIKELY(id == decoder->stack_id) && attach_stack(decoder, record, batch) &&
 	    !route->declared)
 		return;

@@ -41,7 +41,7 @@ void ftrace_decoder_add_tgids(struct ftrace_decoder *decoder, struct cursor text
  * The pattern ".FIELD" defines those that have such a field, and changes nothing in what comes.
  */
 int ftrace_decoder_declare(struct ftrace_decoder *decoder, const char *pattern, struct error *err);
-/* For the merge: appends the record's events, having filled in its common fields and actor. */
+/* For the merge: appends the record's events, having filled in its common fields and task_info. */
 void ftrace_decode(struct ftrace_decoder *decoder, struct ftrace_record *record,
 		   struct batch *batch);
 /* Whether the record is a stack, which belongs in the same batch as the record before it. */
@@ -51,5 +51,5 @@ bool ftrace_decoder_is_stack(const struct ftrace_decoder *decoder,
 void ftrace_decoder_end_batch(struct ftrace_decoder *decoder);
 const struct ftrace_context *ftrace_decoder_context(const struct ftrace_decoder *decoder);
 
-/* Marks its names and actors for trace_sweep, and has `symbols` forget its own. */
+/* Marks its names and task_infos for trace_sweep, and has `symbols` forget its own. */
 void ftrace_decoder_keep(struct ftrace_decoder *decoder);

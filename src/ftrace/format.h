@@ -39,7 +39,7 @@ struct ftrace_record {
 	uint8_t flags, preempt; /* common_flags and common_preempt_count, whole */
 	uint16_t cpu;
 	int32_t tid;
-	uint32_t actor; /* an actor_id */
+	uint32_t task_info; /* a task_info_id */
 	int64_t time;
 };
 

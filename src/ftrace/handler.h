@@ -61,7 +61,8 @@ struct ftrace_handler {
 	/* Adds any number of events. A stack record that follows is attached to the last. */
 	void (*decode)(struct ftrace_handler *handler, const struct ftrace_record *record,
 		       struct batch *batch);
-	/* Optional. Before trace_sweep: marks the names and actors that it holds, or drops them. */
+	/* Optional. Before trace_sweep: marks the names and task_infos that it holds, or drops
+	 * them. */
 	void (*keep)(struct ftrace_handler *handler);
 	/* Optional. */
 	void (*close)(struct ftrace_handler *handler);
@@ -79,7 +80,7 @@ struct ftrace_mapper {
 static inline struct row ftrace_add(struct batch *batch, type_id type,
 				    const struct ftrace_record *record)
 {
-	return batch_add(batch, type, record->time, record->cpu, record->actor);
+	return batch_add(batch, type, record->time, record->cpu, record->task_info);
 }
 
 /*

@@ -20,9 +20,10 @@ static int32_t tid_in(const struct mapped *mapped, const struct ftrace_record *r
 	return (int32_t)mapped_number(mapped, record, field);
 }
 
-static actor_id actor_of(struct mapped *mapped, const struct ftrace_record *record, int32_t tid)
+static task_info_id task_info_of(struct mapped *mapped, const struct ftrace_record *record,
+				 int32_t tid)
 {
-	return saved_actor(mapped->memory->saved, tid, record->cpu, record->time);
+	return saved_task_info(mapped->memory->saved, tid, record->cpu, record->time);
 }
 
 /* `thread` is -1 if the record does not say. */
@@ -31,7 +32,7 @@ static void add_fork(struct mapped *mapped, const struct ftrace_record *record, 
 {
 	const struct ftrace_context *context = mapped->context;
 	int32_t child = tid_in(mapped, record, TID);
-	int32_t group = trace_actor(context->trace, record->actor)->pid;
+	int32_t group = trace_task_info(context->trace, record->task_info)->pid;
 	int32_t pid = thread < 0 ? ID_UNKNOWN : thread ? group : child;
 
 	if (child > 0)
@@ -39,11 +40,11 @@ static void add_fork(struct mapped *mapped, const struct ftrace_record *record, 
 			    mapped_name(mapped, record, NAME));
 	if (!mapped_wanted(mapped))
 		return;
-	actor_id actor = actor_of(mapped, record, child);
+	task_info_id task_info = task_info_of(mapped, record, child);
 	struct row row = mapped_add(mapped, record, batch);
 
 	row_set(row, FORK_CHILD, (uint64_t)child);
-	row_set(row, FORK_CHILD_TASK, trace_actor(context->trace, actor)->task);
+	row_set(row, FORK_CHILD_TASK, trace_task_info(context->trace, task_info)->task);
 	if (pid != ID_UNKNOWN)
 		row_set(row, FORK_CHILD_PID, (uint64_t)pid);
 	if (thread >= 0)
@@ -86,7 +87,7 @@ static bool executed(struct mapped *mapped, const struct ftrace_record *record, 
 
 	if (tid > 0) {
 		tasks_move(context->tasks, record->time, old_tid > 0 ? old_tid : tid, tid);
-		after.actor = tasks_update(
+		after.task_info = tasks_update(
 			context->tasks, record->time, tid, tid,
 			name_after(context->trace, ftrace_text(record, mapped->fields[NAME])));
 	}
@@ -107,7 +108,7 @@ static bool renamed(struct mapped *mapped, const struct ftrace_record *record, s
 	string_id name = mapped_name(mapped, record, NAME);
 
 	if (tid > 0) {
-		actor_of(mapped, record, tid);
+		task_info_of(mapped, record, tid);
 		tasks_update(mapped->context->tasks, record->time, tid, ID_UNKNOWN, name);
 	}
 	if (!mapped_wanted(mapped))
@@ -143,8 +144,8 @@ static string_id learn_name(struct mapped *mapped, const struct ftrace_record *r
 
 	if (tid <= 0)
 		return name;
-	actor_id actor = actor_of(mapped, record, tid);
-	string_id known = trace_actor(context->trace, actor)->comm;
+	task_info_id task_info = task_info_of(mapped, record, tid);
+	string_id known = trace_task_info(context->trace, task_info)->comm;
 
 	if (known != name && (!known || map_find(&mapped->memory->born, (uint32_t)tid, 0)))
 		tasks_update(context->tasks, record->time, tid, ID_UNKNOWN, name);
@@ -193,7 +194,7 @@ static bool switched(struct mapped *mapped, const struct ftrace_record *record, 
 	if (!*letter)
 		*letter = names_add(&mapped->context->trace->names,
 				    &(char){ state_letter(mapped->format, state) }, 1);
-	named.actor = actor_of(mapped, record, record->tid);
+	named.task_info = task_info_of(mapped, record, record->tid);
 	struct row row = mapped_add(mapped, &named, batch);
 
 	mapped_copy(mapped, record, TID, row, SWITCH_PREV_TID);

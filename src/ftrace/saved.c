@@ -15,11 +15,11 @@ void saved_free(struct ftrace_saved *saved)
 }
 
 /* Fills in only what the task lacks. */
-static actor_id complete_task(struct ftrace_saved *saved, int32_t tid, actor_id id,
-			      const struct saved_task *task)
+static task_info_id complete_task(struct ftrace_saved *saved, int32_t tid, task_info_id id,
+				  const struct saved_task *task)
 {
 	struct trace *trace = saved->context->trace;
-	struct actor known = *trace_actor(trace, id);
+	struct task_info known = *trace_task_info(trace, id);
 
 	return tasks_update(saved->context->tasks, TIME_MIN, tid,
 			    known.pid == ID_UNKNOWN ? task->pid : ID_UNKNOWN,
@@ -38,7 +38,7 @@ void saved_add_task(struct ftrace_saved *saved, int32_t tid, int32_t pid, struct
 	}
 	struct saved_task *task = &saved->tasks.items[*index - 1];
 	size_t length = MIN(cursor_left(&comm), sizeof(task->comm) - 1);
-	actor_id known = tasks_find(saved->context->tasks, tid);
+	task_info_id known = tasks_find(saved->context->tasks, tid);
 
 	if (pid > 0)
 		task->pid = pid;
@@ -65,18 +65,18 @@ void saved_parse_tasks(struct ftrace_saved *saved, struct cursor text, bool name
 	}
 }
 
-actor_id saved_actor(struct ftrace_saved *saved, int32_t tid, unsigned cpu, int64_t time)
+task_info_id saved_task_info(struct ftrace_saved *saved, int32_t tid, unsigned cpu, int64_t time)
 {
 	struct tasks *tasks = saved->context->tasks;
-	actor_id actor = tid > 0 ? tasks_find(tasks, tid) : tasks_current(tasks, tid, cpu);
+	task_info_id task_info = tid > 0 ? tasks_find(tasks, tid) : tasks_current(tasks, tid, cpu);
 
-	if (LIKELY(actor) || tid < 0)
-		return saved->context->tasks_known ? tasks_at(tasks, tid, cpu, time) : actor;
+	if (LIKELY(task_info) || tid < 0)
+		return saved->context->tasks_known ? tasks_at(tasks, tid, cpu, time) : task_info;
 	const uint64_t *index = map_find(&saved->by_tid, (uint32_t)tid, 0);
 
 	if (!index)
 		return tasks_current(tasks, tid, cpu);
-	return complete_task(saved, tid, ACTOR_NONE, &saved->tasks.items[*index - 1]);
+	return complete_task(saved, tid, TASK_INFO_NONE, &saved->tasks.items[*index - 1]);
 }
 
 static void add_string(struct ftrace_saved *saved, uint64_t address, const char *text)

@@ -23,7 +23,7 @@ void saved_add_task(struct ftrace_saved *saved, int32_t tid, int32_t pid, struct
 /* Lines of a tid and then a name, or else a thread group. */
 void saved_parse_tasks(struct ftrace_saved *saved, struct cursor text, bool names);
 /* Who `tid` is at this time. One that is new gets its saved name and thread group. */
-actor_id saved_actor(struct ftrace_saved *saved, int32_t tid, unsigned cpu, int64_t time);
+task_info_id saved_task_info(struct ftrace_saved *saved, int32_t tid, unsigned cpu, int64_t time);
 
 void saved_parse_strings(struct ftrace_saved *saved, struct cursor text);
 /* NULL if it is not known. */

@@ -101,7 +101,7 @@ static int add_entry(struct import *import, const char *folder, const char *name
 		return -1;
 	struct input *in = import->inputs.items[import->inputs.count - 1];
 
-	if (!recognise(in) && stranger_kind(in))
+	if (!recognise(in) && unknown_format_kind(in))
 		input_close(import->inputs.items[--import->inputs.count]);
 	return 0;
 }
@@ -151,11 +151,11 @@ static const struct importer *choose_importer(const struct import *import, struc
 		largest = in->size > largest->size ? in : largest;
 	}
 	REGISTRY_EACH(struct importer, importer, importers)
-		if (!chosen && importer->recognises_damaged && !stranger_kind(largest) &&
+		if (!chosen && importer->recognises_damaged && !unknown_format_kind(largest) &&
 		    importer->recognises_damaged(largest))
 			chosen = importer;
 	if (!chosen)
-		stranger_refuse(largest, err);
+		unknown_format_refuse(largest, err);
 	return chosen;
 }
 

@@ -69,7 +69,7 @@ static bool has_line(const char *text, const char *expression)
 	return found;
 }
 
-const char *stranger_kind(struct input *in)
+const char *unknown_format_kind(struct input *in)
 {
 	struct cursor head = input_peek(in, SAMPLE_BYTES);
 	size_t length = MIN(cursor_left(&head), SAMPLE_BYTES);
@@ -85,9 +85,9 @@ const char *stranger_kind(struct input *in)
 	return NULL;
 }
 
-int stranger_refuse(struct input *in, struct error *err)
+int unknown_format_refuse(struct input *in, struct error *err)
 {
-	const char *kind = stranger_kind(in);
+	const char *kind = unknown_format_kind(in);
 	struct cursor head = input_peek(in, 1);
 
 	if (kind)

@@ -4,6 +4,6 @@
 #include "base/input.h"
 
 /* What the file is, with what to do about it; or NULL if that cannot be told. */
-const char *stranger_kind(struct input *in);
+const char *unknown_format_kind(struct input *in);
 /* Says why a file that no importer recognises cannot be read. Returns -1. */
-int stranger_refuse(struct input *in, struct error *err);
+int unknown_format_refuse(struct input *in, struct error *err);

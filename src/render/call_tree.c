@@ -20,7 +20,7 @@ struct call_tree {
 	struct buffer held;
 	size_t held_duration_at;
 	int64_t held_time;
-	actor_id held_actor;
+	task_info_id held_task_info;
 	uint64_t held_depth;
 };
 
@@ -67,8 +67,8 @@ void call_tree_finish(struct call_tree *tree, struct buffer *out)
 static unsigned context_of(struct call_tree *tree, const struct batch *batch, uint32_t event,
 			   uint64_t depth)
 {
-	unsigned __int128 *levels =
-		VECTOR_AT(tree->contexts, trace_actor(batch->trace, batch->actor[event])->slot);
+	unsigned __int128 *levels = VECTOR_AT(
+		tree->contexts, trace_task_info(batch->trace, batch->task_info[event])->slot);
 	unsigned shift = 2 * (unsigned)(depth % INDENT_MAX);
 
 	if (batch->type[event] == EVENT_FUNC_ENTRY) {
@@ -113,7 +113,7 @@ static void hold_entry(struct call_tree *tree, const struct batch *batch, uint32
 	uint64_t depth = row_get(batch_row(batch, event), FUNC_ENTRY_DEPTH);
 
 	tree->held_time = batch->time[event];
-	tree->held_actor = batch->actor[event];
+	tree->held_task_info = batch->task_info[event];
 	tree->held_depth = depth;
 	tree->held_duration_at =
 		add_margin(tree, &tree->held, batch, event, tree->has_returns ? depth : 0);
@@ -132,7 +132,7 @@ static void add_return(struct call_tree *tree, struct buffer *out, const struct 
 	bool paired = row_has(row, FUNC_ENTRY_TIME);
 	size_t duration_at = out->size + tree->held_duration_at;
 
-	if (tree->held.size && paired && tree->held_actor == batch->actor[event] &&
+	if (tree->held.size && paired && tree->held_task_info == batch->task_info[event] &&
 	    tree->held_time == entry_time && tree->held_depth == depth) {
 		release_held(tree, out, "");
 	} else {

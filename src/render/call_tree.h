@@ -3,7 +3,7 @@
 
 #include "render/event_lines.h"
 
-/* Adds the depths and entry times to the demand. */
+/* Adds the depths and entry times to the subscription. */
 void call_tree_want(struct trace *trace);
 /* Borrows `lines`. */
 struct call_tree *call_tree_create(struct event_lines *lines, const struct style *style);

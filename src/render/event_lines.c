@@ -33,7 +33,7 @@ struct type_plan {
 struct event_lines {
 	struct style style;
 	struct buffer pool;
-	VECTOR(struct snippet) actors;
+	VECTOR(struct snippet) task_infos;
 	VECTOR(struct type_plan *) plans;
 	struct buffer others;
 	VECTOR(char *) csv_keys;
@@ -61,7 +61,7 @@ void event_lines_destroy(struct event_lines *lines)
 	for (size_t i = 0; i < lines->csv_keys.count; i++)
 		free(lines->csv_keys.items[i]);
 	VECTOR_FREE(lines->plans);
-	VECTOR_FREE(lines->actors);
+	VECTOR_FREE(lines->task_infos);
 	VECTOR_FREE(lines->csv_keys);
 	buffer_free(&lines->pool);
 	buffer_free(&lines->others);
@@ -92,32 +92,32 @@ static void pad(struct buffer *out, size_t start, size_t width)
 	buffer_add_repeated(out, ' ', width - MIN(width, used));
 }
 
-static void add_actor_text(struct event_lines *lines, const struct actor *actor)
+static void add_task_info_text(struct event_lines *lines, const struct task_info *task_info)
 {
-	const struct string *comm = trace_string(lines->style.trace, actor->comm);
+	const struct string *comm = trace_string(lines->style.trace, task_info->comm);
 	struct buffer *pool = &lines->pool;
 
 	buffer_add_char(pool, ' ');
 	size_t start = pool->size;
 
-	if (actor->comm)
+	if (task_info->comm)
 		escape_word(pool, comm->text, comm->length);
 	else
 		buffer_add_char(pool, '-');
 	pad(pool, start, COMM_WIDTH);
 	buffer_add_char(pool, ' ');
 	start = pool->size;
-	if (actor->pid != ID_UNKNOWN && actor->pid != actor->tid)
-		buffer_printf(pool, "%d/", actor->pid);
-	if (actor->tid != ID_UNKNOWN)
-		buffer_printf(pool, "%d", actor->tid);
+	if (task_info->pid != ID_UNKNOWN && task_info->pid != task_info->tid)
+		buffer_printf(pool, "%d/", task_info->pid);
+	if (task_info->tid != ID_UNKNOWN)
+		buffer_printf(pool, "%d", task_info->tid);
 	else
 		buffer_add_char(pool, '-');
 	pad(pool, start, IDS_WIDTH);
 	buffer_add_char(pool, ' ');
 }
 
-static void add_actor_data(struct event_lines *lines, const struct batch *batch, uint32_t event)
+static void add_task_info_data(struct event_lines *lines, const struct batch *batch, uint32_t event)
 {
 	bool json = lines->style.format == FORMAT_JSON;
 
@@ -134,18 +134,18 @@ static void add_actor_data(struct event_lines *lines, const struct batch *batch,
 	}
 }
 
-static struct snippet actor_snippet(struct event_lines *lines, const struct batch *batch,
-				    uint32_t event)
+static struct snippet task_info_snippet(struct event_lines *lines, const struct batch *batch,
+					uint32_t event)
 {
-	struct snippet *snippet = VECTOR_AT(lines->actors, batch->actor[event]);
+	struct snippet *snippet = VECTOR_AT(lines->task_infos, batch->task_info[event]);
 	size_t start = lines->pool.size;
 
 	if (LIKELY(snippet->length))
 		return *snippet;
 	if (lines->style.format == FORMAT_TEXT)
-		add_actor_text(lines, trace_actor(batch->trace, batch->actor[event]));
+		add_task_info_text(lines, trace_task_info(batch->trace, batch->task_info[event]));
 	else
-		add_actor_data(lines, batch, event);
+		add_task_info_data(lines, batch, event);
 	return *snippet = end_snippet(lines, start);
 }
 
@@ -298,8 +298,8 @@ static inline char *put_text_cpu(char *at, unsigned cpu)
 static void add_start(struct event_lines *lines, struct buffer *out, const struct batch *batch,
 		      uint32_t event)
 {
-	struct snippet actor = actor_snippet(lines, batch, event);
-	char *at = buffer_reserve(out, 2 * NUMBER_ROOM + actor.length + COPY_STEP);
+	struct snippet task_info = task_info_snippet(lines, batch, event);
+	char *at = buffer_reserve(out, 2 * NUMBER_ROOM + task_info.length + COPY_STEP);
 	unsigned cpu = batch->cpu[event];
 
 	if (lines->style.format == FORMAT_TEXT) {
@@ -312,7 +312,7 @@ static void add_start(struct event_lines *lines, struct buffer *out, const struc
 		at = PUT_LITERAL(put_int(at, batch->time[event]), ",");
 		at = cpu == CPU_UNKNOWN ? at : put_uint(at, cpu);
 	}
-	buffer_commit(out, put_snippet(at, lines->pool.data, actor));
+	buffer_commit(out, put_snippet(at, lines->pool.data, task_info));
 }
 
 static void add_fields(const struct event_lines *lines, const struct style *style,
@@ -427,7 +427,7 @@ static void add_text_lines(struct event_lines *lines, struct buffer *out, const 
 			   uint32_t first, uint32_t end)
 {
 	const struct batch in = *batch;
-	struct snippet actor = { 0 };
+	struct snippet task_info = { 0 };
 
 	for (uint32_t event = first; event < end; event++) {
 		const struct type_plan *plan =
@@ -435,13 +435,13 @@ static void add_text_lines(struct event_lines *lines, struct buffer *out, const 
 		struct row row = batch_row(&in, event);
 		uint64_t fields = row_present(row) & plan->shown;
 
-		if (event == first || in.actor[event] != in.actor[event - 1])
-			actor = actor_snippet(lines, batch, event);
+		if (event == first || in.task_info[event] != in.task_info[event - 1])
+			task_info = task_info_snippet(lines, batch, event);
 		const char *pool = lines->pool.data;
-		char *at = buffer_reserve(out, 2 * NUMBER_ROOM + actor.length + plan->room);
+		char *at = buffer_reserve(out, 2 * NUMBER_ROOM + task_info.length + plan->room);
 
 		at = put_text_cpu(put_text_time(lines, at, in.time[event]), in.cpu[event]);
-		at = put_snippet(put_snippet(at, pool, actor), pool, plan->name);
+		at = put_snippet(put_snippet(at, pool, task_info), pool, plan->name);
 		at = put_usual_fields(at, lines, pool, plan, row, &fields);
 		if (fields) {
 			buffer_commit(out, at);

@@ -67,9 +67,9 @@ static const struct event_type *type_of(struct kept kept)
 	return trace_type(kept.batch->trace, kept.batch->type[kept.index]);
 }
 
-static const struct actor *actor_of(struct kept kept)
+static const struct task_info *task_info_of(struct kept kept)
 {
-	return trace_actor(kept.batch->trace, kept.batch->actor[kept.index]);
+	return trace_task_info(kept.batch->trace, kept.batch->task_info[kept.index]);
 }
 
 static void add_member(struct read_calls *printer, const struct batch *batch,
@@ -134,7 +134,7 @@ static struct cell cell_field(struct row row, unsigned field)
 static void add_row(struct read_calls *printer, const struct read_call *call)
 {
 	const struct trace *trace = printer->style->trace;
-	const struct actor *actor = actor_of(call->call);
+	const struct task_info *task_info = task_info_of(call->call);
 	struct row row = batch_row(call->call.batch, call->call.index);
 
 	printer->events.size = printer->ios.size = 0;
@@ -148,10 +148,10 @@ static void add_row(struct read_calls *printer, const struct read_call *call)
 	}
 	table_row(printer->table, (struct cell[]){
 					  cell_number((uint64_t)call->entry),
-					  cell_if(actor->task != 0, actor->task),
-					  cell_id(actor->pid),
-					  cell_id(actor->tid),
-					  cell_name(trace, actor->comm),
+					  cell_if(task_info->task != 0, task_info->task),
+					  cell_id(task_info->pid),
+					  cell_id(task_info->tid),
+					  cell_name(trace, task_info->comm),
 					  cell_field(row, FILE_INODE),
 					  cell_name(trace, row_get(row, FILE_PATH)),
 					  cell_field(row, FILE_OFFSET),
@@ -232,15 +232,15 @@ static void add_event_line(struct read_calls *printer, const struct read_event *
 
 static void add_paragraph(struct read_calls *printer, const struct read_call *call)
 {
-	const struct actor *actor = actor_of(call->call);
-	const struct string *comm = trace_string(printer->style->trace, actor->comm);
+	const struct task_info *task_info = task_info_of(call->call);
+	const struct string *comm = trace_string(printer->style->trace, task_info->comm);
 	struct buffer *out = printer->out;
 	int64_t previous = call->entry;
 
 	begin_line(printer, call->entry, TIME_MIN, COLOUR_BOLD, "read");
 	escape_word(out, comm->text, comm->length);
 	buffer_add_char(out, '(');
-	buffer_commit(out, put_int(buffer_reserve(out, DIGITS_ROOM), actor->tid));
+	buffer_commit(out, put_int(buffer_reserve(out, DIGITS_ROOM), task_info->tid));
 	buffer_add_char(out, ')');
 	add_field(printer, call->call, FILE_PATH, " ");
 	add_field(printer, call->call, FILE_OFFSET, " offset=");

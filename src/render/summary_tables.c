@@ -51,11 +51,11 @@ static void fill_task(const struct trace *trace, const struct summary *summary, 
 		      struct cell *cells)
 {
 	const struct task_total *task = &summary->tasks.items[row];
-	const struct actor *actor = trace_actor(trace, task->actor);
+	const struct task_info *task_info = trace_task_info(trace, task->task_info);
 
-	SET_CELLS(cell_number(actor->task), cell_name(trace, actor->comm), cell_id(actor->pid),
-		  cell_id(actor->tid), cell_number(task->calls), cell_number(task->errors),
-		  cell_number(task->total_ns));
+	SET_CELLS(cell_number(task_info->task), cell_name(trace, task_info->comm),
+		  cell_id(task_info->pid), cell_id(task_info->tid), cell_number(task->calls),
+		  cell_number(task->errors), cell_number(task->total_ns));
 }
 
 static const struct column file_columns[] = {
@@ -101,7 +101,7 @@ static void fill_disk(const struct trace *trace, const struct summary *summary, 
 		      struct cell *cells)
 {
 	const struct disk *disk = &summary->disks[row];
-	const struct histogram *q2c = &disk->stages[STAGE_Q2C];
+	const struct histogram *q2c = &disk->phases[PHASE_Q2C];
 
 	SET_CELLS(cell_number(disk->device), cell_string(device_name(trace, disk->device)),
 		  cell_number(disk->reads), cell_number(disk->read_bytes),
@@ -166,13 +166,14 @@ static void fill_slow(const struct trace *trace, const struct summary *summary, 
 		      struct cell *cells)
 {
 	const struct slow_call *call = &summary->slowest.items[row];
-	const struct actor *actor = trace_actor(trace, call->actor);
+	const struct task_info *task_info = trace_task_info(trace, call->task_info);
 	struct cell name = cell_name(trace, call->name), none = { 0 };
 
 	SET_CELLS(cell_number((uint64_t)call->time), cell_number(call->duration_ns), name,
 		  call->is_function ? none : name, call->is_function ? name : none,
-		  cell_if(call->has_ret, call->ret), cell_if(actor->task, actor->task),
-		  cell_name(trace, actor->comm), cell_id(actor->pid), cell_id(actor->tid));
+		  cell_if(call->has_ret, call->ret), cell_if(task_info->task, task_info->task),
+		  cell_name(trace, task_info->comm), cell_id(task_info->pid),
+		  cell_id(task_info->tid));
 }
 
 static void add_headline(struct buffer *out, const struct style *style, bool empty)

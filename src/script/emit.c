@@ -112,9 +112,10 @@ static int emit(lua_State *lua)
 		script->warned_of_emit = true;
 		return 0;
 	}
-	struct row row = batch_add(script->saved, type->id, script->now,
-				   event->serial ? event->batch->cpu[event->index] : CPU_UNKNOWN,
-				   event->serial ? event->batch->actor[event->index] : ACTOR_NONE);
+	struct row row =
+		batch_add(script->saved, type->id, script->now,
+			  event->serial ? event->batch->cpu[event->index] : CPU_UNKNOWN,
+			  event->serial ? event->batch->task_info[event->index] : TASK_INFO_NONE);
 
 	for (lua_pushnil(lua); lua_next(lua, FIELDS); lua_pop(lua, 1))
 		row_set(row, (unsigned)type_field(type, lua_tostring(lua, -2)),

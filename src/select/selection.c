@@ -21,8 +21,8 @@ struct selector {
 	const struct selection *selection;
 	struct ranges pids, tids, cpus, devices;
 	struct where *where;
-	VECTOR(uint8_t) actor_verdicts; /* 0 until known, then 1 + whether it passes */
-	VECTOR(uint8_t) device_fields;  /* by type: 1 + the index of its device, or 0 */
+	VECTOR(uint8_t) task_info_verdicts; /* 0 until known, then 1 + whether it passes */
+	VECTOR(uint8_t) device_fields;      /* by type: 1 + the index of its device, or 0 */
 };
 
 static bool by_type_only(const struct selection *selection)
@@ -101,7 +101,7 @@ void selector_destroy(struct selector *selector)
 	VECTOR_FREE(selector->tids.all);
 	VECTOR_FREE(selector->cpus.all);
 	VECTOR_FREE(selector->devices.all);
-	VECTOR_FREE(selector->actor_verdicts);
+	VECTOR_FREE(selector->task_info_verdicts);
 	VECTOR_FREE(selector->device_fields);
 	if (selector->where)
 		where_destroy(selector->where);
@@ -163,29 +163,30 @@ bool selector_by_type_only(const struct selector *selector)
 	return by_type_only(selector->selection);
 }
 
-static bool judge_actor(const struct selector *selector, const struct actor *actor)
+static bool judge_task_info(const struct selector *selector, const struct task_info *task_info)
 {
 	const struct words *comms = &selector->selection->comms;
-	const char *comm = trace_string(selector->trace, actor->comm)->text;
+	const char *comm = trace_string(selector->trace, task_info->comm)->text;
 	bool named = !comms->count;
 
-	for (size_t i = 0; i < comms->count && actor->comm; i++)
+	for (size_t i = 0; i < comms->count && task_info->comm; i++)
 		named |= !strcmp(comms->items[i], comm) || !fnmatch(comms->items[i], comm, 0);
 	/* Many foreign files know only the thread, which is the best guess at the process. */
-	int32_t pid = actor->pid == ID_UNKNOWN ? actor->tid : actor->pid;
+	int32_t pid = task_info->pid == ID_UNKNOWN ? task_info->tid : task_info->pid;
 
 	return named && in_ranges(&selector->pids, (uint64_t)pid) &&
-	       in_ranges(&selector->tids, (uint64_t)actor->tid);
+	       in_ranges(&selector->tids, (uint64_t)task_info->tid);
 }
 
 static bool passes_keys(struct selector *selector, const struct batch *batch, uint32_t event)
 {
 	bool owned = batch->has_owners && event < batch->first_result;
-	actor_id actor = owned ? batch->owner[event] : batch->actor[event];
-	uint8_t *verdict = VECTOR_AT(selector->actor_verdicts, actor);
+	task_info_id task_info = owned ? batch->owner[event] : batch->task_info[event];
+	uint8_t *verdict = VECTOR_AT(selector->task_info_verdicts, task_info);
 
 	if (!*verdict)
-		*verdict = 1 + judge_actor(selector, trace_actor(selector->trace, actor));
+		*verdict =
+			1 + judge_task_info(selector, trace_task_info(selector->trace, task_info));
 	if (*verdict == 1 || !in_ranges(&selector->cpus, batch->cpu[event]))
 		return false;
 	if (!selector->devices.all.count)

@@ -7,19 +7,19 @@
 struct frame {
 	int64_t time, in_children;
 	string_id function, caller;
-	actor_id actor;
+	task_info_id task_info;
 	uint16_t cpu;
 };
 
 struct call_stack {
 	VECTOR(struct frame) frames;
-	uint32_t era; /* the frames are void unless it is the stage's */
+	uint32_t generation; /* the frames are void unless it is the stage's */
 };
 
 struct function_stage {
 	struct stage stage;
 	VECTOR(struct call_stack) by_slot;
-	uint32_t era;
+	uint32_t generation;
 	bool results, entry_times, depths;
 };
 
@@ -38,7 +38,7 @@ static struct stage *pair_open(struct trace *trace, bool owners)
 	pairs->results = result->wanted;
 	pairs->entry_times = entry_times;
 	pairs->depths = depths;
-	trace->reach_back |= entry_times || depths || result->wanted_fields & BIT(CALLS_DEPTH);
+	trace->look_back |= entry_times || depths || result->wanted_fields & BIT(CALLS_DEPTH);
 	trace_want(trace, EVENT_FUNC_ENTRY, BIT(FUNC_FUNCTION));
 	trace_want(trace, EVENT_FUNC_RETURN, BIT(FUNC_FUNCTION));
 	if (result->wanted_fields & BIT(CALLS_RET))
@@ -64,7 +64,7 @@ static void pair_entry(struct function_stage *pairs, struct batch *batch, uint32
 		.time = batch->time[event],
 		.function = (string_id)row_get(row, FUNC_FUNCTION),
 		.caller = (string_id)row_get(row, FUNC_CALLER),
-		.actor = batch->actor[event],
+		.task_info = batch->task_info[event],
 		.cpu = batch->cpu[event],
 	};
 }
@@ -91,8 +91,8 @@ static void pair_return(struct function_stage *pairs, struct batch *batch, uint3
 		row_set(row, FUNC_RETURN_DEPTH, depth);
 	if (!pairs->results)
 		return;
-	struct row result =
-		batch_add_result(batch, RESULT_CALLS, frame->time, frame->cpu, frame->actor, event);
+	struct row result = batch_add_result(batch, RESULT_CALLS, frame->time, frame->cpu,
+					     frame->task_info, event);
 
 	row_set(result, CALLS_FUNCTION, frame->function);
 	row_set(result, CALLS_DURATION, (uint64_t)duration);
@@ -115,15 +115,15 @@ static void pair_run(struct stage *stage, struct batch *batch)
 		type_id type = batch->type[i];
 
 		if (type == EVENT_TRACE_LOST && loss_hits_functions(batch, i))
-			pairs->era++;
+			pairs->generation++;
 		if (type != EVENT_FUNC_ENTRY && type != EVENT_FUNC_RETURN)
 			continue;
-		struct call_stack *stack =
-			VECTOR_AT(pairs->by_slot, trace_actor(stage->trace, batch->actor[i])->slot);
+		struct call_stack *stack = VECTOR_AT(
+			pairs->by_slot, trace_task_info(stage->trace, batch->task_info[i])->slot);
 
-		if (stack->era != pairs->era)
+		if (stack->generation != pairs->generation)
 			stack->frames.count = 0;
-		stack->era = pairs->era;
+		stack->generation = pairs->generation;
 		if (type == EVENT_FUNC_ENTRY)
 			pair_entry(pairs, batch, i, stack);
 		else
@@ -138,7 +138,8 @@ static bool pair_waiting(struct stage *stage, int64_t since, int64_t until)
 	for (size_t slot = 0; pairs->results && slot < pairs->by_slot.count; slot++) {
 		const struct call_stack *stack = &pairs->by_slot.items[slot];
 
-		for (size_t i = 0; stack->era == pairs->era && i < stack->frames.count; i++)
+		for (size_t i = 0;
+		     stack->generation == pairs->generation && i < stack->frames.count; i++)
 			if (stack->frames.items[i].time >= since &&
 			    stack->frames.items[i].time < until)
 				return true;

@@ -1,4 +1,4 @@
-/* Runs a source, the stages that the demand needs, and the selection. */
+/* Runs a source, the stages that the subscription needs, and the selection. */
 #include "stages/pipeline.h"
 
 #include "select/patterns.h"

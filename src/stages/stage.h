@@ -1,6 +1,6 @@
 /*
  * A stage derives facts from events: it appends results to each batch, and fills in derived
- * fields and owners. The pipeline opens those that the demand needs.
+ * fields and owners. The pipeline opens those that the subscription needs.
  */
 #pragma once
 
@@ -17,7 +17,7 @@ struct stage {
 
 struct stage_ops {
 	/*
-	 * Returns NULL if nothing wanted needs this stage; else adds to the trace's demand.
+	 * Returns NULL if nothing wanted needs this stage; else adds to the trace's subscription.
 	 * `owners` says that events will be selected by task.
 	 */
 	struct stage *(*open)(struct trace *trace, bool owners);

@@ -5,15 +5,15 @@
 struct open_call {
 	int64_t time;
 	string_id name;
-	actor_id actor;
-	uint32_t era; /* open if it is the stage's */
+	task_info_id task_info;
+	uint32_t generation; /* open if it is the stage's */
 	uint16_t cpu;
 };
 
 struct syscall_stage {
 	struct stage stage;
 	VECTOR(struct open_call) by_slot;
-	uint32_t era; /* moves on at each loss */
+	uint32_t generation; /* moves on at each loss */
 	bool results, entry_times;
 };
 
@@ -27,10 +27,10 @@ static struct stage *pair_open(struct trace *trace, bool owners)
 		return NULL;
 	struct syscall_stage *pairs = NEW(struct syscall_stage);
 
-	pairs->era = 1;
+	pairs->generation = 1;
 	pairs->results = result->wanted;
 	pairs->entry_times = entry_times;
-	trace->reach_back |= entry_times;
+	trace->look_back |= entry_times;
 	trace_want(trace, EVENT_SYSCALL_ENTRY, BIT(SYSCALL_NAME));
 	trace_want(trace, EVENT_SYSCALL_RETURN, BIT(SYSCALL_NAME));
 	if (result->wanted_fields & BIT(SYSCALLS_RET))
@@ -80,29 +80,29 @@ static void pair_run(struct stage *stage, struct batch *batch)
 	(void)VECTOR_AT(pairs->by_slot, stage->trace->slots.count);
 	const struct batch in = *batch;
 	const struct syscall_stage state = *pairs;
-	const struct actor *actors = stage->trace->actors.items;
+	const struct task_info *task_infos = stage->trace->task_infos.items;
 	/* The running task's call is kept here, and put back when another task takes over. */
 	struct open_call *home = state.by_slot.items, call = *home;
-	actor_id running = ACTOR_NONE;
-	uint32_t era = pairs->era, found = 0;
+	task_info_id running = TASK_INFO_NONE;
+	uint32_t generation = pairs->generation, found = 0;
 
 	for (uint32_t i = 0; i < in.first_result; i++) {
 		uint32_t row = in.row[i];
 
-		if (in.actor[i] != running) {
-			running = in.actor[i];
+		if (in.task_info[i] != running) {
+			running = in.task_info[i];
 			*home = call;
-			home = &state.by_slot.items[actors[running].slot];
+			home = &state.by_slot.items[task_infos[running].slot];
 			call = *home;
 		}
-		if (in.type[i] == EVENT_SYSCALL_ENTRY && running != ACTOR_NONE)
-			call = (struct open_call){ in.time[i], name_at(entries, row), running, era,
-						   in.cpu[i] };
+		if (in.type[i] == EVENT_SYSCALL_ENTRY && running != TASK_INFO_NONE)
+			call = (struct open_call){ in.time[i], name_at(entries, row), running,
+						   generation, in.cpu[i] };
 		else if (UNLIKELY(in.type[i] == EVENT_TRACE_LOST))
-			era += loss_hits_builtins(batch, i);
-		if (in.type[i] != EVENT_SYSCALL_RETURN || call.era != era)
+			generation += loss_hits_builtins(batch, i);
+		if (in.type[i] != EVENT_SYSCALL_RETURN || call.generation != generation)
 			continue;
-		call.era = 0;
+		call.generation = 0;
 		if (UNLIKELY(name_at(returns, row) != call.name) && name_at(returns, row) &&
 		    !returns_under_another_name(in.trace, call.name))
 			continue;
@@ -121,13 +121,13 @@ static void pair_run(struct stage *stage, struct batch *batch)
 		in.time[result] = call.time;
 		in.type[result] = RESULT_SYSCALLS;
 		in.cpu[result] = call.cpu;
-		in.actor[result] = call.actor;
+		in.task_info[result] = call.task_info;
 		in.ended_by[result] = i;
 		in.row[result] = found;
 		found += state.results;
 	}
 	*home = call;
-	pairs->era = era;
+	pairs->generation = generation;
 	batch->count += found;
 	batch_rows(batch, RESULT_SYSCALLS)->count = found;
 }
@@ -140,7 +140,8 @@ static bool pair_waiting(struct stage *stage, int64_t since, int64_t until)
 		const struct open_call *call = &pairs->by_slot.items[i];
 
 		/* exit and exit_group never return. */
-		if (call->era == pairs->era && call->time >= since && call->time < until &&
+		if (call->generation == pairs->generation && call->time >= since &&
+		    call->time < until &&
 		    strncmp(trace_string(stage->trace, call->name)->text, "exit", 4) != 0)
 			return true;
 	}

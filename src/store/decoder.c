@@ -20,7 +20,7 @@ struct chunk_name {
 };
 
 struct chunk_key {
-	actor_id actor;
+	task_info_id task_info;
 	type_id type;
 	uint16_t cpu;
 	uint16_t type_number;
@@ -33,7 +33,7 @@ struct decoder {
 	struct packer packer;
 	VECTOR(struct chunk_type) types;
 	VECTOR(struct chunk_name) names;
-	VECTOR(actor_id) actors;
+	VECTOR(task_info_id) task_infos;
 	VECTOR(struct chunk_key) keys;
 	VECTOR(string_id) column_names;
 	struct cursor event_keys;
@@ -61,7 +61,7 @@ void decoder_destroy(struct decoder *decoder)
 	packer_free(&decoder->packer);
 	VECTOR_FREE(decoder->types);
 	VECTOR_FREE(decoder->names);
-	VECTOR_FREE(decoder->actors);
+	VECTOR_FREE(decoder->task_infos);
 	VECTOR_FREE(decoder->keys);
 	VECTOR_FREE(decoder->column_names);
 	free(decoder);
@@ -113,14 +113,14 @@ static bool intern_name(struct decoder *decoder, uint64_t number, string_id *id)
 	return true;
 }
 
-static bool read_actors(struct decoder *decoder, struct cursor *in, uint64_t events)
+static bool read_task_infos(struct decoder *decoder, struct cursor *in, uint64_t events)
 {
 	struct cursor list;
 
-	decoder->actors.count = 0;
+	decoder->task_infos.count = 0;
 	if (!stream_read(&decoder->packer, in, &decoder->room, &list))
 		return false;
-	while (cursor_left(&list) && decoder->actors.count < events) {
+	while (cursor_left(&list) && decoder->task_infos.count < events) {
 		uint64_t task, name;
 		int64_t pid, tid;
 		string_id comm;
@@ -129,7 +129,7 @@ static bool read_actors(struct decoder *decoder, struct cursor *in, uint64_t eve
 		    !cursor_signed(&list, &tid) || !cursor_varint(&list, &name) ||
 		    !intern_name(decoder, name, &comm))
 			return false;
-		*VECTOR_ADD(decoder->actors) = trace_add_actor(
+		*VECTOR_ADD(decoder->task_infos) = trace_add_task_info(
 			decoder->trace, task, (int32_t)pid, (int32_t)wrapping_add(pid, tid), comm);
 	}
 	return true;
@@ -143,16 +143,17 @@ static bool read_keys(struct decoder *decoder, struct cursor *in, uint64_t event
 	if (!stream_read(&decoder->packer, in, &decoder->room, &list))
 		return false;
 	while (cursor_left(&list) && decoder->keys.count < events) {
-		uint64_t number, cpu, actor;
+		uint64_t number, cpu, task_info;
 
 		if (!cursor_varint(&list, &number) || !cursor_varint(&list, &cpu) ||
-		    !cursor_varint(&list, &actor) || number >= decoder->types.count ||
-		    actor >= decoder->actors.count || (cpu >= CPUS_MAX && cpu != CPU_UNKNOWN))
+		    !cursor_varint(&list, &task_info) || number >= decoder->types.count ||
+		    task_info >= decoder->task_infos.count ||
+		    (cpu >= CPUS_MAX && cpu != CPU_UNKNOWN))
 			return false;
 		struct chunk_type *type = &decoder->types.items[number];
 
 		*VECTOR_ADD(decoder->keys) = (struct chunk_key){
-			decoder->actors.items[actor],
+			decoder->task_infos.items[task_info],
 			type->stored.type->id,
 			(uint16_t)cpu,
 			(uint16_t)number,
@@ -194,7 +195,7 @@ static bool read_events(struct decoder *decoder, struct cursor *in, uint32_t eve
 		out.time[count] = time;
 		out.type[count] = key.type;
 		out.cpu[count] = key.cpu;
-		out.actor[count] = key.actor;
+		out.task_info[count] = key.task_info;
 		out.row[count] = decoder->next_row[key.type_number]++;
 		count += key.wanted;
 	}
@@ -387,7 +388,7 @@ static bool decode(struct decoder *decoder, uint64_t events, struct cursor *in, 
 		return false;
 	if (!wanted)
 		return true;
-	if (!read_names(decoder, in) || !read_actors(decoder, in, events) ||
+	if (!read_names(decoder, in) || !read_task_infos(decoder, in, events) ||
 	    !read_keys(decoder, in, events) ||
 	    !read_events(decoder, in, (uint32_t)events, base_time, batch))
 		return false;

@@ -156,7 +156,7 @@ void span_write(struct buffer *out, const struct span *span)
 {
 	const uint64_t counts[] = { span->sequence, span->events, span->lost, span->gaps,
 				    span->gaps_uncounted };
-	const int64_t times[] = { span->first, span->last, span->watermark, span->reach };
+	const int64_t times[] = { span->first, span->last, span->watermark, span->lookback };
 
 	for (size_t i = 0; i < ARRAY_COUNT(counts); i++)
 		buffer_add_varint(out, counts[i]);
@@ -170,7 +170,7 @@ bool span_read(struct cursor *in, struct span *span)
 	       cursor_varint(in, &span->lost) && cursor_varint(in, &span->gaps) &&
 	       cursor_varint(in, &span->gaps_uncounted) && cursor_signed(in, &span->first) &&
 	       cursor_signed(in, &span->last) && cursor_signed(in, &span->watermark) &&
-	       cursor_signed(in, &span->reach);
+	       cursor_signed(in, &span->lookback);
 }
 
 void span_join(struct span *span, const struct span *next)
@@ -182,5 +182,5 @@ void span_join(struct span *span, const struct span *next)
 	span->first = MIN(span->first, next->first);
 	span->last = MAX(span->last, next->last);
 	span->watermark = MAX(span->watermark, next->watermark);
-	span->reach = MIN(span->reach, next->reach);
+	span->lookback = MIN(span->lookback, next->lookback);
 }

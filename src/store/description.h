@@ -42,7 +42,7 @@ struct span {
 	uint64_t events, lost, gaps, gaps_uncounted;
 	int64_t first, last; /* the least and the greatest time, if there are events */
 	int64_t watermark;
-	int64_t reach; /* no call that returns here began before this time */
+	int64_t lookback; /* no call that returns here began before this time */
 };
 
 void span_write(struct buffer *out, const struct span *span);
@@ -57,5 +57,5 @@ static inline struct span span_empty(uint64_t sequence, int64_t watermark)
 			      .first = TIME_MAX,
 			      .last = TIME_MIN,
 			      .watermark = watermark,
-			      .reach = TIME_MAX };
+			      .lookback = TIME_MAX };
 }

@@ -22,7 +22,7 @@ struct pending_type {
 	struct picked_row *picked; /* of the slice that is being added */
 };
 
-/* A type, a CPU and an actor, which events share far more often than not. */
+/* A type, a CPU and a task_info, which events share far more often than not. */
 struct key {
 	uint64_t value; /* never 0 */
 	uint32_t number, within_type;
@@ -38,12 +38,12 @@ struct encoder {
 	VECTOR(struct type_count) counts; /* by number */
 	VECTOR(struct key) keys;
 	struct key recent_keys[RECENT_KEYS];
-	struct map key_numbers, actor_numbers; /* each gives a number in this chunk, plus 1 */
+	struct map key_numbers, task_info_numbers; /* each gives a number in this chunk, plus 1 */
 	struct chunk_names names;
-	struct buffer actor_stream, key_stream, event_keys, time_low, time_high;
+	struct buffer task_info_stream, key_stream, event_keys, time_low, time_high;
 	struct buffer content, scratch, chunk;
 	struct packer packer;
-	struct reach reach;
+	struct lookback lookback;
 };
 
 struct encoder *encoder_create(struct trace *trace)
@@ -63,10 +63,10 @@ void encoder_fit(struct encoder *encoder, uint64_t room)
 
 void encoder_destroy(struct encoder *encoder)
 {
-	struct buffer *buffers[] = { &encoder->actor_stream, &encoder->key_stream,
-				     &encoder->event_keys,   &encoder->time_low,
-				     &encoder->time_high,    &encoder->content,
-				     &encoder->scratch,      &encoder->chunk };
+	struct buffer *buffers[] = { &encoder->task_info_stream, &encoder->key_stream,
+				     &encoder->event_keys,       &encoder->time_low,
+				     &encoder->time_high,        &encoder->content,
+				     &encoder->scratch,          &encoder->chunk };
 
 	for (size_t i = 0; i < encoder->by_type.count; i++) {
 		struct pending_type *type = encoder->by_type.items[i];
@@ -80,13 +80,13 @@ void encoder_destroy(struct encoder *encoder)
 	for (size_t i = 0; i < ARRAY_COUNT(buffers); i++)
 		buffer_free(buffers[i]);
 	map_free(&encoder->key_numbers);
-	map_free(&encoder->actor_numbers);
+	map_free(&encoder->task_info_numbers);
 	chunk_names_free(&encoder->names);
 	VECTOR_FREE(encoder->by_type);
 	VECTOR_FREE(encoder->counts);
 	VECTOR_FREE(encoder->keys);
 	packer_free(&encoder->packer);
-	reach_free(&encoder->reach);
+	lookback_free(&encoder->lookback);
 	free(encoder);
 }
 
@@ -95,19 +95,21 @@ size_t encoder_pending(const struct encoder *encoder)
 	return encoder->span.events;
 }
 
-static uint32_t actor_number(struct encoder *encoder, actor_id id)
+static uint32_t task_info_number(struct encoder *encoder, task_info_id id)
 {
-	uint64_t *number = map_at(&encoder->actor_numbers, id, 0);
+	uint64_t *number = map_at(&encoder->task_info_numbers, id, 0);
 
 	if (!*number) {
-		const struct actor *actor = trace_actor(encoder->trace, id);
+		const struct task_info *task_info = trace_task_info(encoder->trace, id);
 
-		*number = encoder->actor_numbers.count;
-		buffer_add_varint(&encoder->actor_stream, actor->task);
-		buffer_add_signed(&encoder->actor_stream, actor->pid);
-		buffer_add_signed(&encoder->actor_stream, (int64_t)actor->tid - actor->pid);
-		buffer_add_varint(&encoder->actor_stream,
-				  chunk_names_number(&encoder->names, encoder->trace, actor->comm));
+		*number = encoder->task_info_numbers.count;
+		buffer_add_varint(&encoder->task_info_stream, task_info->task);
+		buffer_add_signed(&encoder->task_info_stream, task_info->pid);
+		buffer_add_signed(&encoder->task_info_stream,
+				  (int64_t)task_info->tid - task_info->pid);
+		buffer_add_varint(
+			&encoder->task_info_stream,
+			chunk_names_number(&encoder->names, encoder->trace, task_info->comm));
 	}
 	return (uint32_t)*number - 1;
 }
@@ -142,9 +144,9 @@ static struct key find_key(struct encoder *encoder, uint64_t value, const struct
 	*known = key.number + 1;
 	buffer_add_varint(&encoder->key_stream, type->number);
 	buffer_add_varint(&encoder->key_stream, batch->cpu[event]);
-	buffer_add_varint(&encoder->key_stream, actor_number(encoder, batch->actor[event]));
-	reach_note(&encoder->reach, batch->type[event],
-		   trace_actor(encoder->trace, batch->actor[event])->task);
+	buffer_add_varint(&encoder->key_stream, task_info_number(encoder, batch->task_info[event]));
+	lookback_note(&encoder->lookback, batch->type[event],
+		      trace_task_info(encoder->trace, batch->task_info[event])->task);
 	return *VECTOR_ADD(encoder->keys) = key;
 }
 
@@ -155,8 +157,8 @@ static void add_keys(struct encoder *encoder, const struct batch *batch, uint32_
 	char *at = buffer_reserve(&encoder->event_keys, (size_t)(end - first) * VARINT_MAX);
 
 	for (uint32_t i = first; i < end; i++) {
-		uint64_t value =
-			(uint64_t)in.actor[i] << 32 | (uint64_t)in.cpu[i] << 16 | (in.type[i] + 1U);
+		uint64_t value = (uint64_t)in.task_info[i] << 32 | (uint64_t)in.cpu[i] << 16 |
+				 (in.type[i] + 1U);
 		struct key *key = &encoder->recent_keys[value * UINT64_C(0x9e3779b97f4a7c15) >> 56];
 
 		if (UNLIKELY(key->value != value))
@@ -260,9 +262,9 @@ uint32_t encoder_add(struct encoder *encoder, const struct batch *batch, uint32_
 
 static void write_events(struct encoder *encoder)
 {
-	struct buffer *streams[] = { &encoder->content,      &encoder->names.stream,
-				     &encoder->actor_stream, &encoder->key_stream,
-				     &encoder->event_keys,   &encoder->time_high,
+	struct buffer *streams[] = { &encoder->content,          &encoder->names.stream,
+				     &encoder->task_info_stream, &encoder->key_stream,
+				     &encoder->event_keys,       &encoder->time_high,
 				     &encoder->time_low };
 
 	for (size_t i = 0; i < encoder->counts.count; i++) {
@@ -287,7 +289,7 @@ struct encoded encoder_finish(struct encoder *encoder, int64_t watermark)
 	struct span span = encoder->span;
 
 	span.watermark = MAX(watermark, span.watermark);
-	span.reach = reach_end_chunk(&encoder->reach, span.first);
+	span.lookback = lookback_end_chunk(&encoder->lookback, span.first);
 	encoder->chunk.size = 0;
 	chunk_begin(&encoder->chunk, CHUNK_EVENTS);
 	span_write(&encoder->chunk, &span);
@@ -298,7 +300,7 @@ struct encoded encoder_finish(struct encoder *encoder, int64_t watermark)
 	encoder->span = span_empty(span.sequence + 1, span.watermark);
 	encoder->weight = encoder->keys.count = 0;
 	map_clear(&encoder->key_numbers);
-	map_clear(&encoder->actor_numbers);
+	map_clear(&encoder->task_info_numbers);
 	chunk_names_clear(&encoder->names);
 	memset(encoder->recent_keys, 0, sizeof(encoder->recent_keys));
 	return (struct encoded){ span, encoder->counts.items,

@@ -7,19 +7,19 @@
 
 #include "event/trace.h"
 
-struct reach_note {
+struct lookback_note {
 	type_id type;
 	uint64_t task;
 };
 
 /* A zeroed one is ready. */
-struct reach {
+struct lookback {
 	struct map entered; /* a task and its entry's type to the time of a chunk */
-	VECTOR(struct reach_note) notes;
+	VECTOR(struct lookback_note) notes;
 };
 
 /* The open chunk has events of this type and task. */
-void reach_note(struct reach *reach, type_id type, uint64_t task);
-/* Returns the reach of the chunk that begins at `first`. */
-int64_t reach_end_chunk(struct reach *reach, int64_t first);
-void reach_free(struct reach *reach);
+void lookback_note(struct lookback *lookback, type_id type, uint64_t task);
+/* Returns the lookback of the chunk that begins at `first`. */
+int64_t lookback_end_chunk(struct lookback *lookback, int64_t first);
+void lookback_free(struct lookback *lookback);

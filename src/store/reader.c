@@ -192,22 +192,23 @@ static int reader_start(struct source *source, struct error *err)
 	struct ktr_reader *reader = CONTAINER_OF(source, struct ktr_reader, source);
 	const struct trace *trace = source->trace;
 
-	reader->since = trace->reach_back && !trace->info.surveyed ? TIME_MIN : trace->since;
+	reader->since = trace->look_back && !trace->info.surveyed ? TIME_MIN : trace->since;
 	reader->until = trace->until;
-	for (size_t part = 0; trace->reach_back && part < reader->parts.count; part++) {
+	for (size_t part = 0; trace->look_back && part < reader->parts.count; part++) {
 		const struct index *index = &reader->parts.items[part].index;
 
 		for (size_t i = 0; i < index->entries.count; i++) {
 			const struct span *span = &index->entries.items[i].span;
 
 			if (span->last >= trace->since && span->first < trace->until)
-				reader->since = MIN(reader->since, span->reach);
+				reader->since = MIN(reader->since, span->lookback);
 		}
 	}
 	return 0;
 }
 
-/* Jumps over what ends before the window. The last entry is read in any case, to reach the tail. */
+/* Jumps over what ends before the window. The last entry is read in any case, to get to the tail.
+ */
 static void enter_part(struct ktr_reader *reader, struct part *part)
 {
 	const struct index_entry *entries = part->index.entries.items;

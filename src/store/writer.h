@@ -24,7 +24,7 @@ DEFINE_AUTO(ktr_writer_destroy, struct ktr_writer)
 
 /* Adds a batch's events, never its results. A live trace gets a chunk at least once a second. */
 int ktr_writer_add(struct ktr_writer *writer, const struct batch *batch, struct error *err);
-/* Ends the open chunk. The writer then holds no names or actors, which allows trace_sweep. */
+/* Ends the open chunk. The writer then holds no names or task_infos, which allows trace_sweep. */
 int ktr_writer_flush(struct ktr_writer *writer, struct error *err);
 /* Writes what a ring holds now to a file of its own, which the recording's name then leads to. */
 int ktr_writer_snapshot(struct ktr_writer *writer, const char *path, struct error *err);

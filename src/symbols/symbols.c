@@ -7,7 +7,7 @@
 #include "base/textfile.h"
 
 /* Symbols have no sizes. No function is this long, so an address further off has no name. */
-#define SYMBOL_REACH (256 << 10)
+#define SYMBOL_SIZE_MAX (256 << 10)
 #define TEXT_BLOCK (256 << 10)
 #define CACHE_MAX (1 << 18)
 
@@ -167,7 +167,7 @@ const struct symbol *symbols_find(struct symbols *symbols, uint64_t address)
 		else
 			high = middle;
 	}
-	if (!low || address - all[low - 1].address >= SYMBOL_REACH)
+	if (!low || address - all[low - 1].address >= SYMBOL_SIZE_MAX)
 		return NULL;
 	while (low > 1 && all[low - 2].address == all[low - 1].address)
 		low--;

@@ -29,9 +29,9 @@ static void define_every_kind(struct trace *trace)
 static struct row add_sample(struct batch *batch, const struct event_type *type, size_t sample)
 {
 	struct trace *trace = batch->trace;
-	actor_id actor = trace_add_actor(trace, 1, 100, 101, trace_name(trace, "dd"));
+	task_info_id task_info = trace_add_task_info(trace, 1, 100, 101, trace_name(trace, "dd"));
 	struct row row = batch_add(batch, type->id, (int64_t)numbers[sample],
-				   sample ? 1 : CPU_UNKNOWN, sample ? actor : ACTOR_NONE);
+				   sample ? 1 : CPU_UNKNOWN, sample ? task_info : TASK_INFO_NONE);
 
 	for (unsigned i = 0; sample && i < type->field_count; i++) {
 		const char *text = texts[(sample + i) % ARRAY_COUNT(texts)];

@@ -73,10 +73,10 @@ void random_events(struct batch *batch, uint64_t *state, int64_t *time, uint32_t
 		const struct event_type *type =
 			trace->types.items[random_next(state) % trace->types.count];
 		uint64_t task = random_next(state) % 5, noise = random_next(state);
-		actor_id actor =
-			task ? trace_add_actor(trace, task, 7, (int32_t)(INT32_MAX - task),
-					       trace_name(trace, noise % 2 ? "one" : "two"))
-			     : ACTOR_NONE;
+		task_info_id task_info =
+			task ? trace_add_task_info(trace, task, 7, (int32_t)(INT32_MAX - task),
+						   trace_name(trace, noise % 2 ? "one" : "two"))
+			     : TASK_INFO_NONE;
 
 		if (type->origin)
 			continue;
@@ -84,7 +84,7 @@ void random_events(struct batch *batch, uint64_t *state, int64_t *time, uint32_t
 		*time += noise % 50 ? (int64_t)(noise >> (24 + noise % 40)) : -1000;
 		fill_row(batch,
 			 batch_add(batch, type->id, *time, noise % 7 ? noise % 3 : CPU_UNKNOWN,
-				   actor),
+				   task_info),
 			 type, state, task);
 		count--;
 	}

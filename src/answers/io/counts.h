@@ -11,7 +11,7 @@ struct count_row {
 	unsigned order; /* of the action in the life of an I/O */
 };
 
-/* States its demand on the pipeline. */
+/* States its subscription on the pipeline. */
 struct counts *counts_create(struct pipeline *pipeline, struct trace *trace);
 void counts_destroy(struct counts *counts);
 DEFINE_AUTO(counts_destroy, struct counts)

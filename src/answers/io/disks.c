@@ -4,15 +4,15 @@
 /* Each has its histograms, so a forged trace must not make up any number of them. */
 #define DISKS_MAX 8192
 
-const char *const latency_stage_names[LATENCY_STAGES] = {
+const char *const latency_phase_names[LATENCY_PHASES] = {
 	"q2q", "q2a", "q2g", "g2i", "q2m", "i2d", "m2d", "q2d", "d2c", "q2c",
 };
 
 /* d2c comes from `requests`. */
-static const uint8_t stage_of_field[FIELDS_MAX] = {
-	[IOS_Q2Q] = STAGE_Q2Q, [IOS_Q2A] = STAGE_Q2A, [IOS_Q2G] = STAGE_Q2G,
-	[IOS_G2I] = STAGE_G2I, [IOS_Q2M] = STAGE_Q2M, [IOS_I2D] = STAGE_I2D,
-	[IOS_M2D] = STAGE_M2D, [IOS_Q2D] = STAGE_Q2D, [IOS_Q2C] = STAGE_Q2C,
+static const uint8_t phase_of_field[FIELDS_MAX] = {
+	[IOS_Q2Q] = PHASE_Q2Q, [IOS_Q2A] = PHASE_Q2A, [IOS_Q2G] = PHASE_Q2G,
+	[IOS_G2I] = PHASE_G2I, [IOS_Q2M] = PHASE_Q2M, [IOS_I2D] = PHASE_I2D,
+	[IOS_M2D] = PHASE_M2D, [IOS_Q2D] = PHASE_Q2D, [IOS_Q2C] = PHASE_Q2C,
 };
 
 struct disk_totals {
@@ -21,25 +21,25 @@ struct disk_totals {
 	VECTOR(uint64_t) queued_flushes; /* in step with `all` */
 	struct map by_number;            /* the index + 1 */
 	size_t last;
-	uint64_t stage_fields;
+	uint64_t phase_fields;
 	string_id read, write, discard, flush;
 	bool overflowed;
 };
 
 struct disk_totals *disk_totals_create(struct pipeline *pipeline, struct trace *trace,
-				       bool all_stages)
+				       bool all_phases)
 {
 	struct disk_totals *disks = NEW(struct disk_totals);
 
 	disks->trace = trace;
-	disks->stage_fields = BIT(IOS_Q2D) | BIT(IOS_Q2C) | (all_stages ? IOS_BTT_STAGES : 0);
+	disks->phase_fields = BIT(IOS_Q2D) | BIT(IOS_Q2C) | (all_phases ? IOS_BTT_PHASES : 0);
 	disks->read = trace_name(trace, "read");
 	disks->write = trace_name(trace, "write");
 	disks->discard = trace_name(trace, "discard");
 	disks->flush = trace_name(trace, "flush");
 	pipeline_want(pipeline, RESULT_IOS,
 		      BIT(IOS_DEVICE) | BIT(IOS_OP) | BIT(IOS_BYTES) | BIT(IOS_ERROR) |
-			      disks->stage_fields);
+			      disks->phase_fields);
 	pipeline_want(pipeline, RESULT_REQUESTS,
 		      BIT(REQUESTS_DEVICE) | BIT(REQUESTS_OP) | BIT(REQUESTS_D2C) |
 			      BIT(REQUESTS_IOS));
@@ -49,8 +49,8 @@ struct disk_totals *disk_totals_create(struct pipeline *pipeline, struct trace *
 void disk_totals_destroy(struct disk_totals *disks)
 {
 	for (size_t i = 0; i < disks->all.count; i++)
-		for (size_t stage = 0; stage < LATENCY_STAGES; stage++)
-			histogram_free(&disks->all.items[i].stages[stage]);
+		for (size_t phase = 0; phase < LATENCY_PHASES; phase++)
+			histogram_free(&disks->all.items[i].phases[phase]);
 	VECTOR_FREE(disks->all);
 	VECTOR_FREE(disks->queued_flushes);
 	map_free(&disks->by_number);
@@ -101,8 +101,8 @@ static void add_io(struct disk_totals *disks, struct row row)
 	}
 	disk->errors += row_get(row, IOS_ERROR) != 0;
 	disk->unfinished += !row_has(row, IOS_Q2C);
-	EACH_BIT(field, row_present(row) & disks->stage_fields)
-		histogram_add(&disk->stages[stage_of_field[field]], row_value(row, field));
+	EACH_BIT(field, row_present(row) & disks->phase_fields)
+		histogram_add(&disk->phases[phase_of_field[field]], row_value(row, field));
 }
 
 static void add_request(struct disk_totals *disks, struct row row)
@@ -117,7 +117,7 @@ static void add_request(struct disk_totals *disks, struct row row)
 	disk->unqueued += !row_get(row, REQUESTS_IOS) &&
 			  (op == disks->read || op == disks->write || op == disks->discard);
 	if (row_has(row, REQUESTS_D2C))
-		histogram_add(&disk->stages[STAGE_D2C], row_value(row, REQUESTS_D2C));
+		histogram_add(&disk->phases[PHASE_D2C], row_value(row, REQUESTS_D2C));
 }
 
 void disk_totals_add(struct disk_totals *disks, const struct batch *batch)

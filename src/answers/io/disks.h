@@ -5,21 +5,21 @@
 #include "stages/pipeline.h"
 
 /* In btt's order, with q2d added. */
-enum latency_stage {
-	STAGE_Q2Q,
-	STAGE_Q2A,
-	STAGE_Q2G,
-	STAGE_G2I,
-	STAGE_Q2M,
-	STAGE_I2D,
-	STAGE_M2D,
-	STAGE_Q2D,
-	STAGE_D2C, /* for each request, from its last issue; the others are for each I/O */
-	STAGE_Q2C,
-	LATENCY_STAGES,
+enum latency_phase {
+	PHASE_Q2Q,
+	PHASE_Q2A,
+	PHASE_Q2G,
+	PHASE_G2I,
+	PHASE_Q2M,
+	PHASE_I2D,
+	PHASE_M2D,
+	PHASE_Q2D,
+	PHASE_D2C, /* for each request, from its last issue; the others are for each I/O */
+	PHASE_Q2C,
+	LATENCY_PHASES,
 };
 
-extern const char *const latency_stage_names[LATENCY_STAGES];
+extern const char *const latency_phase_names[LATENCY_PHASES];
 
 struct disk {
 	uint64_t device;
@@ -29,12 +29,13 @@ struct disk {
 	uint64_t requests, errors;
 	uint64_t unfinished;                     /* I/Os that were open at the end or at a loss */
 	uint64_t unqueued;                       /* requests whose I/Os the trace does not show */
-	struct histogram stages[LATENCY_STAGES]; /* nanoseconds; empty if it never happened */
+	struct histogram phases[LATENCY_PHASES]; /* nanoseconds; empty if it never happened */
 };
 
-/* States its demand on the pipeline. Without `all_stages`, only q2d, d2c and q2c are filled. */
+/* States its subscription on the pipeline. Without `all_phases`, only q2d, d2c and q2c are filled.
+ */
 struct disk_totals *disk_totals_create(struct pipeline *pipeline, struct trace *trace,
-				       bool all_stages);
+				       bool all_phases);
 void disk_totals_destroy(struct disk_totals *disks);
 DEFINE_AUTO(disk_totals_destroy, struct disk_totals)
 

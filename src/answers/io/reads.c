@@ -1,6 +1,6 @@
 /*
- * A read call is stamped at its return, so the block events before it are kept, in two eras of
- * which the older is dropped whole. A call is then held until the I/O that it caused has ended.
+ * A read call is stamped at its return, so the block events before it are kept, in two generations
+ * of which the older is dropped whole. A call is then held until the I/O that it caused has ended.
  */
 #include "answers/io/reads.h"
 
@@ -18,7 +18,7 @@ struct past_event {
 	bool selected;
 };
 
-struct era {
+struct generation {
 	struct batch *events, *ios;
 	VECTOR(struct past_event) past; /* in step with `events` */
 	VECTOR(uint64_t) links;         /* the ids of the I/Os that the events were about */
@@ -35,7 +35,7 @@ struct reads {
 	struct trace *trace;
 	struct pipeline *pipeline;
 	struct block_stage *block;
-	struct era eras[2]; /* the older first */
+	struct generation generations[2]; /* the older first */
 	int64_t dropped_until, watermark;
 	struct batch *calls, *spare_calls;
 	uint32_t next_call;
@@ -67,9 +67,9 @@ struct reads *reads_create(struct pipeline *pipeline, struct trace *trace, struc
 	reads->block = block_stage_of(pipeline);
 	if (reads->block)
 		block_keep_links(reads->block);
-	for (size_t i = 0; i < ARRAY_COUNT(reads->eras); i++) {
-		reads->eras[i].events = batch_create(trace);
-		reads->eras[i].ios = batch_create(trace);
+	for (size_t i = 0; i < ARRAY_COUNT(reads->generations); i++) {
+		reads->generations[i].events = batch_create(trace);
+		reads->generations[i].ios = batch_create(trace);
 	}
 	reads->dropped_until = TIME_MIN;
 	reads->calls = batch_create(trace);
@@ -81,12 +81,13 @@ struct reads *reads_create(struct pipeline *pipeline, struct trace *trace, struc
 
 void reads_destroy(struct reads *reads)
 {
-	for (struct era *era = reads->eras; era < reads->eras + ARRAY_COUNT(reads->eras); era++) {
-		batch_destroy(era->events);
-		batch_destroy(era->ios);
-		VECTOR_FREE(era->past);
-		VECTOR_FREE(era->links);
-		map_free(&era->ios_by_id);
+	for (struct generation *generation = reads->generations;
+	     generation < reads->generations + ARRAY_COUNT(reads->generations); generation++) {
+		batch_destroy(generation->events);
+		batch_destroy(generation->ios);
+		VECTOR_FREE(generation->past);
+		VECTOR_FREE(generation->links);
+		map_free(&generation->ios_by_id);
 	}
 	batch_destroy(reads->calls);
 	batch_destroy(reads->spare_calls);
@@ -132,14 +133,14 @@ static bool file_is_selected(struct reads *reads, uint64_t path)
 	return *verdict == 2;
 }
 
-static bool era_is_full(const struct era *era)
+static bool generation_is_full(const struct generation *generation)
 {
-	return era->events->count >= READS_HISTORY;
+	return generation->events->count >= READS_HISTORY;
 }
 
-static void begin_era(struct reads *reads)
+static void begin_generation(struct reads *reads)
 {
-	struct era dropped = reads->eras[0];
+	struct generation dropped = reads->generations[0];
 
 	if (dropped.events->count)
 		reads->dropped_until = dropped.events->time[dropped.events->count - 1];
@@ -147,8 +148,8 @@ static void begin_era(struct reads *reads)
 	batch_clear(dropped.ios);
 	dropped.past.count = dropped.links.count = 0;
 	map_clear(&dropped.ios_by_id);
-	reads->eras[0] = reads->eras[1];
-	reads->eras[1] = dropped;
+	reads->generations[0] = reads->generations[1];
+	reads->generations[1] = dropped;
 }
 
 static void drop_finished_calls(struct reads *reads)
@@ -168,13 +169,13 @@ static void drop_finished_calls(struct reads *reads)
 void reads_add(struct reads *reads, const struct batch *batch)
 {
 	const bool *selected = pipeline_selected(reads->pipeline);
-	struct era *era = &reads->eras[1];
+	struct generation *generation = &reads->generations[1];
 	size_t link = 0, link_count = 0;
 	const struct block_link *links =
 		reads->block ? block_links(reads->block, &link_count) : NULL;
 
-	if (era_is_full(era))
-		begin_era(reads);
+	if (generation_is_full(generation))
+		begin_generation(reads);
 	drop_finished_calls(reads);
 	for (uint32_t i = 0; i < batch->count; i++) {
 		type_id type = batch->type[i];
@@ -183,16 +184,17 @@ void reads_add(struct reads *reads, const struct batch *batch)
 		    file_is_selected(reads, row_get(batch_row(batch, i), FILE_PATH))) {
 			batch_copy(reads->calls, batch, i);
 		} else if (type == RESULT_IOS) {
-			uint64_t id = row_get(batch_copy(era->ios, batch, i), IOS_ID);
+			uint64_t id = row_get(batch_copy(generation->ios, batch, i), IOS_ID);
 
-			*map_at(&era->ios_by_id, id, 0) = era->ios->count - 1;
+			*map_at(&generation->ios_by_id, id, 0) = generation->ios->count - 1;
 		} else if (type_is_block(type) && type != EVENT_BLOCK_EXTENT) {
 			for (; link < link_count && links[link].event <= i; link++)
 				if (links[link].event == i)
-					*VECTOR_ADD(era->links) = links[link].io;
-			batch_copy(era->events, batch, i);
-			*VECTOR_ADD(era->past) =
-				(struct past_event){ (uint32_t)era->links.count, selected[i] };
+					*VECTOR_ADD(generation->links) = links[link].io;
+			batch_copy(generation->events, batch, i);
+			*VECTOR_ADD(generation->past) =
+				(struct past_event){ (uint32_t)generation->links.count,
+						     selected[i] };
 		}
 	}
 	reads->watermark = batch->watermark;
@@ -206,11 +208,11 @@ void reads_finish(struct reads *reads)
 /* Its `batch` is NULL while the I/O is outstanding. */
 static struct kept io_row(const struct reads *reads, uint64_t id)
 {
-	for (size_t i = ARRAY_COUNT(reads->eras); i-- > 0;) {
-		const uint64_t *index = map_find(&reads->eras[i].ios_by_id, id, 0);
+	for (size_t i = ARRAY_COUNT(reads->generations); i-- > 0;) {
+		const uint64_t *index = map_find(&reads->generations[i].ios_by_id, id, 0);
 
 		if (index)
-			return (struct kept){ reads->eras[i].ios, (uint32_t)*index };
+			return (struct kept){ reads->generations[i].ios, (uint32_t)*index };
 	}
 	return (struct kept){ 0 };
 }
@@ -285,19 +287,19 @@ static unsigned relation_of(struct reads *reads, uint64_t id)
 	return relation;
 }
 
-/* The events of an era from the call's entry to its return. */
+/* The events of a generation from the call's entry to its return. */
 struct span {
-	const struct era *era;
+	const struct generation *generation;
 	uint32_t first, end;
 };
 
-static struct span span_of(const struct era *era, const struct read_call *call)
+static struct span span_of(const struct generation *generation, const struct read_call *call)
 {
-	const struct batch *events = era->events;
-	struct span span = { era, 0, events->count };
+	const struct batch *events = generation->events;
+	struct span span = { generation, 0, events->count };
 
 	if (!events->count || events->time[events->count - 1] < call->entry)
-		return (struct span){ era };
+		return (struct span){ generation };
 	while (span.first < span.end) {
 		uint32_t middle = span.first + (span.end - span.first) / 2;
 
@@ -311,31 +313,31 @@ static struct span span_of(const struct era *era, const struct read_call *call)
 	return span;
 }
 
-static uint32_t first_link(const struct era *era, uint32_t event)
+static uint32_t first_link(const struct generation *generation, uint32_t event)
 {
-	return event ? era->past.items[event - 1].links_end : 0;
+	return event ? generation->past.items[event - 1].links_end : 0;
 }
 
 static bool is_callers(const struct reads *reads, const struct batch *events, uint32_t event)
 {
 	const struct kept *call = &reads->call.call;
 
-	return trace_actor(reads->trace, events->actor[event])->task ==
-	       trace_actor(reads->trace, call->batch->actor[call->index])->task;
+	return trace_task_info(reads->trace, events->task_info[event])->task ==
+	       trace_task_info(reads->trace, call->batch->task_info[call->index])->task;
 }
 
 /* Marks what the call's thread queued. Returns whether all of that has ended. */
 static bool mark_caused(struct reads *reads, struct span span)
 {
-	const struct era *era = span.era;
+	const struct generation *generation = span.generation;
 	bool ended = true;
 
 	for (uint32_t i = span.first; i < span.end; i++) {
-		if (era->events->type[i] != EVENT_BLOCK_QUEUE ||
-		    !is_callers(reads, era->events, i) ||
-		    first_link(era, i) == era->past.items[i].links_end)
+		if (generation->events->type[i] != EVENT_BLOCK_QUEUE ||
+		    !is_callers(reads, generation->events, i) ||
+		    first_link(generation, i) == generation->past.items[i].links_end)
 			continue;
-		uint64_t id = era->links.items[first_link(era, i)];
+		uint64_t id = generation->links.items[first_link(generation, i)];
 
 		*map_at(&reads->relations, id, 0) = CAUSED;
 		ended &= io_row(reads, id).batch != NULL;
@@ -346,35 +348,38 @@ static bool mark_caused(struct reads *reads, struct span span)
 /* Returns whether any of the events had to do with the call. */
 static bool list_events(struct reads *reads, struct span span)
 {
-	const struct era *era = span.era;
+	const struct generation *generation = span.generation;
 	bool any = false;
 
 	for (uint32_t i = span.first; i < span.end; i++) {
 		struct kept ended = { 0 };
 		unsigned relation = 0;
 
-		for (uint32_t link = first_link(era, i); link < era->past.items[i].links_end;
-		     link++) {
-			struct kept io = io_row(reads, era->links.items[link]);
+		for (uint32_t link = first_link(generation, i);
+		     link < generation->past.items[i].links_end; link++) {
+			struct kept io = io_row(reads, generation->links.items[link]);
 
-			relation |= relation_of(reads, era->links.items[link]);
-			if (io.batch && era->events->type[i] == EVENT_BLOCK_COMPLETE &&
-			    io_end_time(io) == era->events->time[i] &&
+			relation |= relation_of(reads, generation->links.items[link]);
+			if (io.batch && generation->events->type[i] == EVENT_BLOCK_COMPLETE &&
+			    io_end_time(io) == generation->events->time[i] &&
 			    (!ended.batch || kept_time(io) < kept_time(ended)))
 				ended = io;
 		}
 		any |= relation != 0;
-		if (relation || era->past.items[i].selected || is_callers(reads, era->events, i))
-			*VECTOR_ADD(reads->call.events) = (struct read_event){
-				{ era->events, i }, ended, relation & CAUSED, relation & WAITED
-			};
+		if (relation || generation->past.items[i].selected ||
+		    is_callers(reads, generation->events, i))
+			*VECTOR_ADD(reads->call.events) =
+				(struct read_event){ { generation->events, i },
+						     ended,
+						     relation & CAUSED,
+						     relation & WAITED };
 	}
 	return any;
 }
 
 static bool may_hold(const struct reads *reads)
 {
-	return !reads->finished && !era_is_full(&reads->eras[1]) &&
+	return !reads->finished && !generation_is_full(&reads->generations[1]) &&
 	       reads->calls->count - reads->next_call < HELD_CALLS_MAX &&
 	       reads->watermark < saturating_add(reads->call.end, HOLD_NS);
 }
@@ -394,7 +399,8 @@ const struct read_call *reads_next(struct reads *reads)
 	if (reads->relations.capacity > 256)
 		map_free(&reads->relations);
 	map_clear(&reads->relations);
-	struct span older = span_of(&reads->eras[0], call), newer = span_of(&reads->eras[1], call);
+	struct span older = span_of(&reads->generations[0], call),
+		    newer = span_of(&reads->generations[1], call);
 	bool ended = mark_caused(reads, older);
 
 	if (!(mark_caused(reads, newer) && ended) && may_hold(reads))

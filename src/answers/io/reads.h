@@ -39,7 +39,7 @@ struct read_call {
 	bool cut; /* its first events were no longer kept */
 };
 
-/* States its demand and starts the pipeline, whose selection then applies to the calls. */
+/* States its subscription and starts the pipeline, whose selection then applies to the calls. */
 struct reads *reads_create(struct pipeline *pipeline, struct trace *trace, struct error *err);
 void reads_destroy(struct reads *reads);
 DEFINE_AUTO(reads_destroy, struct reads)

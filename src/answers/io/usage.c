@@ -94,7 +94,7 @@ static void add_extent(struct usage *usage, struct row row)
 }
 
 /* All that a foreign trace says is who queued it, and whether it was marked as metadata. */
-static void add_queue(struct usage *usage, struct row row, actor_id owner)
+static void add_queue(struct usage *usage, struct row row, task_info_id owner)
 {
 	uint64_t op = row_get(row, BLOCK_OP), bytes = row_get(row, BLOCK_BYTES);
 
@@ -104,7 +104,7 @@ static void add_queue(struct usage *usage, struct row row, actor_id owner)
 	bool metadata = memchr(rw->text, 'M', rw->length);
 	struct usage_row share = { row_get(row, BLOCK_DEVICE),
 				   metadata ? usage->metadata : usage->unknown,
-				   usage->key == USAGE_BY_OWNER ? owner : ACTOR_NONE };
+				   usage->key == USAGE_BY_OWNER ? owner : TASK_INFO_NONE };
 
 	usage->lacks_owners = true;
 	charge(usage, share, 0, op, bytes);
@@ -119,7 +119,7 @@ void usage_add(struct usage *usage, const struct batch *batch, uint32_t first, u
 			add_extent(usage, batch_row(batch, i));
 		else if (batch->type[i] == EVENT_BLOCK_QUEUE)
 			add_queue(usage, batch_row(batch, i),
-				  batch->has_owners ? batch->owner[i] : batch->actor[i]);
+				  batch->has_owners ? batch->owner[i] : batch->task_info[i]);
 	}
 }
 
@@ -132,8 +132,8 @@ static int by_bytes(const void *a, const void *b, void *context)
 
 	order = order ? order : COMPARE(left->device, right->device);
 	order = order ? order
-		      : COMPARE(trace_actor(trace, left->owner)->task,
-				trace_actor(trace, right->owner)->task);
+		      : COMPARE(trace_task_info(trace, left->owner)->task,
+				trace_task_info(trace, right->owner)->task);
 	return order ? order : COMPARE(left->inode, right->inode);
 }
 

@@ -11,13 +11,13 @@ enum usage_key {
 struct usage_row {
 	uint64_t device;
 	string_id kind;
-	actor_id owner; /* by owner; ACTOR_NONE for what has none */
-	uint64_t inode; /* by file; 0 if it is not known */
-	string_id path; /* by file; STRING_EMPTY if it is not known */
+	task_info_id owner; /* by owner; TASK_INFO_NONE for what has none */
+	uint64_t inode;     /* by file; 0 if it is not known */
+	string_id path;     /* by file; STRING_EMPTY if it is not known */
 	uint64_t read_bytes, write_bytes;
 };
 
-/* States its demand on the pipeline. */
+/* States its subscription on the pipeline. */
 struct usage *usage_create(struct pipeline *pipeline, struct trace *trace, enum usage_key key);
 void usage_destroy(struct usage *usage);
 DEFINE_AUTO(usage_destroy, struct usage)

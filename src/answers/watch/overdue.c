@@ -47,7 +47,7 @@ void overdue_free(struct overdue *overdue)
 		batch_destroy(overdue->trial);
 }
 
-static int64_t stage_or_never(struct row io, unsigned field)
+static int64_t phase_or_never(struct row io, unsigned field)
 {
 	return row_has(io, field) ? (int64_t)row_value(io, field) : TIME_MAX;
 }
@@ -55,19 +55,19 @@ static int64_t stage_or_never(struct row io, unsigned field)
 /* From when it is plain that the I/O will be issued, which on dm it never is. */
 static int64_t age_in_request(struct row io)
 {
-	return MIN(MIN(stage_or_never(io, IOS_Q2G), stage_or_never(io, IOS_Q2M)),
-		   stage_or_never(io, IOS_Q2D));
+	return MIN(MIN(phase_or_never(io, IOS_Q2G), phase_or_never(io, IOS_Q2M)),
+		   phase_or_never(io, IOS_Q2D));
 }
 
 void io_rewind(struct row io, int64_t age_ns)
 {
 	uint64_t *present = &io.rows->present[io.index];
 
-	if (stage_or_never(io, IOS_Q2G) > age_ns)
+	if (phase_or_never(io, IOS_Q2G) > age_ns)
 		*present &= ~(BIT(IOS_Q2G) | BIT(IOS_G2I));
-	if (stage_or_never(io, IOS_Q2M) > age_ns)
+	if (phase_or_never(io, IOS_Q2M) > age_ns)
 		*present &= ~BIT(IOS_Q2M);
-	if (stage_or_never(io, IOS_Q2D) > age_ns)
+	if (phase_or_never(io, IOS_Q2D) > age_ns)
 		*present &= ~(BIT(IOS_Q2D) | BIT(IOS_D2C) | BIT(IOS_I2D) | BIT(IOS_M2D));
 	else
 		row_set(io, IOS_D2C, (uint64_t)age_ns - row_value(io, IOS_Q2D));
@@ -114,7 +114,7 @@ int64_t overdue_age(struct overdue *overdue, const struct batch *batch, uint32_t
 		if (limit.field == IOS_Q2D)
 			moment = MAX(moment, age_in_request(row));
 		else if (limit.field == IOS_D2C)
-			moment = saturating_add(stage_or_never(row, IOS_Q2D), moment);
+			moment = saturating_add(phase_or_never(row, IOS_Q2D), moment);
 		if (moment >= 0 && moment < best && is_sure_after(overdue, batch, io, moment))
 			best = moment;
 	}

@@ -39,7 +39,7 @@ int saver_add(struct saver *saver, const struct batch *batch, struct error *err)
 
 	if (!saver->out)
 		saver->out = batch_create(batch->trace);
-	history_forget_before(history, history->end - MIN(history->end, saver->reach));
+	history_forget_before(history, history->end - MIN(history->end, saver->capacity));
 	for (uint32_t i = 0; i < batch->first_result; i++)
 		if (trace_type(batch->trace, batch->type[i])->wanted)
 			history_add(history, batch, i);

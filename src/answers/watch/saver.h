@@ -5,10 +5,10 @@
 #include "answers/watch/history.h"
 #include "store/writer.h"
 
-/* Set `writer` and `reach`, and zero the rest. */
+/* Set `writer` and `capacity`, and zero the rest. */
 struct saver {
 	struct ktr_writer *writer;
-	uint64_t reach; /* how many events it keeps */
+	uint64_t capacity; /* how many events it keeps */
 	struct history history;
 	struct batch *out;
 	bool begun;

@@ -11,9 +11,9 @@ static bool is_event_test(const struct where_node *node)
 	return node->op == WHERE_EQUAL && !node->event && !strcmp(node->field, "event");
 }
 
-static bool is_named(const struct trigger_demand *demand, const struct event_type *type)
+static bool is_named(const struct trigger_subscription *subscription, const struct event_type *type)
 {
-	const struct where_tree *tree = where_tree(demand->where);
+	const struct where_tree *tree = where_tree(subscription->where);
 
 	for (size_t i = 0; i < tree->nodes.count; i++) {
 		const struct where_node *node = &tree->nodes.items[i];
@@ -42,15 +42,16 @@ static bool is_usual(const struct trigger_setting *setting, const struct event_t
 	return setting->usual_events & BIT(event->id);
 }
 
-static bool fits(struct trigger_demand *demand, const struct event_type *type)
+static bool fits(struct trigger_subscription *subscription, const struct event_type *type)
 {
-	return where_can_match(demand->where, type) && selector_takes(demand->selector, type);
+	return where_can_match(subscription->where, type) &&
+	       selector_takes(subscription->selector, type);
 }
 
 /* The history of a hit is its group: block for `ios`, and a tracepoint by itself. */
-static void want_group(struct trigger_demand *demand, const struct event_type *event)
+static void want_group(struct trigger_subscription *subscription, const struct event_type *event)
 {
-	const struct trigger_setting *setting = demand->setting;
+	const struct trigger_setting *setting = subscription->setting;
 	struct trace *trace = setting->source->trace;
 	AUTO(free) char *group = memory_copy_text(event->name, strcspn(event->name, "."));
 	bool builtin = event->id < BUILTIN_TYPES;
@@ -66,39 +67,41 @@ static void want_group(struct trigger_demand *demand, const struct event_type *e
 	}
 }
 
-static void try_type(struct trigger_demand *demand, struct event_type *type)
+static void try_type(struct trigger_subscription *subscription, struct event_type *type)
 {
-	demand->tried[type->id] = true;
+	subscription->tried[type->id] = true;
 	type_want(type, ALL_FIELDS);
-	type_want(type,
-		  where_fields(demand->where, type) | selector_fields(demand->selector, type));
-	want_group(demand, type->origin ? type->origin : type);
+	type_want(type, where_fields(subscription->where, type) |
+				selector_fields(subscription->selector, type));
+	want_group(subscription, type->origin ? type->origin : type);
 }
 
-static bool consider(struct trigger_demand *demand, struct event_type *type)
+static bool consider(struct trigger_subscription *subscription, struct event_type *type)
 {
-	if (fits(demand, type) && (is_named(demand, type) || is_usual(demand->setting, type)))
-		try_type(demand, type);
-	return demand->tried[type->id];
+	if (fits(subscription, type) &&
+	    (is_named(subscription, type) || is_usual(subscription->setting, type)))
+		try_type(subscription, type);
+	return subscription->tried[type->id];
 }
 
 static void on_type(void *context, struct event_type *type)
 {
-	struct trigger_demand *demand = context;
+	struct trigger_subscription *subscription = context;
 
-	demand->next_on_type(demand->next_context, type);
-	consider(demand, type);
+	subscription->next_on_type(subscription->next_context, type);
+	consider(subscription, type);
 }
 
-static int choose_types(struct trigger_demand *demand, struct trace *trace, struct error *err)
+static int choose_types(struct trigger_subscription *subscription, struct trace *trace,
+			struct error *err)
 {
 	size_t usual = 0, unusual = 0;
 
 	for (size_t id = 0; id < trace->types.count; id++)
-		usual += consider(demand, trace->types.items[id]);
+		usual += consider(subscription, trace->types.items[id]);
 	for (size_t id = 0; !usual && id < trace->types.count; id++) {
-		if (fits(demand, trace->types.items[id])) {
-			try_type(demand, trace->types.items[id]);
+		if (fits(subscription, trace->types.items[id])) {
+			try_type(subscription, trace->types.items[id]);
 			unusual++;
 		}
 	}
@@ -107,20 +110,20 @@ static int choose_types(struct trigger_demand *demand, struct trace *trace, stru
 	return error_usage(err, "--when: no single event that is selected can meet this condition");
 }
 
-int trigger_demand_init(struct trigger_demand *demand, const struct trigger_setting *setting,
-			struct error *err)
+int trigger_subscription_init(struct trigger_subscription *subscription,
+			      const struct trigger_setting *setting, struct error *err)
 {
 	struct trace *trace = setting->source->trace;
 	const struct words *events = &setting->selection->events;
 
-	demand->setting = setting;
-	demand->where = where_create(setting->source, setting->condition, err);
-	if (!demand->where)
+	subscription->setting = setting;
+	subscription->where = where_create(setting->source, setting->condition, err);
+	if (!subscription->where)
 		return error_wrap(err, "--when");
-	demand->selection = *setting->selection;
-	demand->selection.events = (struct words){ 0 };
-	demand->selector = selector_create(setting->source, &demand->selection, err);
-	if (!demand->selector || choose_types(demand, trace, err) < 0)
+	subscription->selection = *setting->selection;
+	subscription->selection.events = (struct words){ 0 };
+	subscription->selector = selector_create(setting->source, &subscription->selection, err);
+	if (!subscription->selector || choose_types(subscription, trace, err) < 0)
 		return -1;
 	pipeline_keep_all(setting->pipeline);
 	pipeline_want_loss(setting->pipeline);
@@ -129,21 +132,21 @@ int trigger_demand_init(struct trigger_demand *demand, const struct trigger_sett
 	for (type_id id = 0; setting->writer && id < BUILTIN_TYPES; id++)
 		if (type_is_process(id))
 			trace_want(trace, id, ALL_FIELDS);
-	demand->next_on_type = trace->on_type;
-	demand->next_context = trace->on_type_context;
+	subscription->next_on_type = trace->on_type;
+	subscription->next_context = trace->on_type_context;
 	trace->on_type = on_type;
-	trace->on_type_context = demand;
+	trace->on_type_context = subscription;
 	return 0;
 }
 
-void trigger_demand_free(struct trigger_demand *demand)
+void trigger_subscription_free(struct trigger_subscription *subscription)
 {
-	if (demand->next_on_type) {
-		demand->setting->source->trace->on_type = demand->next_on_type;
-		demand->setting->source->trace->on_type_context = demand->next_context;
+	if (subscription->next_on_type) {
+		subscription->setting->source->trace->on_type = subscription->next_on_type;
+		subscription->setting->source->trace->on_type_context = subscription->next_context;
 	}
-	if (demand->selector)
-		selector_destroy(demand->selector);
-	if (demand->where)
-		where_destroy(demand->where);
+	if (subscription->selector)
+		selector_destroy(subscription->selector);
+	if (subscription->where)
+		where_destroy(subscription->where);
 }

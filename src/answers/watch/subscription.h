@@ -5,7 +5,7 @@
 #include "answers/watch/trigger.h"
 #include "select/where.h"
 
-struct trigger_demand {
+struct trigger_subscription {
 	const struct trigger_setting *setting;
 	struct where *where;
 	/* The user's selection without -e, which chooses the history and not the hits. */
@@ -17,7 +17,7 @@ struct trigger_demand {
 	void *next_context;
 };
 
-/* The demand must be zeroed, and must not move afterwards. Free it even if this fails. */
-int trigger_demand_init(struct trigger_demand *demand, const struct trigger_setting *setting,
-			struct error *err);
-void trigger_demand_free(struct trigger_demand *demand);
+/* The subscription must be zeroed, and must not move afterwards. Free it even if this fails. */
+int trigger_subscription_init(struct trigger_subscription *subscription,
+			      const struct trigger_setting *setting, struct error *err);
+void trigger_subscription_free(struct trigger_subscription *subscription);

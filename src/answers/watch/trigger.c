@@ -16,7 +16,7 @@
 /* Hits beyond --count that are kept, in case earlier ones are withdrawn. */
 #define SPARE_HITS 1024
 /* How far back a saved history can reach for the beginning of the cause. */
-#define SAVED_REACH_EVENTS 250000
+#define SAVED_EVENTS_MAX 250000
 
 struct candidate {
 	int64_t time;
@@ -40,7 +40,7 @@ struct pending {
 struct trigger {
 	struct trigger_setting setting;
 	struct trace *trace;
-	struct trigger_demand demand;
+	struct trigger_subscription subscription;
 	struct overdue overdue;
 	struct history shown;
 	struct saver saver;
@@ -67,19 +67,19 @@ struct trigger *trigger_create(const struct trigger_setting *setting, struct err
 	trigger->setting = *setting;
 	trigger->reached = TIME_MIN;
 	trigger->queue_base = 1;
-	trigger->saver = (struct saver){ setting->writer, MAX(setting->last, SAVED_REACH_EVENTS) };
+	trigger->saver = (struct saver){ setting->writer, MAX(setting->last, SAVED_EVENTS_MAX) };
 	trigger->open_ios = batch_create(trace);
 	trigger->causes = batch_create(trace);
 	trigger->cause = batch_create(trace);
-	if (trigger_demand_init(&trigger->demand, &trigger->setting, err) < 0)
+	if (trigger_subscription_init(&trigger->subscription, &trigger->setting, err) < 0)
 		return NULL;
-	overdue_init(&trigger->overdue, trigger->demand.where, trace);
+	overdue_init(&trigger->overdue, trigger->subscription.where, trace);
 	return TAKE(trigger);
 }
 
 void trigger_destroy(struct trigger *trigger)
 {
-	trigger_demand_free(&trigger->demand);
+	trigger_subscription_free(&trigger->subscription);
 	overdue_free(&trigger->overdue);
 	history_free(&trigger->shown);
 	saver_free(&trigger->saver);
@@ -95,7 +95,7 @@ void trigger_destroy(struct trigger *trigger)
 
 bool trigger_tries(const struct trigger *trigger, type_id type)
 {
-	return trigger->demand.tried[type];
+	return trigger->subscription.tried[type];
 }
 
 static uint32_t events_up_to(const struct batch *batch, int64_t time)
@@ -153,7 +153,7 @@ static void select_candidates(struct trigger *trigger, const struct batch *batch
 	(void)VECTOR_AT(trigger->marks, batch->count);
 	for (size_t i = first; i < trigger->candidates.count; i++)
 		trigger->marks.items[candidates[i].index] = true;
-	selector_apply(trigger->demand.selector, batch, trigger->marks.items);
+	selector_apply(trigger->subscription.selector, batch, trigger->marks.items);
 	/* A call's return and the call itself are one hit, and the call says more. */
 	for (uint32_t i = batch->first_result; i < batch->count; i++)
 		if (trigger->marks.items[i] && batch->ended_by[i] != NO_EVENT)
@@ -167,12 +167,12 @@ static void select_candidates(struct trigger *trigger, const struct batch *batch
 static void find_in_batch(struct trigger *trigger, const struct batch *batch, int64_t now)
 {
 	for (uint32_t i = 0; i < batch->count; i++) {
-		if (!trigger->demand.tried[batch->type[i]])
+		if (!trigger->subscription.tried[batch->type[i]])
 			continue;
 		if (batch->type[i] == RESULT_IOS &&
 		    add_if_overdue(trigger, batch, batch, i, outstanding_until(batch, i, now)))
 			continue;
-		if (!where_matches(trigger->demand.where, batch, i))
+		if (!where_matches(trigger->subscription.where, batch, i))
 			continue;
 		uint32_t ender = i < batch->first_result ? i : batch->ended_by[i];
 
@@ -318,8 +318,9 @@ static void settle(struct trigger *trigger, struct pending *pending, const struc
 
 	if (pending->hit.outstanding)
 		io_rewind(cause, wrapping_sub(pending->ended, batch->time[io]));
-	bool holds = pending->hit.outstanding ? until > pending->hit.time
-					      : where_matches(trigger->demand.where, batch, io);
+	bool holds = pending->hit.outstanding
+			     ? until > pending->hit.time
+			     : where_matches(trigger->subscription.where, batch, io);
 
 	pending->state = holds ? HIT_READY : HIT_WITHDRAWN;
 }
@@ -411,7 +412,7 @@ int trigger_feed(struct trigger *trigger, const struct batch *batch, struct erro
 {
 	int64_t end = trigger->trace->info.end;
 	int64_t now = trigger->setting.source->ended ? end : MIN(batch->watermark, end);
-	bool timed = trigger->demand.tried[RESULT_IOS] && trigger->overdue.limits.count;
+	bool timed = trigger->subscription.tried[RESULT_IOS] && trigger->overdue.limits.count;
 	struct block_stage *block = timed ? block_stage_of(trigger->setting.pipeline) : NULL;
 
 	tidy(trigger);
@@ -434,7 +435,7 @@ int trigger_feed(struct trigger *trigger, const struct batch *batch, struct erro
 static void forget_previous_io(struct trigger *trigger, struct row io)
 {
 	uint64_t asked =
-		where_fields(trigger->demand.where, trace_type(trigger->trace, RESULT_IOS));
+		where_fields(trigger->subscription.where, trace_type(trigger->trace, RESULT_IOS));
 
 	io.rows->present[io.index] &= ~BIT(IOS_Q2Q) | asked;
 }

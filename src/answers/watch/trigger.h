@@ -36,7 +36,7 @@ struct hit {
 	uint64_t first, end; /* the events to show */
 };
 
-/* Refuses a condition that nothing can meet, and states the demand. */
+/* Refuses a condition that nothing can meet, and states the subscription. */
 struct trigger *trigger_create(const struct trigger_setting *setting, struct error *err);
 void trigger_destroy(struct trigger *trigger);
 DEFINE_AUTO(trigger_destroy, struct trigger)

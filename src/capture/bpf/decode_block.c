@@ -68,7 +68,7 @@ static struct subject subject_of(const struct decoder *decoder, const struct rec
 {
 	if (flight)
 		return (struct subject){ flight->verdict, flight->id };
-	return (struct subject){ disks_judge_stray(decoder->disks, disk_record(record)), 0 };
+	return (struct subject){ disks_judge_unmatched(decoder->disks, disk_record(record)), 0 };
 }
 
 static bool begin_event(struct decoder *decoder, const struct record *record, type_id type,
@@ -76,9 +76,9 @@ static bool begin_event(struct decoder *decoder, const struct record *record, ty
 {
 	if (subject.verdict == VERDICT_DROP || !decoder_wants(decoder, type))
 		return false;
-	*row = decoder_add(decoder, record, type, decoder_actor(decoder, record));
+	*row = decoder_add(decoder, record, type, decoder_task_info(decoder, record));
 	if (subject.verdict == VERDICT_OPEN)
-		holdback_note(&decoder->disks->holdback, subject.id);
+		deferred_note(&decoder->disks->deferred, subject.id);
 	return true;
 }
 
@@ -136,7 +136,7 @@ static void add_extent(struct decoder *decoder, const struct disk_record *event,
 	row_set(row, EXTENT_KIND,
 		cached_name(disks->trace, &disks->kind_names[extent->kind], kinds[extent->kind]));
 	if (extent->owner) {
-		const struct actor *owner = trace_actor(disks->trace, extent->owner);
+		const struct task_info *owner = trace_task_info(disks->trace, extent->owner);
 
 		row_set(row, EXTENT_OWNER_TASK, owner->task);
 		row_set(row, EXTENT_OWNER_PID, (uint64_t)(int64_t)owner->pid);
@@ -228,7 +228,7 @@ static void queue(struct decoder *decoder, const struct disk_record *event, stru
 		bio.thread = decoder_thread(decoder, &event->header);
 	if (decoder->settings->owners)
 		find_extents(decoder, io, &bio, last_run);
-	flights_queue(&disks->flights, io, event, disks_judge_io(disks, io, &bio));
+	io_ids_queue(&disks->io_ids, io, event, disks_judge_io(disks, io, &bio));
 	if (add_io_event(decoder, event, EVENT_BLOCK_QUEUE, io, &row) && io->parent)
 		row_set(row, QUEUE_PARENT, io->parent);
 	for (size_t i = 0; i < io->extents.count; i++)
@@ -238,12 +238,12 @@ static void queue(struct decoder *decoder, const struct disk_record *event, stru
 /* The I/O that a remap has begun for this bio, or else a new one. */
 static struct io *unqueued_io(struct decoder *decoder, const struct disk_record *event)
 {
-	struct flights *flights = &decoder->disks->flights;
-	struct io *io = flights_find_bio(flights, event->object);
+	struct io_ids *io_ids = &decoder->disks->io_ids;
+	struct io *io = io_ids_find_bio(io_ids, event->object);
 
 	if (io && !io->queued && io->flight.disk == event->disk)
 		return io;
-	return flights_add_io(flights, event, decoder->time);
+	return io_ids_add_io(io_ids, event, decoder->time);
 }
 
 void decode_queue(struct decoder *decoder, const struct record *record)
@@ -256,7 +256,7 @@ void decode_queue(struct decoder *decoder, const struct record *record)
 /* A bio that a layer passes down as it is, and not a copy of it, gets no second queue event. */
 static struct io *queued_io(struct decoder *decoder, const struct disk_record *event, uint64_t bio)
 {
-	struct io *io = flights_find_bio(&decoder->disks->flights, bio);
+	struct io *io = io_ids_find_bio(&decoder->disks->io_ids, bio);
 
 	if (io && !io->queued)
 		queue(decoder, event, io, NULL);
@@ -294,20 +294,20 @@ static void set_origin(struct disks *disks, struct row row, const struct disk_re
 void decode_remap(struct decoder *decoder, const struct record *record)
 {
 	const struct disk_record *remap = disk_record(record);
-	struct flights *flights = &decoder->disks->flights;
+	struct io_ids *io_ids = &decoder->disks->io_ids;
 	bool from_partition = remap->from_device == remap->device;
-	struct io *upper = from_partition ? NULL : flights_find_upper(flights, remap), *io;
+	struct io *upper = from_partition ? NULL : io_ids_find_upper(io_ids, remap), *io;
 	struct row row;
 
 	/* The new I/O may take this very bio from the upper one, which must outlive that. */
 	if (upper)
-		flights_add_piece(flights, upper, 0);
+		io_ids_add_piece(io_ids, upper, 0);
 	io = from_partition ? unqueued_io(decoder, remap)
-			    : flights_add_io(flights, remap, decoder->time);
+			    : io_ids_add_io(io_ids, remap, decoder->time);
 	io->flight.disk = remap->disk;
 	if (upper) {
 		inherit(io, upper, remap);
-		flights_end_piece(flights, 0);
+		io_ids_end_piece(io_ids, 0);
 	}
 	if (!decoder->disks->for_processes && !decoder->disks->chosen.count)
 		io->flight.verdict = VERDICT_KEEP;
@@ -322,14 +322,14 @@ void decode_remap(struct decoder *decoder, const struct record *record)
 void decode_split(struct decoder *decoder, const struct record *record)
 {
 	const struct disk_record *split = disk_record(record);
-	struct flights *flights = &decoder->disks->flights;
-	struct io *io = flights_find_bio(flights, split->object);
+	struct io_ids *io_ids = &decoder->disks->io_ids;
+	struct io *io = io_ids_find_bio(io_ids, split->object);
 	struct row row;
 
 	if (!io || !(split->flags & DISK_NO_REQUESTS) || io->flight.disk != split->disk) {
 		io = queued_io(decoder, split, split->parent_bio);
 		if (io)
-			flights_add_piece(flights, io, split->object);
+			io_ids_add_piece(io_ids, io, split->object);
 	}
 	if (add_io_event(decoder, split, EVENT_BLOCK_SPLIT, io, &row))
 		row_set(row, SPLIT_SECTOR, split->split_sector);
@@ -338,14 +338,14 @@ void decode_split(struct decoder *decoder, const struct record *record)
 static void join(struct decoder *decoder, const struct disk_record *event, type_id type,
 		 struct io *io, struct request *request)
 {
-	struct flights *flights = &decoder->disks->flights;
+	struct io_ids *io_ids = &decoder->disks->io_ids;
 	struct row row;
 
 	if (request)
-		flights_join(flights, request, io, event);
+		io_ids_join(io_ids, request, io, event);
 	if (add_io_event(decoder, event, type, io, &row) && request)
 		row_set(row, BLOCK_REQUEST, request->flight.id);
-	flights_end_piece(flights, event->object);
+	io_ids_end_piece(io_ids, event->object);
 }
 
 void decode_getrq(struct decoder *decoder, const struct record *record)
@@ -355,7 +355,7 @@ void decode_getrq(struct decoder *decoder, const struct record *record)
 	enum verdict verdict = subject_of(decoder, record, io ? &io->flight : NULL).verdict;
 
 	join(decoder, event, EVENT_BLOCK_GETRQ, io,
-	     flights_add_request(&decoder->disks->flights, event, decoder->time, verdict));
+	     io_ids_add_request(&decoder->disks->io_ids, event, decoder->time, verdict));
 }
 
 void decode_merge(struct decoder *decoder, const struct record *record)
@@ -365,7 +365,7 @@ void decode_merge(struct decoder *decoder, const struct record *record)
 	struct io *io = queued_io(decoder, event, event->object);
 
 	join(decoder, event, front ? EVENT_BLOCK_FRONTMERGE : EVENT_BLOCK_BACKMERGE, io,
-	     flights_find_neighbour(&decoder->disks->flights, event, front));
+	     io_ids_find_neighbour(&decoder->disks->io_ids, event, front));
 }
 
 /* The kernel's blk_status_t. The later numbers have changed between versions. */
@@ -381,8 +381,8 @@ static int64_t error_of(unsigned status)
 /* By now the bio's own sector and size may have been used up, and only its last piece counts. */
 void decode_bio_complete(struct decoder *decoder, const struct record *record)
 {
-	struct flights *flights = &decoder->disks->flights;
-	struct io *io = flights_find_bio(flights, disk_record(record)->object);
+	struct io_ids *io_ids = &decoder->disks->io_ids;
+	struct io *io = io_ids_find_bio(io_ids, disk_record(record)->object);
 	const struct disk_record *event = disk_record(record);
 	bool is_whole = io && io->queued && io->bio == event->object;
 	struct row row;
@@ -402,37 +402,37 @@ void decode_bio_complete(struct decoder *decoder, const struct record *record)
 			row_set(row, BLOCK_RW, letters_of(decoder->disks, &queued, bytes));
 		}
 	}
-	flights_end_piece(flights, event->object);
+	io_ids_end_piece(io_ids, event->object);
 }
 
 static struct request *request_of(struct decoder *decoder, const struct disk_record *event)
 {
 	struct disks *disks = decoder->disks;
-	struct request *request = flights_find_request(&disks->flights, event);
+	struct request *request = io_ids_find_request(&disks->io_ids, event);
 
 	return request ? request
-		       : flights_add_request(&disks->flights, event, decoder->time,
-					     disks_judge_stray(disks, event));
+		       : io_ids_add_request(&disks->io_ids, event, decoder->time,
+					    disks_judge_unmatched(disks, event));
 }
 
 void decode_absorb(struct decoder *decoder, const struct record *record)
 {
 	const struct disk_record *event = disk_record(record);
-	struct flights *flights = &decoder->disks->flights;
+	struct io_ids *io_ids = &decoder->disks->io_ids;
 	struct request *absorbed = request_of(decoder, event);
-	struct request *into = flights_find_neighbour(flights, event, false);
+	struct request *into = io_ids_find_neighbour(io_ids, event, false);
 	struct row row;
 
 	if (into == absorbed)
 		into = NULL;
 	if (into)
-		flights_absorb(flights, into, absorbed);
+		io_ids_absorb(io_ids, into, absorbed);
 	if (add_event(decoder, event, EVENT_BLOCK_BACKMERGE, &absorbed->flight, &row)) {
 		row_set(row, MERGE_ABSORBED, absorbed->flight.id);
 		if (into)
 			row_set(row, BLOCK_REQUEST, into->flight.id);
 	}
-	flights_end_request(flights, absorbed);
+	io_ids_end_request(io_ids, absorbed);
 }
 
 void decode_dispatch(struct decoder *decoder, const struct record *record)
@@ -446,7 +446,7 @@ void decode_dispatch(struct decoder *decoder, const struct record *record)
 	struct row row;
 
 	if (kind != RECORD_INSERT)
-		flights_set_issued(&decoder->disks->flights, request, kind == RECORD_ISSUE);
+		io_ids_set_issued(&decoder->disks->io_ids, request, kind == RECORD_ISSUE);
 	if (add_request_event(decoder, event, type, request, &row) && kind == RECORD_REQUEUE)
 		row_set(row, BLOCK_ERROR, 0);
 }
@@ -465,7 +465,7 @@ void decode_complete(struct decoder *decoder, const struct record *record)
 		row_set(row, BLOCK_LAST, last);
 	}
 	if (last)
-		flights_end_request(&decoder->disks->flights, request);
+		io_ids_end_request(&decoder->disks->io_ids, request);
 }
 
 /* dm-multipath hands a copy of a whole request to the path that it chose. */

@@ -56,7 +56,7 @@ static inline struct thread *enter(struct decoder *decoder, const struct record 
 	call->has_file = false;
 	if (!decoder_wants(decoder, EVENT_SYSCALL_ENTRY) || record_has(record, RECORD_FOREIGN))
 		return thread;
-	struct row row = decoder_add(decoder, record, EVENT_SYSCALL_ENTRY, thread->actor);
+	struct row row = decoder_add(decoder, record, EVENT_SYSCALL_ENTRY, thread->task_info);
 	unsigned count = call->shape & CALL_ARGS_MASK;
 
 	row.rows->columns[SYSCALL_NAME][row.index] = call->name;
@@ -107,7 +107,8 @@ static inline struct thread *leave(struct decoder *decoder, const struct record 
 			.name = name_of(decoder, record),
 		};
 	if (decoder_wants(decoder, EVENT_SYSCALL_RETURN) && !record_has(record, RECORD_FOREIGN)) {
-		struct row row = decoder_add(decoder, record, EVENT_SYSCALL_RETURN, thread->actor);
+		struct row row =
+			decoder_add(decoder, record, EVENT_SYSCALL_RETURN, thread->task_info);
 
 		row_set(row, SYSCALL_NAME, call->name);
 		row_set(row, SYSCALL_RET, (uint64_t)ret);
@@ -135,7 +136,7 @@ static bool add_file_event(struct decoder *decoder, const struct record *record,
 	if (!decoder_wants(decoder, type) ||
 	    (record_has(record, RECORD_FOREIGN) && !disks_show_file(decoder->disks, &call->file)))
 		return false;
-	*row = decoder_add(decoder, record, type, thread->actor);
+	*row = decoder_add(decoder, record, type, thread->task_info);
 	row_set(*row, FILE_RET, (uint64_t)ret);
 	if (call->time)
 		row_set(*row, FILE_DURATION, (uint64_t)(decoder->time - call->time));

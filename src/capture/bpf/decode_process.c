@@ -5,7 +5,7 @@
 
 #include "capture/process_facts.h"
 
-static const struct task_info *info_of(const struct record *record)
+static const struct thread_facts *info_of(const struct record *record)
 {
 	return &((const struct task_record *)record)->task;
 }
@@ -26,8 +26,9 @@ void decode_task(struct decoder *decoder, const struct record *record)
 
 void decode_fork(struct decoder *decoder, const struct record *record)
 {
-	const struct task_info *child = info_of(record);
-	actor_id parent = decoder_actor(decoder, record), actor = introduce(decoder, record)->actor;
+	const struct thread_facts *child = info_of(record);
+	task_info_id parent = decoder_task_info(decoder, record),
+		     task_info = introduce(decoder, record)->task_info;
 
 	if (!decoder_wants(decoder, EVENT_PROCESS_FORK))
 		return;
@@ -35,20 +36,20 @@ void decode_fork(struct decoder *decoder, const struct record *record)
 
 	row_set(row, FORK_CHILD, child->tid);
 	row_set(row, FORK_CHILD_PID, child->pid);
-	row_set(row, FORK_CHILD_TASK, trace_actor(decoder->trace, actor)->task);
+	row_set(row, FORK_CHILD_TASK, trace_task_info(decoder->trace, task_info)->task);
 	row_set(row, FORK_THREAD, child->tid != child->pid);
 	row_set(row, FORK_NS_PID, child->ns_pid);
 }
 
 void decode_exec(struct decoder *decoder, const struct record *record)
 {
-	const struct task_info *task = info_of(record);
+	const struct thread_facts *task = info_of(record);
 	const struct given_name *name = (const void *)(task + 1);
-	actor_id actor = introduce(decoder, record)->actor;
+	task_info_id task_info = introduce(decoder, record)->task_info;
 
 	if (!decoder_wants(decoder, EVENT_PROCESS_EXEC))
 		return;
-	struct row row = decoder_add(decoder, record, EVENT_PROCESS_EXEC, actor);
+	struct row row = decoder_add(decoder, record, EVENT_PROCESS_EXEC, task_info);
 
 	row_set_name(row, EXEC_PATH,
 		     paths_resolve(&decoder->paths, decoder->ring, name,
@@ -63,18 +64,18 @@ void decode_exec(struct decoder *decoder, const struct record *record)
 
 void decode_rename(struct decoder *decoder, const struct record *record)
 {
-	const struct task_info *target = info_of(record);
-	actor_id renamer = decoder_actor(decoder, record);
-	actor_id before = tasks_find(decoder->threads.tasks, (int32_t)target->tid);
-	actor_id after = introduce(decoder, record)->actor;
-	const struct actor *old = trace_actor(decoder->trace, before);
+	const struct thread_facts *target = info_of(record);
+	task_info_id renamer = decoder_task_info(decoder, record);
+	task_info_id before = tasks_find(decoder->threads.tasks, (int32_t)target->tid);
+	task_info_id after = introduce(decoder, record)->task_info;
+	const struct task_info *old = trace_task_info(decoder->trace, before);
 
 	if (!decoder_wants(decoder, EVENT_PROCESS_RENAME))
 		return;
 	struct row row = decoder_add(decoder, record, EVENT_PROCESS_RENAME, renamer);
 
 	row_set(row, RENAME_TARGET_TID, target->tid);
-	if (old->task == trace_actor(decoder->trace, after)->task)
+	if (old->task == trace_task_info(decoder->trace, after)->task)
 		row_set(row, RENAME_OLD_COMM, old->comm);
 	row_set(row, RENAME_NEW_COMM,
 		name_in_field(decoder->trace, target->comm, sizeof(target->comm)));
@@ -82,12 +83,12 @@ void decode_rename(struct decoder *decoder, const struct record *record)
 
 void decode_exit(struct decoder *decoder, const struct record *record)
 {
-	actor_id actor = introduce(decoder, record)->actor;
+	task_info_id task_info = introduce(decoder, record)->task_info;
 	int status = (int)record->detail;
 
 	if (!decoder_wants(decoder, EVENT_PROCESS_EXIT))
 		return;
-	struct row row = decoder_add(decoder, record, EVENT_PROCESS_EXIT, actor);
+	struct row row = decoder_add(decoder, record, EVENT_PROCESS_EXIT, task_info);
 
 	if (WIFSIGNALED(status))
 		row_set(row, EXIT_SIGNAL, (uint64_t)WTERMSIG(status));
@@ -95,14 +96,15 @@ void decode_exit(struct decoder *decoder, const struct record *record)
 		row_set(row, EXIT_CODE, (uint64_t)WEXITSTATUS(status));
 }
 
-void decode_snapshot(struct decoder *decoder, const struct task_info *info)
+void decode_snapshot(struct decoder *decoder, const struct thread_facts *info)
 {
-	actor_id actor = threads_introduce(&decoder->threads, info, decoder->time)->actor;
+	task_info_id task_info =
+		threads_introduce(&decoder->threads, info, decoder->time)->task_info;
 
 	if (!decoder_wants(decoder, EVENT_PROCESS_SNAPSHOT))
 		return;
 	struct row row = batch_add(decoder->batch, EVENT_PROCESS_SNAPSHOT, decoder->time,
-				   CPU_UNKNOWN, actor);
+				   CPU_UNKNOWN, task_info);
 
 	row_set(row, SNAPSHOT_PPID, info->ppid);
 	row_set(row, SNAPSHOT_NS_PID, info->ns_pid);

@@ -10,7 +10,7 @@
 
 static struct row add(struct decoder *decoder, const struct record *record, type_id type)
 {
-	return decoder_add(decoder, record, type, decoder_actor(decoder, record));
+	return decoder_add(decoder, record, type, decoder_task_info(decoder, record));
 }
 
 static char state_letter(uint32_t state)

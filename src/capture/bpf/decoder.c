@@ -57,8 +57,8 @@ void decoder_init(struct decoder *decoder, const struct engine_context *context,
 	*decoder = (struct decoder){
 		.trace = context->trace,
 		.settings = settings,
-		.events = demand_events(context),
-		.stacks = demand_stacks(context),
+		.events = subscription_events(context),
+		.stacks = subscription_stacks(context),
 		.threads = { .trace = context->trace, .tasks = context->tasks },
 	};
 	paths_init(&decoder->paths, context->trace, settings->ring_count);
@@ -89,13 +89,13 @@ void decoder_keep(struct decoder *decoder)
 		symbols_forget_names(decoder->symbols);
 }
 
-actor_id decoder_actor(struct decoder *decoder, const struct record *record)
+task_info_id decoder_task_info(struct decoder *decoder, const struct record *record)
 {
 	if (record_has(record, RECORD_NO_TASK))
-		return ACTOR_NONE;
+		return TASK_INFO_NONE;
 	if (!label_tid(record->label))
 		return tasks_current(decoder->threads.tasks, 0, record->cpu);
-	return decoder_thread(decoder, record)->actor;
+	return decoder_thread(decoder, record)->task_info;
 }
 
 /* The innermost frames are the tracing itself: the program, and what leads from the tracepoint. */

@@ -43,7 +43,7 @@ void decoder_free(struct decoder *decoder);
 void decoder_keep(struct decoder *decoder);
 
 /* Adds the process.snapshot of a thread that the task iterator found. */
-void decode_snapshot(struct decoder *decoder, const struct task_info *info);
+void decode_snapshot(struct decoder *decoder, const struct thread_facts *info);
 
 static inline bool decoder_wants(const struct decoder *decoder, type_id type)
 {
@@ -69,16 +69,16 @@ static inline struct thread *decoder_thread(struct decoder *decoder, const struc
 }
 
 /* The running task. */
-actor_id decoder_actor(struct decoder *decoder, const struct record *record);
+task_info_id decoder_task_info(struct decoder *decoder, const struct record *record);
 
 void decoder_set_stack(struct decoder *decoder, const struct record *record, type_id type,
 		       struct row row);
 
 /* Adds an event at the record's time and CPU. */
 static inline struct row decoder_add(struct decoder *decoder, const struct record *record,
-				     type_id type, actor_id actor)
+				     type_id type, task_info_id task_info)
 {
-	struct row row = batch_add(decoder->batch, type, decoder->time, record->cpu, actor);
+	struct row row = batch_add(decoder->batch, type, decoder->time, record->cpu, task_info);
 
 	if (UNLIKELY(record_has(record, RECORD_STACK)))
 		decoder_set_stack(decoder, record, type, row);

@@ -10,15 +10,15 @@
 #define VERDICT_MASK 3U
 #define ONE_NOTE 4U
 
-void holdback_free(struct holdback *holdback)
+void deferred_free(struct deferred *deferred)
 {
-	for (size_t i = 0; i < holdback->queue.count; i++) {
-		batch_destroy(holdback->queue.items[i].batch);
-		VECTOR_FREE(holdback->queue.items[i].notes);
+	for (size_t i = 0; i < deferred->queue.count; i++) {
+		batch_destroy(deferred->queue.items[i].batch);
+		VECTOR_FREE(deferred->queue.items[i].notes);
 	}
-	VECTOR_FREE(holdback->queue);
-	VECTOR_FREE(holdback->direct.notes);
-	map_free(&holdback->verdicts);
+	VECTOR_FREE(deferred->queue);
+	VECTOR_FREE(deferred->direct.notes);
+	map_free(&deferred->verdicts);
 }
 
 static void keep_event(const struct batch *batch, uint32_t event)
@@ -26,64 +26,64 @@ static void keep_event(const struct batch *batch, uint32_t event)
 	const struct event_type *type = trace_type(batch->trace, batch->type[event]);
 	struct row row = batch_row(batch, event);
 
-	trace_keep_actor(batch->trace, batch->actor[event]);
+	trace_keep_task_info(batch->trace, batch->task_info[event]);
 	EACH_BIT(field, row_present(row))
 		if (kind_is_name(type->fields[field].kind))
 			trace_keep_name(batch->trace, (string_id)row_value(row, (unsigned)field));
 }
 
-void holdback_keep(const struct holdback *holdback)
+void deferred_keep(const struct deferred *deferred)
 {
-	for (size_t i = 0; i < holdback->used; i++) {
-		const struct held_batch *held = &holdback->queue.items[i];
+	for (size_t i = 0; i < deferred->used; i++) {
+		const struct held_batch *held = &deferred->queue.items[i];
 
 		for (size_t event = held->next_event; event < held->batch->count; event++)
 			keep_event(held->batch, (uint32_t)event);
 	}
 }
 
-static struct held_batch *last_held(struct holdback *holdback)
+static struct held_batch *last_held(struct deferred *deferred)
 {
-	return holdback->used ? &holdback->queue.items[holdback->used - 1] : &holdback->direct;
+	return deferred->used ? &deferred->queue.items[deferred->used - 1] : &deferred->direct;
 }
 
-static struct held_batch *add_held(struct holdback *holdback, struct trace *trace)
+static struct held_batch *add_held(struct deferred *deferred, struct trace *trace)
 {
-	struct held_batch *held = VECTOR_AT(holdback->queue, holdback->used++);
+	struct held_batch *held = VECTOR_AT(deferred->queue, deferred->used++);
 
 	if (!held->batch)
 		held->batch = batch_create(trace);
 	return held;
 }
 
-struct batch *holdback_target(struct holdback *holdback, struct batch *out)
+struct batch *deferred_target(struct deferred *deferred, struct batch *out)
 {
-	holdback->direct.batch = out;
-	if (holdback->used && last_held(holdback)->batch->count >= BATCH_EVENTS)
-		add_held(holdback, out->trace);
-	return last_held(holdback)->batch;
+	deferred->direct.batch = out;
+	if (deferred->used && last_held(deferred)->batch->count >= BATCH_EVENTS)
+		add_held(deferred, out->trace);
+	return last_held(deferred)->batch;
 }
 
-void holdback_note(struct holdback *holdback, uint64_t id)
+void deferred_note(struct deferred *deferred, uint64_t id)
 {
-	struct held_batch *held = last_held(holdback);
+	struct held_batch *held = last_held(deferred);
 
 	*VECTOR_ADD(held->notes) = (struct held_note){ held->batch->count - 1, id };
-	*map_at(&holdback->verdicts, id, 0) += ONE_NOTE;
+	*map_at(&deferred->verdicts, id, 0) += ONE_NOTE;
 }
 
-void holdback_decide(struct holdback *holdback, uint64_t id, enum verdict verdict)
+void deferred_decide(struct deferred *deferred, uint64_t id, enum verdict verdict)
 {
-	uint64_t *state = map_find(&holdback->verdicts, id, 0);
+	uint64_t *state = map_find(&deferred->verdicts, id, 0);
 
 	if (state && (*state & VERDICT_MASK) == VERDICT_OPEN)
 		*state |= verdict;
 }
 
 /* Moves the events from the first noted one on out of the consumer's batch. */
-static void take_back(struct holdback *holdback, struct batch *out)
+static void take_back(struct deferred *deferred, struct batch *out)
 {
-	struct held_batch *direct = &holdback->direct, *held = add_held(holdback, out->trace);
+	struct held_batch *direct = &deferred->direct, *held = add_held(deferred, out->trace);
 	uint32_t first = direct->notes.items[0].event;
 
 	for (uint32_t event = first; event < out->count; event++)
@@ -96,22 +96,22 @@ static void take_back(struct holdback *holdback, struct batch *out)
 }
 
 /* Uses up a note, unless its verdict is open and may stay so. */
-static enum verdict settle_note(struct holdback *holdback, uint64_t id, bool overdue)
+static enum verdict settle_note(struct deferred *deferred, uint64_t id, bool overdue)
 {
 	if (overdue)
-		holdback_decide(holdback, id, VERDICT_DROP);
-	uint64_t *state = map_at(&holdback->verdicts, id, 0);
+		deferred_decide(deferred, id, VERDICT_DROP);
+	uint64_t *state = map_at(&deferred->verdicts, id, 0);
 	enum verdict verdict = *state & VERDICT_MASK;
 
 	if (verdict != VERDICT_OPEN && (*state -= ONE_NOTE) < ONE_NOTE)
-		map_remove(&holdback->verdicts, id, 0);
+		map_remove(&deferred->verdicts, id, 0);
 	return verdict;
 }
 
 /* Returns false at an event that must wait. */
-static bool release_first(struct holdback *holdback, struct batch *out, int64_t overdue_before)
+static bool release_first(struct deferred *deferred, struct batch *out, int64_t overdue_before)
 {
-	struct held_batch *held = &holdback->queue.items[0];
+	struct held_batch *held = &deferred->queue.items[0];
 
 	for (; held->next_event < held->batch->count; held->next_event++) {
 		uint32_t event = (uint32_t)held->next_event;
@@ -119,7 +119,7 @@ static bool release_first(struct holdback *holdback, struct batch *out, int64_t 
 
 		if (held->next_note < held->notes.count &&
 		    held->notes.items[held->next_note].event == event) {
-			verdict = settle_note(holdback, held->notes.items[held->next_note].id,
+			verdict = settle_note(deferred, held->notes.items[held->next_note].id,
 					      held->batch->time[event] < overdue_before);
 			if (verdict == VERDICT_OPEN)
 				return false;
@@ -131,34 +131,34 @@ static bool release_first(struct holdback *holdback, struct batch *out, int64_t 
 	return true;
 }
 
-static void recycle_first(struct holdback *holdback)
+static void recycle_first(struct deferred *deferred)
 {
-	struct held_batch *queue = holdback->queue.items, first = queue[0];
+	struct held_batch *queue = deferred->queue.items, first = queue[0];
 
 	batch_clear(first.batch);
 	first.notes.count = first.next_event = first.next_note = 0;
-	holdback->used--;
-	memmove(queue, queue + 1, holdback->used * sizeof(*queue));
-	queue[holdback->used] = first;
+	deferred->used--;
+	memmove(queue, queue + 1, deferred->used * sizeof(*queue));
+	queue[deferred->used] = first;
 }
 
-bool holdback_release(struct holdback *holdback, struct batch *out, int64_t *limit)
+bool deferred_release(struct deferred *deferred, struct batch *out, int64_t *limit)
 {
 	bool waiting = false;
 
-	if (holdback->direct.notes.count)
-		take_back(holdback, out);
+	if (deferred->direct.notes.count)
+		take_back(deferred, out);
 	/* More than one batch, so that the queue shrinks even while decoding adds one each time. */
-	while (holdback->used && !waiting && out->count < 2 * BATCH_EVENTS) {
-		bool forced = *limit == TIME_MAX || holdback->used > HELD_BATCHES_MAX;
+	while (deferred->used && !waiting && out->count < 2 * BATCH_EVENTS) {
+		bool forced = *limit == TIME_MAX || deferred->used > HELD_BATCHES_MAX;
 
-		waiting = !release_first(holdback, out, forced ? TIME_MAX : *limit - HOLD_NS);
+		waiting = !release_first(deferred, out, forced ? TIME_MAX : *limit - HOLD_NS);
 		if (!waiting)
-			recycle_first(holdback);
+			recycle_first(deferred);
 	}
-	const struct held_batch *first = holdback->queue.items;
+	const struct held_batch *first = deferred->queue.items;
 
-	if (holdback->used && first->next_event < first->batch->count)
+	if (deferred->used && first->next_event < first->batch->count)
 		*limit = MIN(*limit, first->batch->time[first->next_event]);
 	return waiting;
 }

@@ -24,24 +24,24 @@ struct held_batch {
 	size_t next_event, next_note;
 };
 
-struct holdback {
+struct deferred {
 	VECTOR(struct held_batch) queue; /* those past `used` are empty, and kept for later */
 	size_t used;
 	struct held_batch direct; /* the consumer's batch, while nothing is held */
 	struct map verdicts;      /* by id: the count of notes, times 4, plus the verdict */
 };
 
-void holdback_free(struct holdback *holdback);
-void holdback_keep(const struct holdback *holdback);
+void deferred_free(struct deferred *deferred);
+void deferred_keep(const struct deferred *deferred);
 
 /* The batch to decode into, which is `out` if nothing is held. */
-struct batch *holdback_target(struct holdback *holdback, struct batch *out);
+struct batch *deferred_target(struct deferred *deferred, struct batch *out);
 /* The event that was last added stays or goes with `id`. */
-void holdback_note(struct holdback *holdback, uint64_t id);
-void holdback_decide(struct holdback *holdback, uint64_t id, enum verdict verdict);
+void deferred_note(struct deferred *deferred, uint64_t id);
+void deferred_decide(struct deferred *deferred, uint64_t id, enum verdict verdict);
 
 /*
  * Leaves in `out` the events that are free to go. `*limit` is how far decoding has come, and is
  * lowered to the first event that is still held. Returns whether that one waits for a verdict.
  */
-bool holdback_release(struct holdback *holdback, struct batch *out, int64_t *limit);
+bool deferred_release(struct deferred *deferred, struct batch *out, int64_t *limit);

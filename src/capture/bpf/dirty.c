@@ -42,7 +42,7 @@ void dirty_keep(const struct dirty_table *table, struct trace *trace)
 
 		for (unsigned i = 0; i < CHUNK_PAGES; i++)
 			if (!i || chunk->pages[i] != chunk->pages[i - 1])
-				trace_keep_actor(trace, chunk->pages[i] & PAGE_OWNER);
+				trace_keep_task_info(trace, chunk->pages[i] & PAGE_OWNER);
 	}
 }
 

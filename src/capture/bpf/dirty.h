@@ -9,7 +9,7 @@
 
 #include "event/trace.h"
 
-/* A page's entry: its owner's actor, or ACTOR_NONE, and these. */
+/* A page's entry: its owner's task_info, or TASK_INFO_NONE, and these. */
 enum {
 	PAGE_OWNER = (1U << 29) - 1,
 	PAGE_OF_SCOPE = 1U << 29,

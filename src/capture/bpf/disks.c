@@ -9,7 +9,7 @@
 #include "capture/bpf/subscription.h"
 
 /* Far beyond any driver's timeout. */
-#define FLIGHT_LIFE_NS (600 * NS_PER_S)
+#define IN_FLIGHT_MAX_NS (600 * NS_PER_S)
 
 struct disks *disks_create(const struct engine_context *context, struct threads *threads,
 			   size_t table_bytes, struct error *err)
@@ -18,10 +18,10 @@ struct disks *disks_create(const struct engine_context *context, struct threads 
 
 	disks->trace = disks->owners.trace = context->trace;
 	disks->threads = threads;
-	disks->for_processes = demand_is_for_processes(context->request);
+	disks->for_processes = subscription_is_for_processes(context->request);
 	disks->owners.for_processes = disks->for_processes;
 	dirty_init(&disks->owners.dirty, table_bytes);
-	flights_init(&disks->flights, &disks->holdback);
+	io_ids_init(&disks->io_ids, &disks->deferred);
 	if (devices_resolve(&context->request->devices, &disks->chosen, err) < 0) {
 		disks_destroy(disks);
 		return NULL;
@@ -35,8 +35,8 @@ struct disks *disks_create(const struct engine_context *context, struct threads 
 
 void disks_destroy(struct disks *disks)
 {
-	flights_free(&disks->flights);
-	holdback_free(&disks->holdback);
+	io_ids_free(&disks->io_ids);
+	deferred_free(&disks->deferred);
 	owners_free(&disks->owners);
 	VECTOR_FREE(disks->chosen);
 	VECTOR_FREE(disks->chosen_disks);
@@ -50,8 +50,8 @@ void disks_destroy(struct disks *disks)
 void disks_keep(struct disks *disks)
 {
 	owners_keep(&disks->owners);
-	holdback_keep(&disks->holdback);
-	flights_keep(&disks->flights, disks->trace);
+	deferred_keep(&disks->deferred);
+	io_ids_keep(&disks->io_ids, disks->trace);
 	for (size_t i = 0; i < disks->early_runs.count; i++)
 		trace_keep_name(disks->trace, disks->early_runs.items[i].name);
 	memset(disks->op_names, 0, sizeof(disks->op_names));
@@ -73,7 +73,7 @@ void disks_note_losses(struct disks *disks, uint32_t losses)
 		return;
 	disks->losses = losses;
 	disks->early_runs.count = 0;
-	flights_forget_before(&disks->flights, TIME_MAX);
+	io_ids_forget_before(&disks->io_ids, TIME_MAX);
 	dirty_doubt(&disks->owners.dirty);
 }
 
@@ -120,7 +120,7 @@ static bool review_callers(struct disks *disks, const struct io *io)
 
 void disks_tidy(struct disks *disks, int64_t time)
 {
-	flights_forget_before(&disks->flights, time - FLIGHT_LIFE_NS);
+	io_ids_forget_before(&disks->io_ids, time - IN_FLIGHT_MAX_NS);
 	review_callers(disks, NULL);
 	if (disks->owners.dirty.overflowed && !disks->warned_of_overflow) {
 		disks->warned_of_overflow = true;
@@ -137,13 +137,13 @@ static void adopt_awaited(struct disks *disks, const struct pending_call *call)
 	unsigned budget = call->shape & CALL_SYNCS ? UINT32_MAX : 256;
 	struct flight *flight;
 
-	TAILQ_FOREACH(flight, &disks->flights.ios, link)
+	TAILQ_FOREACH(flight, &disks->io_ids.ios, link)
 	{
-		if (!budget-- || !disks->flights.open_count)
+		if (!budget-- || !disks->io_ids.open_count)
 			return;
 		if (flight->verdict == VERDICT_OPEN && io_of(flight)->queued &&
 		    call_waits_for(call, io_of(flight)))
-			flights_adopt(&disks->flights, io_of(flight));
+			io_ids_adopt(&disks->io_ids, io_of(flight));
 	}
 }
 
@@ -223,9 +223,9 @@ enum verdict disks_judge_io(struct disks *disks, struct io *io, const struct sub
 	return may_be_awaited ? VERDICT_OPEN : VERDICT_DROP;
 }
 
-enum verdict disks_judge_stray(const struct disks *disks, const struct disk_record *record)
+enum verdict disks_judge_unmatched(const struct disks *disks, const struct disk_record *record)
 {
-	const uint64_t *flushing = map_find(&disks->flights.flushing, record->disk, 0);
+	const uint64_t *flushing = map_find(&disks->io_ids.flushing, record->disk, 0);
 
 	if (!disks->for_processes && shows(disks, record))
 		return VERDICT_KEEP;

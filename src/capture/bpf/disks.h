@@ -19,8 +19,8 @@ struct disks {
 	struct device_list chosen;       /* empty if every device is */
 	struct device_list chosen_disks; /* the whole disk of each */
 	struct owners owners;
-	struct holdback holdback;
-	struct flights flights;
+	struct deferred deferred;
+	struct io_ids io_ids;
 	VECTOR(struct early_run) early_runs;
 	VECTOR(uint32_t) callers; /* tids of the scope that may be in a call that waits for I/O */
 	struct map file_devices;  /* whether a file system's device is shown, plus one */
@@ -55,7 +55,7 @@ void disks_call_ends(struct disks *disks, const struct thread *thread, int64_t r
 /* The verdict on an I/O whose extents are known. Sets its `of_scope`. */
 enum verdict disks_judge_io(struct disks *disks, struct io *io, const struct submission *bio);
 /* The verdict on an event that is tied to no I/O that the recorder knows. */
-enum verdict disks_judge_stray(const struct disks *disks, const struct disk_record *record);
+enum verdict disks_judge_unmatched(const struct disks *disks, const struct disk_record *record);
 /* Whether a file event belongs in the trace although its task is outside the scope. */
 bool disks_show_file(struct disks *disks, const struct file_use *file);
 bool disks_show_part_of(const struct disks *disks, uint32_t disk);

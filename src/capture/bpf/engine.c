@@ -66,17 +66,17 @@ static struct engine *bpf_open(struct engine_context *context)
 	return &engine->base;
 }
 
-static const struct task_info *found_threads(const struct bpf_engine *engine, size_t *count)
+static const struct thread_facts *found_threads(const struct bpf_engine *engine, size_t *count)
 {
-	*count = engine->found.size / sizeof(struct task_info);
-	return (const struct task_info *)engine->found.data;
+	*count = engine->found.size / sizeof(struct thread_facts);
+	return (const struct thread_facts *)engine->found.data;
 }
 
 /* A target that was not found would make an empty trace that looks like a success. */
 static int check_target(const struct bpf_engine *engine, pid_t pid, struct error *err)
 {
 	size_t count;
-	const struct task_info *threads = found_threads(engine, &count);
+	const struct thread_facts *threads = found_threads(engine, &count);
 
 	for (size_t i = 0; i < count; i++)
 		if (threads[i].local_pid == (uint32_t)pid)
@@ -146,7 +146,7 @@ static int bpf_start(struct engine *base, struct error *err)
 static void deliver_snapshots(struct bpf_engine *engine)
 {
 	size_t count;
-	const struct task_info *threads = found_threads(engine, &count);
+	const struct thread_facts *threads = found_threads(engine, &count);
 
 	engine->decoder.time = engine->start_time;
 	for (size_t i = 0; i < count; i++)
@@ -185,7 +185,7 @@ static void report_misses(struct bpf_engine *engine, bool final)
 	uint64_t misses = loader_misses(engine->loader, final);
 
 	if (disks)
-		misses = MAX(misses, disks->flights.unseen_completions);
+		misses = MAX(misses, disks->io_ids.unseen_completions);
 
 	if (misses > engine->misses) {
 		add_loss(engine, SEVERAL_CPUS, engine->last_miss_check, misses - engine->misses);
@@ -270,12 +270,12 @@ static int bpf_read(struct engine *base, struct batch *batch, int64_t *limit, st
 	struct disks *disks = engine->decoder.disks;
 	int64_t asked = *limit;
 
-	engine->decoder.batch = disks ? holdback_target(&disks->holdback, batch) : batch;
+	engine->decoder.batch = disks ? deferred_target(&disks->deferred, batch) : batch;
 	if (asked > engine->reached)
 		decode_until(engine, asked);
 	*limit = MIN(asked, engine->reached);
 	/* A lower limit brings the next read at once, which is of no use before a verdict comes. */
-	if (disks && holdback_release(&disks->holdback, batch, limit) && engine->reached >= asked)
+	if (disks && deferred_release(&disks->deferred, batch, limit) && engine->reached >= asked)
 		usleep(VERDICT_WAIT_US);
 	return 0;
 }

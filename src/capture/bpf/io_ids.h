@@ -20,7 +20,7 @@ struct flight {
 	uint8_t op;
 };
 
-TAILQ_HEAD(flight_list, flight);
+TAILQ_HEAD(io_id_list, flight);
 
 /* A bio as it was queued on one layer. */
 struct io {
@@ -45,11 +45,11 @@ struct request {
 	VECTOR(struct io *) members;
 };
 
-struct flights {
-	struct holdback *holdback;
+struct io_ids {
+	struct deferred *deferred;
 	uint64_t last_id;
-	struct flight_list ios, requests; /* the newest first */
-	struct flight_list spare_ios, spare_requests;
+	struct io_id_list ios, requests; /* the newest first */
+	struct io_id_list spare_ios, spare_requests;
 	struct map by_bio, by_position;                    /* to a struct io */
 	struct map by_address, by_first_bio, starts, ends; /* to a struct request */
 	struct map flushing;                               /* by disk: the count of such requests */
@@ -62,41 +62,41 @@ static inline struct io *io_of(struct flight *flight)
 	return CONTAINER_OF(flight, struct io, flight);
 }
 
-void flights_init(struct flights *flights, struct holdback *holdback);
-void flights_free(struct flights *flights);
-void flights_keep(const struct flights *flights, struct trace *trace);
+void io_ids_init(struct io_ids *io_ids, struct deferred *deferred);
+void io_ids_free(struct io_ids *io_ids);
+void io_ids_keep(const struct io_ids *io_ids, struct trace *trace);
 /* Drops what began before a time, because its end was lost or will never be seen. */
-void flights_forget_before(struct flights *flights, int64_t time);
+void io_ids_forget_before(struct io_ids *io_ids, int64_t time);
 /* Whether anything that is kept, and began before a time, is still to complete. */
-bool flights_busy(const struct flights *flights, int64_t time);
+bool io_ids_busy(const struct io_ids *io_ids, int64_t time);
 
 /* A new I/O for the record's bio, whatever that address meant before. */
-struct io *flights_add_io(struct flights *flights, const struct disk_record *record, int64_t time);
+struct io *io_ids_add_io(struct io_ids *io_ids, const struct disk_record *record, int64_t time);
 /* Fills in where the I/O is, now that it is queued, and gives it its first verdict. */
-void flights_queue(struct flights *flights, struct io *io, const struct disk_record *record,
-		   enum verdict verdict);
+void io_ids_queue(struct io_ids *io_ids, struct io *io, const struct disk_record *record,
+		  enum verdict verdict);
 /* The scope has come to wait for an I/O whose verdict was open. */
-void flights_adopt(struct flights *flights, struct io *io);
+void io_ids_adopt(struct io_ids *io_ids, struct io *io);
 
-struct io *flights_find_bio(const struct flights *flights, uint64_t bio);
+struct io *io_ids_find_bio(const struct io_ids *io_ids, uint64_t bio);
 /* The I/O of a layer without requests that covers the start of a remapped bio. */
-struct io *flights_find_upper(const struct flights *flights, const struct disk_record *remap);
-void flights_add_piece(struct flights *flights, struct io *io, uint64_t bio);
+struct io *io_ids_find_upper(const struct io_ids *io_ids, const struct disk_record *remap);
+void io_ids_add_piece(struct io_ids *io_ids, struct io *io, uint64_t bio);
 /* The bio has completed or joined a request. Its I/O ends with its last piece. */
-void flights_end_piece(struct flights *flights, uint64_t bio);
+void io_ids_end_piece(struct io_ids *io_ids, uint64_t bio);
 
 /* A request for the bio of a getrq record, or for a request's record that none was found for. */
-struct request *flights_add_request(struct flights *flights, const struct disk_record *record,
-				    int64_t time, enum verdict verdict);
+struct request *io_ids_add_request(struct io_ids *io_ids, const struct disk_record *record,
+				   int64_t time, enum verdict verdict);
 /* The request that a record is about, or NULL. */
-struct request *flights_find_request(struct flights *flights, const struct disk_record *record);
+struct request *io_ids_find_request(struct io_ids *io_ids, const struct disk_record *record);
 /* The waiting request that the record's sectors go on from or, with `front`, lead up to. */
-struct request *flights_find_neighbour(const struct flights *flights,
-				       const struct disk_record *record, bool front);
+struct request *io_ids_find_neighbour(const struct io_ids *io_ids, const struct disk_record *record,
+				      bool front);
 /* The record's bio joins the request. `io` may be NULL. */
-void flights_join(struct flights *flights, struct request *request, struct io *io,
-		  const struct disk_record *record);
+void io_ids_join(struct io_ids *io_ids, struct request *request, struct io *io,
+		 const struct disk_record *record);
 /* `into` takes over the sectors and members of `absorbed`. */
-void flights_absorb(struct flights *flights, struct request *into, struct request *absorbed);
-void flights_set_issued(struct flights *flights, struct request *request, bool issued);
-void flights_end_request(struct flights *flights, struct request *request);
+void io_ids_absorb(struct io_ids *io_ids, struct request *into, struct request *absorbed);
+void io_ids_set_issued(struct io_ids *io_ids, struct request *request, bool issued);
+void io_ids_end_request(struct io_ids *io_ids, struct request *request);

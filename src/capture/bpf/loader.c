@@ -80,7 +80,7 @@ struct loader {
 void loader_plan(const struct engine_context *context, struct settings *settings)
 {
 	*settings = (struct settings){ .whole_system = context->request->all };
-	demand_settle(context, settings);
+	subscription_settle(context, settings);
 	call_shapes_fill(settings->calls);
 	if (getrandom(&settings->secret, sizeof(settings->secret), GRND_INSECURE) < 0)
 		settings->secret = (uint32_t)getpid() * 0x9e3779b9U;
@@ -101,7 +101,7 @@ static bool kernel_has(const struct btf *kernel, const struct bpf_program *progr
 
 static void choose_programs(struct loader *loader, const struct btf *kernel)
 {
-	uint64_t events = demand_events(loader->context);
+	uint64_t events = subscription_events(loader->context);
 
 	for (size_t i = 0; i < ARRAY_COUNT(programs); i++) {
 		struct bpf_program *program =

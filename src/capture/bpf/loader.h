@@ -1,4 +1,4 @@
-/* Puts the BPF programs that a demand needs into the kernel, and takes them out again. */
+/* Puts the BPF programs that a subscription needs into the kernel, and takes them out again. */
 #pragma once
 
 #include "base/buffer.h"
@@ -20,7 +20,7 @@ void loader_detach(struct loader *loader);
 
 int loader_follow_disks(struct loader *loader, const struct device_list *disks, struct error *err);
 
-/* Opens the scope. Fills `found` with a struct task_info for each thread that is in it. */
+/* Opens the scope. Fills `found` with a struct thread_facts for each thread that is in it. */
 int loader_find_scope(struct loader *loader, struct buffer *found, struct error *err);
 
 /* The descriptor of one of the programs' maps. */

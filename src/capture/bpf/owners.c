@@ -88,7 +88,7 @@ static uint32_t entry_of(const struct owners *owners, const struct thread *threa
 {
 	bool of_scope = !owners->for_processes || thread->flags & TASK_INFO_IN_SCOPE;
 
-	return (thread->actor & PAGE_OWNER) | (of_scope ? PAGE_OF_SCOPE : 0);
+	return (thread->task_info & PAGE_OWNER) | (of_scope ? PAGE_OF_SCOPE : 0);
 }
 
 static struct page_range pages_of(const struct file_use *file, uint64_t bytes)
@@ -126,7 +126,7 @@ void owners_note_dirtier(struct owners *owners, const struct thread *thread,
 			dirty_set_folio(&owners->dirty, folio, entry);
 		dirty_set_folio(&owners->dirty, own, entry | PAGE_DIRTY);
 	} else if (of_device) {
-		dirty_set_folio(&owners->dirty, folio, ACTOR_NONE);
+		dirty_set_folio(&owners->dirty, folio, TASK_INFO_NONE);
 	} else if (!thread->call.name || !(thread->call.shape & CALL_SYNCS)) {
 		/* A sync only hands back the pages of others that it could not write. */
 		dirty_set_folio(&owners->dirty, folio, entry | PAGE_DIRTY);
@@ -224,8 +224,8 @@ static bool is_jbd2(const struct owners *owners, const struct thread *thread)
 {
 	if (!thread || !(thread->flags & TASK_INFO_KERNEL))
 		return false;
-	const struct string *comm =
-		trace_string(owners->trace, trace_actor(owners->trace, thread->actor)->comm);
+	const struct string *comm = trace_string(
+		owners->trace, trace_task_info(owners->trace, thread->task_info)->comm);
 
 	return comm->length > 5 && !memcmp(comm->text, "jbd2/", 5);
 }
@@ -292,7 +292,7 @@ void owners_add_extents(struct owners *owners, const struct submission *bio, con
 			add_written_pages(owners, bio, run, extent, extents);
 			return;
 		}
-		set_owner(&extent, bio->thread ? entry_of(owners, bio->thread) : ACTOR_NONE);
+		set_owner(&extent, bio->thread ? entry_of(owners, bio->thread) : TASK_INFO_NONE);
 	}
 	extents_add(extents, &extent);
 }

@@ -21,7 +21,7 @@ struct extent {
 	int64_t offset; /* or -1 */
 	string_id path;
 	uint32_t bytes;
-	actor_id owner;
+	task_info_id owner;
 	uint8_t kind;
 	bool of_scope;
 };

@@ -233,7 +233,7 @@ enum task_flag {
 };
 
 /* Who a thread is. Ids are those of the initial pid namespace, but for `ns_pid`. */
-struct task_info {
+struct thread_facts {
 	__u64 address; /* with `start_ns`, tells a thread from any other that had its tid */
 	__u64 start_ns;
 	__u64 cgroup_key; /* of a path; only in RECORD_EXEC */
@@ -253,7 +253,7 @@ struct task_info {
  */
 struct task_record {
 	struct record header;
-	struct task_info task;
+	struct thread_facts task;
 };
 
 #define SWITCH_PREEMPTED 0x80000000U

@@ -52,12 +52,12 @@ static const struct {
 	{ EVENT_FILE_SYNC, CALL_SYNCS },
 };
 
-bool demand_is_for_processes(const struct capture_request *request)
+bool subscription_is_for_processes(const struct capture_request *request)
 {
 	return !request->all && (request->command || request->pids.count);
 }
 
-uint64_t demand_events(const struct engine_context *context)
+uint64_t subscription_events(const struct engine_context *context)
 {
 	const struct capture_request *request = context->request;
 	uint64_t events = 0;
@@ -66,11 +66,11 @@ uint64_t demand_events(const struct engine_context *context)
 		if (trace_type(context->trace, type)->wanted)
 			events |= BIT(type);
 	/* A device alone puts no task in scope. It does have files, which ownership follows. */
-	if (!request->all && !demand_is_for_processes(request))
+	if (!request->all && !subscription_is_for_processes(request))
 		events = (events & (BLOCK_EVENTS | FILE_EVENTS)) |
 			 (events & FILE_EVENTS ? NEEDS_OWNERS : 0);
 	if (events & BIT(EVENT_BLOCK_EXTENT) ||
-	    (demand_is_for_processes(request) && (events & BLOCK_EVENTS || request->sync)))
+	    (subscription_is_for_processes(request) && (events & BLOCK_EVENTS || request->sync)))
 		events |= NEEDS_OWNERS;
 	return events;
 }
@@ -93,12 +93,12 @@ static bool list_matches(const char *list, const char *name)
 	return false;
 }
 
-uint64_t demand_stacks(const struct engine_context *context)
+uint64_t subscription_stacks(const struct engine_context *context)
 {
 	const struct words *lists = &context->request->stacks;
 	uint64_t stacks = 0;
 
-	EACH_BIT(type, demand_events(context) & ~NEEDS_OWNERS)
+	EACH_BIT(type, subscription_events(context) & ~NEEDS_OWNERS)
 		for (size_t i = 0; i < lists->count; i++)
 			if (list_matches(lists->items[i],
 					 trace_type(context->trace, (type_id)type)->name))
@@ -106,9 +106,9 @@ uint64_t demand_stacks(const struct engine_context *context)
 	return stacks;
 }
 
-void demand_settle(const struct engine_context *context, struct settings *settings)
+void subscription_settle(const struct engine_context *context, struct settings *settings)
 {
-	uint64_t events = demand_events(context), stacks = demand_stacks(context);
+	uint64_t events = subscription_events(context), stacks = subscription_stacks(context);
 
 	for (unsigned kind = 0; kind < RECORD_KINDS; kind++) {
 		settings->wanted |= events & events_of_kind[kind] ? BIT(kind) : 0;
@@ -121,6 +121,6 @@ void demand_settle(const struct engine_context *context, struct settings *settin
 			settings->file_events |= file_roles[i].role;
 	settings->chosen_disks = context->request->devices.count > 0;
 	if (events & NEEDS_OWNERS)
-		settings->owners =
-			demand_is_for_processes(context->request) ? OWNERS_OF_SCOPE : OWNERS_OF_ALL;
+		settings->owners = subscription_is_for_processes(context->request) ? OWNERS_OF_SCOPE
+										   : OWNERS_OF_ALL;
 }

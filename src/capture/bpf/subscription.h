@@ -1,4 +1,5 @@
-/* What a trace's demand and scope ask of the BPF programs. Sets of events are masks of type ids. */
+/* What a trace's subscription and scope ask of the BPF programs. Sets of events are masks of type
+ * ids. */
 #pragma once
 
 #include "capture/bpf/settings.h"
@@ -10,11 +11,11 @@
 #define NEEDS_OWNERS BIT(63) /* no event, but the task and the file behind each page */
 
 /* Whether only the block I/O of some processes is wanted. */
-bool demand_is_for_processes(const struct capture_request *request);
+bool subscription_is_for_processes(const struct capture_request *request);
 
 /* The events to capture. */
-uint64_t demand_events(const struct engine_context *context);
+uint64_t subscription_events(const struct engine_context *context);
 /* Those of them that get a backtrace. */
-uint64_t demand_stacks(const struct engine_context *context);
-/* Fills in the settings that follow from the demand. */
-void demand_settle(const struct engine_context *context, struct settings *settings);
+uint64_t subscription_stacks(const struct engine_context *context);
+/* Fills in the settings that follow from the subscription. */
+void subscription_settle(const struct engine_context *context, struct settings *settings);

@@ -30,14 +30,14 @@ struct thread *threads_look_up(struct threads *threads, uint32_t tid)
 {
 	struct thread *thread = thread_at(threads, tid);
 
-	if (!thread->actor && tid)
-		thread->actor = tasks_current(threads->tasks, (int32_t)tid, 0);
+	if (!thread->task_info && tid)
+		thread->task_info = tasks_current(threads->tasks, (int32_t)tid, 0);
 	return thread;
 }
 
 /* A thread that calls exec takes the tid and the start time of its process's first thread. */
 static bool take_over_leader(struct threads *threads, struct thread *leader,
-			     const struct task_info *info, int64_t time)
+			     const struct thread_facts *info, int64_t time)
 {
 	if (info->tid != info->pid || leader->start_ns != info->start_ns)
 		return false;
@@ -56,19 +56,19 @@ static bool take_over_leader(struct threads *threads, struct thread *leader,
 }
 
 /* Whether `tasks` has this very thread under its tid. */
-static bool is_known(struct threads *threads, struct thread *thread, const struct task_info *info,
-		     int64_t time)
+static bool is_known(struct threads *threads, struct thread *thread,
+		     const struct thread_facts *info, int64_t time)
 {
 	if (thread->address)
 		return (thread->address == info->address && thread->start_ns == info->start_ns) ||
 		       take_over_leader(threads, thread, info, time);
-	actor_id swept = tasks_find(threads->tasks, (int32_t)info->tid);
+	task_info_id swept = tasks_find(threads->tasks, (int32_t)info->tid);
 
 	return info->flags & TASK_INFO_EXITING && swept &&
-	       trace_actor(threads->trace, swept)->pid == (int32_t)info->pid;
+	       trace_task_info(threads->trace, swept)->pid == (int32_t)info->pid;
 }
 
-struct thread *threads_introduce(struct threads *threads, const struct task_info *info,
+struct thread *threads_introduce(struct threads *threads, const struct thread_facts *info,
 				 int64_t time)
 {
 	struct thread *thread = thread_at(threads, info->tid);
@@ -79,9 +79,9 @@ struct thread *threads_introduce(struct threads *threads, const struct task_info
 	if (!tid)
 		return thread;
 	if (is_known(threads, thread, info, time)) {
-		thread->actor = tasks_update(threads->tasks, time, tid, pid, comm);
+		thread->task_info = tasks_update(threads->tasks, time, tid, pid, comm);
 	} else {
-		thread->actor = tasks_begin(threads->tasks, time, tid, pid, comm);
+		thread->task_info = tasks_begin(threads->tasks, time, tid, pid, comm);
 		thread->call = (struct pending_call){ 0 };
 		thread->exit_time = 0;
 	}
@@ -118,7 +118,7 @@ void threads_keep(const struct threads *threads)
 	MAP_EACH(entry, &threads->by_tid) {
 		const struct thread *thread = pointer_in(entry->value);
 
-		trace_keep_actor(threads->trace, thread->actor);
+		trace_keep_task_info(threads->trace, thread->task_info);
 		trace_keep_name(threads->trace, thread->call.name);
 		if (thread->call.has_file)
 			trace_keep_name(threads->trace, thread->call.path);

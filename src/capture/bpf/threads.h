@@ -16,7 +16,7 @@ struct pending_call {
 
 struct thread {
 	uint32_t tid;
-	actor_id actor;
+	task_info_id task_info;
 	unsigned flags; /* enum task_flag */
 	bool is_listed; /* among the callers of struct disks */
 	struct pending_call call;
@@ -38,7 +38,7 @@ void threads_free(struct threads *threads);
 
 struct thread *threads_look_up(struct threads *threads, uint32_t tid);
 
-/* A thread that was never introduced gets an actor without a name. */
+/* A thread that was never introduced gets a task_info without a name. */
 static inline struct thread *threads_get(struct threads *threads, uint32_t tid)
 {
 	struct thread *thread = threads->recent[tid % RECENT_THREADS];
@@ -47,7 +47,7 @@ static inline struct thread *threads_get(struct threads *threads, uint32_t tid)
 }
 
 /* Takes in what the kernel says about a thread, which may be a new one with an old tid. */
-struct thread *threads_introduce(struct threads *threads, const struct task_info *info,
+struct thread *threads_introduce(struct threads *threads, const struct thread_facts *info,
 				 int64_t time);
 
 /* Now and then frees the threads that have exited. None may be held across this. */

@@ -112,8 +112,8 @@ static bool sync_has_ended(struct writeback *writeback, const struct disks *disk
 {
 	if (atomic_load(&writeback->job->users) == 1)
 		return true;
-	if (writeback->last_id != disks->flights.last_id) {
-		writeback->last_id = disks->flights.last_id;
+	if (writeback->last_id != disks->io_ids.last_id) {
+		writeback->last_id = disks->io_ids.last_id;
 		writeback->since = now;
 	}
 	if (now - writeback->since < STALLED_SYNC_NS)
@@ -143,7 +143,7 @@ bool writeback_settle(struct writeback *writeback, const struct disks *disks, bo
 		break;
 	case WRITEBACK_COMPLETING:
 		return decoded >= writeback->since &&
-		       (!flights_busy(&disks->flights, writeback->since) ||
+		       (!io_ids_busy(&disks->io_ids, writeback->since) ||
 			now - writeback->since > COMPLETION_WAIT_NS);
 	}
 	writeback->since = now;

@@ -11,7 +11,7 @@ struct writeback {
 		WRITEBACK_COMPLETING,
 	} phase;
 	int64_t since;    /* the phase began, or last made progress */
-	uint64_t last_id; /* of the flights, at that time */
+	uint64_t last_id; /* of the I/Os and requests, at that time */
 	struct sync_job *job;
 };
 

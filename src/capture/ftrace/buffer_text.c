@@ -162,10 +162,10 @@ static string_id symbol_in(struct trace *trace, const char *text)
 	return names_add(&trace->names, text, strcspn(text, "+ )"));
 }
 
-static struct row add_call(struct batch *batch, const struct line *line, actor_id actor,
+static struct row add_call(struct batch *batch, const struct line *line, task_info_id task_info,
 			   const char *function, const char *caller)
 {
-	struct row row = batch_add(batch, EVENT_FUNC_ENTRY, line->time, line->cpu, actor);
+	struct row row = batch_add(batch, EVENT_FUNC_ENTRY, line->time, line->cpu, task_info);
 
 	row_set(row, FUNC_FUNCTION, symbol_in(batch->trace, function));
 	row_set(row, FUNC_FLAGS, line->flags);
@@ -232,7 +232,7 @@ static void add_probe_fields(struct buffer_text *self, struct batch *batch, stru
 
 /* "(function+0x0/0x80) caller=... sp=..." */
 static bool add_probe(struct buffer_text *self, struct batch *batch, const struct line *line,
-		      actor_id actor, const char *event, char *rest)
+		      task_info_id task_info, const char *event, char *rest)
 {
 	struct probe_name name;
 	char role = probe_name_of_event(event, &name);
@@ -246,7 +246,7 @@ static bool add_probe(struct buffer_text *self, struct batch *batch, const struc
 
 	caller += strlen(") " PROBE_CALLER "=");
 	add_probe_fields(self, batch,
-			 add_call(batch, line, actor, trusted ? symbol : name.text, caller),
+			 add_call(batch, line, task_info, trusted ? symbol : name.text, caller),
 			 caller);
 	return true;
 }
@@ -255,9 +255,10 @@ static int add_line(struct buffer_text *self, struct batch *batch, const struct 
 		    struct error *err)
 {
 	static const struct field text_field = { "text", FIELD_TEXT, FIELD_BARE };
-	actor_id actor = line->tid ? tasks_update(self->tasks, line->time, line->tid, line->pid,
-						  trace_name(self->trace, line->comm))
-				   : tasks_current(self->tasks, 0, line->cpu);
+	task_info_id task_info =
+		line->tid ? tasks_update(self->tasks, line->time, line->tid, line->pid,
+					 trace_name(self->trace, line->comm))
+			  : tasks_current(self->tasks, 0, line->cpu);
 	char *rest = line->what + strcspn(line->what, ": ");
 	const char *caller = strstr(rest, " <-");
 	AUTO(free) char *event = memory_copy_text(line->what, (size_t)(rest - line->what));
@@ -266,11 +267,11 @@ static int add_line(struct buffer_text *self, struct batch *batch, const struct 
 	uint8_t field;
 
 	if (*rest == ' ' && caller) {
-		add_call(batch, line, actor, line->what, caller + strlen(" <-"));
+		add_call(batch, line, task_info, line->what, caller + strlen(" <-"));
 		return 0;
 	}
 	rest += strspn(rest, ": ");
-	if (add_probe(self, batch, line, actor, event, rest))
+	if (add_probe(self, batch, line, task_info, event, rest))
 		return 0;
 	const struct event_type *type =
 		trace_define(self->trace, listed ? self->events.data + *listed : "ftrace:print",
@@ -281,7 +282,7 @@ static int add_line(struct buffer_text *self, struct batch *batch, const struct 
 		return -1;
 	uint64_t blob = batch_add_blob(batch, text, strlen(text));
 
-	row_set(batch_add(batch, type->id, line->time, line->cpu, actor), field, blob);
+	row_set(batch_add(batch, type->id, line->time, line->cpu, task_info), field, blob);
 	return 0;
 }
 

@@ -267,7 +267,7 @@ static void tell_what_is_missing(struct trace *trace)
 }
 
 /* A device's scope needs the process events only for the names of its tasks. */
-static void adjust_demand(struct ftrace_engine *self)
+static void adjust_subscription(struct ftrace_engine *self)
 {
 	struct trace *trace = self->context->trace;
 
@@ -314,7 +314,7 @@ static int ftrace_start(struct engine *engine, struct error *err)
 	for (size_t i = 0; i < self->devices.count; i++)
 		device_note_name(context->trace, device_disk(self->devices.items[i]));
 	if (context->first)
-		adjust_demand(self);
+		adjust_subscription(self);
 	return switch_on(self, err);
 }
 
@@ -336,14 +336,14 @@ static void add_snapshots(struct ftrace_engine *self, struct batch *batch)
 
 		if (!thread->kernel_tid || !pid)
 			continue;
-		actor_id actor =
+		task_info_id task_info =
 			tasks_begin(self->context->tasks, trace->info.start, thread->kernel_tid,
 				    (int32_t)pid, trace_name(trace, thread->comm));
 
 		if (!trace_type(trace, EVENT_PROCESS_SNAPSHOT)->wanted)
 			continue;
 		struct row row =
-			batch_add(batch, EVENT_PROCESS_SNAPSHOT, trace->info.start, 0, actor);
+			batch_add(batch, EVENT_PROCESS_SNAPSHOT, trace->info.start, 0, task_info);
 		string_id path = process_program(trace, thread->pid);
 
 		if (ppid)

@@ -1,11 +1,11 @@
 /* Tries the user's own globs first, and then the prefixes that the most functions share. */
 #include "capture/ftrace/glob_cover.h"
 
-/* A glob is worth a stranger only if it has this many wanted functions for each. */
-#define WANTED_PER_STRANGER 8
+/* A glob is worth an unwanted match only if it has this many wanted functions for each. */
+#define WANTED_PER_UNWANTED 8
 
 struct tally {
-	size_t wanted, strangers, taken;
+	size_t wanted, unwanted, taken;
 };
 
 /* A prefix, as the functions from `first` up to `end` by name; or the user's glob `first`. */
@@ -47,15 +47,15 @@ static void count(const struct search *search, size_t at, struct tally *tally)
 	else if (search->by_name.items[at]->hook == search->from)
 		tally->wanted++;
 	else
-		tally->strangers++;
+		tally->unwanted++;
 }
 
 static bool is_worthwhile(const struct search *search, const struct tally *tally)
 {
 	return !tally->taken && tally->wanted >= search->limits.smallest &&
 	       search->cover.globs.count < search->limits.globs &&
-	       tally->strangers + search->cover.strangers.count <= search->limits.strangers &&
-	       tally->strangers * WANTED_PER_STRANGER <= tally->wanted;
+	       tally->unwanted + search->cover.unwanted.count <= search->limits.unwanted &&
+	       tally->unwanted * WANTED_PER_UNWANTED <= tally->wanted;
 }
 
 static void take(struct search *search, size_t at)
@@ -66,7 +66,7 @@ static void take(struct search *search, size_t at)
 	if (function->hook == search->from)
 		function->hook = HOOK_GLOB;
 	else
-		*VECTOR_ADD(search->cover.strangers) = function;
+		*VECTOR_ADD(search->cover.unwanted) = function;
 }
 
 static struct tally tally_glob(const struct search *search, const char *glob)
@@ -166,5 +166,5 @@ struct glob_cover glob_cover_make(struct function_list *list, enum hook from,
 void glob_cover_free(struct glob_cover *cover)
 {
 	strings_free(&cover->globs);
-	VECTOR_FREE(cover->strangers);
+	VECTOR_FREE(cover->unwanted);
 }

@@ -7,14 +7,14 @@
 #include "capture/ftrace/functions.h"
 
 struct cover_limits {
-	size_t globs;     /* at most so many */
-	size_t smallest;  /* each for at least so many functions */
-	size_t strangers; /* functions that they may match in all, although they are not wanted */
+	size_t globs;    /* at most so many */
+	size_t smallest; /* each for at least so many functions */
+	size_t unwanted; /* functions that they may match in all, although they are not wanted */
 };
 
 struct glob_cover {
 	struct strings globs; /* no function matches two */
-	VECTOR(struct kernel_function *) strangers;
+	VECTOR(struct kernel_function *) unwanted;
 };
 
 /* Covers as many as it can of the functions whose hook is `from`, and makes that HOOK_GLOB. */

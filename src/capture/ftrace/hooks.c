@@ -23,7 +23,7 @@
 
 #define GLOBS_MAX 32
 #define GLOB_SMALLEST 16
-#define STRANGERS_MAX 56  /* their addresses must fit in one page of filter */
+#define UNWANTED_MAX 56   /* their addresses must fit in one page of filter */
 #define HOOK_OFFSET_MAX 8 /* a function's hook may follow a landing-pad instruction */
 #define OPEN_CALLS_MAX 4096
 #define OPEN_CALLS_IN_ALL (256 << 10)
@@ -93,8 +93,8 @@ static int enable_on_globs(const struct installer *installer, const struct glob_
 
 	if (installer->request->filter)
 		buffer_printf(&filter, "(%s)", installer->request->filter);
-	for (size_t i = 0; i < cover->strangers.count; i++) {
-		uint64_t address = cover->strangers.items[i]->address;
+	for (size_t i = 0; i < cover->unwanted.count; i++) {
+		uint64_t address = cover->unwanted.items[i]->address;
 
 		buffer_printf(&filter, "%s(%s<%#" PRIx64 "||%s>%#" PRIx64 ")",
 			      filter.size ? "&&" : "", field, address, field,
@@ -109,23 +109,23 @@ static int enable_on_globs(const struct installer *installer, const struct glob_
 /* A glob fetches no strings, so a few functions that take some are better off with kprobes. */
 static void exempt_string_takers(struct installer *installer, struct glob_cover *cover)
 {
-	size_t before = cover->strangers.count;
+	size_t before = cover->unwanted.count;
 
 	EACH_FUNCTION(function, installer->list) {
-		if (function->hook != HOOK_GLOB || cover->strangers.count > STRANGERS_MAX)
+		if (function->hook != HOOK_GLOB || cover->unwanted.count > UNWANTED_MAX)
 			continue;
 		struct signature signature = signature_of(installer, function);
 
 		if (signature_has_text(&signature))
-			*VECTOR_ADD(cover->strangers) = function;
+			*VECTOR_ADD(cover->unwanted) = function;
 	}
-	size_t added = cover->strangers.count - before;
+	size_t added = cover->unwanted.count - before;
 
-	if (cover->strangers.count > STRANGERS_MAX ||
+	if (cover->unwanted.count > UNWANTED_MAX ||
 	    count_hooks(installer->list, HOOK_KPROBE) + added > KPROBED_FUNCTIONS_MAX)
-		cover->strangers.count = before;
-	for (size_t i = before; i < cover->strangers.count; i++)
-		cover->strangers.items[i]->hook = HOOK_KPROBE;
+		cover->unwanted.count = before;
+	for (size_t i = before; i < cover->unwanted.count; i++)
+		cover->unwanted.items[i]->hook = HOOK_KPROBE;
 }
 
 static void rehook(struct function_list *list, enum hook from, enum hook to)
@@ -148,7 +148,7 @@ static int hook_globs(struct installer *installer, struct error *err)
 	AUTO_VALUE(glob_cover_free)
 	struct glob_cover cover = glob_cover_make(
 		list, HOOK_KPROBE,
-		(struct cover_limits){ GLOBS_MAX, GLOB_SMALLEST, located ? STRANGERS_MAX : 0 });
+		(struct cover_limits){ GLOBS_MAX, GLOB_SMALLEST, located ? UNWANTED_MAX : 0 });
 
 	rehook(list, HOOK_TRACER, HOOK_KPROBE);
 	if (!cover.globs.count)

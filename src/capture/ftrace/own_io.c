@@ -51,7 +51,7 @@ static bool keeps(struct own_io *own, type_id type, struct row row, bool by_scop
 void own_io_filter(struct own_io *own, struct batch *batch)
 {
 	for (uint32_t i = 0; i < batch->count; i++) {
-		uint32_t tid = (uint32_t)trace_actor(batch->trace, batch->actor[i])->tid;
+		uint32_t tid = (uint32_t)trace_task_info(batch->trace, batch->task_info[i])->tid;
 		struct row row = batch_row(batch, i);
 		type_id type = batch->type[i];
 

@@ -1,4 +1,4 @@
-/* Works out which tracepoints a demand needs, and enables them with the scope's filters. */
+/* Works out which tracepoints a subscription needs, and enables them with the scope's filters. */
 #pragma once
 
 #include "capture/devices.h"

@@ -1,4 +1,4 @@
-/* ktrail io latency: btt's stages for each device and layer, with percentiles and a histogram. */
+/* ktrail io latency: btt's phases for each device and layer, with percentiles and a histogram. */
 #include <inttypes.h>
 
 #include "answers/io/disks.h"
@@ -11,7 +11,7 @@
 #define OCTAVES 64
 #define BAR_WIDTH 24
 
-static const struct column stage_columns[] = {
+static const struct column phase_columns[] = {
 	{ "device", FIELD_DEVICE, COLUMN_DATA_ONLY },
 	{ "stage", FIELD_STRING },
 	{ "count", FIELD_UINT, COLUMN_COUNT },
@@ -31,17 +31,17 @@ static const struct column bar_columns[] = {
 	{ "d2c", FIELD_UINT, COLUMN_COUNT }, { "d2c_bar", FIELD_STRING, 0, "" },
 };
 
-static const char *const meanings[LATENCY_STAGES] = {
-	[STAGE_Q2Q] = "between two queues",
-	[STAGE_Q2A] = "queue to remap",
-	[STAGE_Q2G] = "queue to getrq",
-	[STAGE_G2I] = "getrq to insert",
-	[STAGE_Q2M] = "queue to merge",
-	[STAGE_I2D] = "insert to issue",
-	[STAGE_M2D] = "merge to issue",
-	[STAGE_Q2D] = "queue to issue: in the kernel",
-	[STAGE_D2C] = "issue to completion: in the device",
-	[STAGE_Q2C] = "queue to completion: the whole",
+static const char *const meanings[LATENCY_PHASES] = {
+	[PHASE_Q2Q] = "between two queues",
+	[PHASE_Q2A] = "queue to remap",
+	[PHASE_Q2G] = "queue to getrq",
+	[PHASE_G2I] = "getrq to insert",
+	[PHASE_Q2M] = "queue to merge",
+	[PHASE_I2D] = "insert to issue",
+	[PHASE_M2D] = "merge to issue",
+	[PHASE_Q2D] = "queue to issue: in the kernel",
+	[PHASE_D2C] = "issue to completion: in the device",
+	[PHASE_Q2C] = "queue to completion: the whole",
 };
 
 /* Counts by powers of two: octave n holds the values from 2^n up to 2^(n+1), and the first 0. */
@@ -89,10 +89,10 @@ static void histogram_json(struct buffer *out, const struct histogram *histogram
 	buffer_add_char(out, ']');
 }
 
-static void print_stages(struct table *table, const struct disk *disk)
+static void print_phases(struct table *table, const struct disk *disk)
 {
-	for (size_t stage = 0; stage < LATENCY_STAGES; stage++) {
-		const struct histogram *times = &disk->stages[stage];
+	for (size_t phase = 0; phase < LATENCY_PHASES; phase++) {
+		const struct histogram *times = &disk->phases[phase];
 		AUTO_VALUE(buffer_free) struct buffer json = { 0 };
 
 		if (!times->count)
@@ -101,7 +101,7 @@ static void print_stages(struct table *table, const struct disk *disk)
 		table_row(table,
 			  (struct cell[]){
 				  cell_number(disk->device),
-				  cell_string(latency_stage_names[stage]),
+				  cell_string(latency_phase_names[phase]),
 				  cell_number(times->count),
 				  cell_number(times->min),
 				  cell_number((times->sum + times->count / 2) / times->count),
@@ -110,7 +110,7 @@ static void print_stages(struct table *table, const struct disk *disk)
 				  cell_number(histogram_percentile(times, 99)),
 				  cell_number(times->max),
 				  cell_string(buffer_string(&json)),
-				  cell_string(meanings[stage]),
+				  cell_string(meanings[phase]),
 			  });
 	}
 }
@@ -126,8 +126,8 @@ static struct cell bar(const struct octaves *octaves, unsigned octave)
 
 static void print_bars(struct table *table, const struct disk *disk)
 {
-	struct octaves whole = octaves_of(&disk->stages[STAGE_Q2C]);
-	struct octaves device = octaves_of(&disk->stages[STAGE_D2C]);
+	struct octaves whole = octaves_of(&disk->phases[PHASE_Q2C]);
+	struct octaves device = octaves_of(&disk->phases[PHASE_D2C]);
 	const struct layout layout = {
 		.columns = bar_columns, .count = ARRAY_COUNT(bar_columns) - (device.largest ? 0 : 2)
 	};
@@ -184,7 +184,7 @@ static void note_unmatched(const char *label, const struct disk *disk)
 
 static int print_disks(struct reading *reading, struct disk_totals *disks, struct error *err)
 {
-	static const struct layout untitled = { LAYOUT_COLUMNS(stage_columns) };
+	static const struct layout untitled = { LAYOUT_COLUMNS(phase_columns) };
 	AUTO(table_destroy)
 	struct table *table = table_create(&reading->out->buffer, &reading->style);
 	const struct block_stage *block = block_stage_of(reading->pipeline);
@@ -194,10 +194,10 @@ static int print_disks(struct reading *reading, struct disk_totals *disks, struc
 	for (size_t i = 0; i < count; i++) {
 		AUTO(free) char *label = io_device_label(reading->trace, all[i].device);
 		AUTO(free) char *title = disk_title(label, &all[i]);
-		const struct layout layout = { .title = title, LAYOUT_COLUMNS(stage_columns) };
+		const struct layout layout = { .title = title, LAYOUT_COLUMNS(phase_columns) };
 
 		table_begin(table, &layout);
-		print_stages(table, &all[i]);
+		print_phases(table, &all[i]);
 		table_end(table);
 		if (reading->style.format == FORMAT_TEXT)
 			print_bars(table, &all[i]);
@@ -210,10 +210,10 @@ static int print_disks(struct reading *reading, struct disk_totals *disks, struc
 		table_end(table);
 		io_note_nothing(reading);
 	}
-	if (block && block_strays(block))
+	if (block && block_unmatched_events(block))
 		message("unmatched: %s %s of I/O whose beginning is not in the trace",
-			count_text(block_strays(block)).text,
-			block_strays(block) == 1 ? "event" : "events");
+			count_text(block_unmatched_events(block)).text,
+			block_unmatched_events(block) == 1 ? "event" : "events");
 	return 0;
 }
 

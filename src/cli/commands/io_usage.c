@@ -73,7 +73,7 @@ static void sheet_free(struct sheet *sheet)
 static void fill_cells(const struct sheet *sheet, const struct usage_row *row, struct cell *cells)
 {
 	const struct trace *trace = sheet->reading->trace;
-	const struct actor *owner = trace_actor(trace, row->owner);
+	const struct task_info *owner = trace_task_info(trace, row->owner);
 
 	*cells++ = cell_number(row->device);
 	*cells++ = cell_name(trace, row->kind);

@@ -74,7 +74,7 @@ static int check_usage(const struct record_args *args, struct error *err)
 	return 0;
 }
 
-static int state_demand(struct recording *recording, struct error *err)
+static int state_subscription(struct recording *recording, struct error *err)
 {
 	const struct record_args *args = recording->args;
 	const struct words *stacks = &args->live.request.stacks;
@@ -197,7 +197,7 @@ static int record(struct recording *recording, struct error *err)
 		recording->snapshot_wanted = signals_catch_snapshot();
 	recording->source = live_open(recording->trace, &args->live, args->operands.command,
 				      &args->pids, &args->devices, err);
-	if (!recording->source || state_demand(recording, err) < 0 ||
+	if (!recording->source || state_subscription(recording, err) < 0 ||
 	    source_start(recording->source, err) < 0)
 		return -1;
 	recording->writer = ktr_writer_open(recording->trace, args->output, &args->limits, err);

@@ -36,15 +36,15 @@ static int feed_all(struct reading *reading, struct script *script, struct error
 }
 
 /* A script's other handlers may be all that this run is for, so this only warns. */
-static void follow_function_demand(struct reading *reading)
+static void follow_function_subscription(struct reading *reading)
 {
 	const struct pipeline *pipeline = reading->pipeline;
 	bool returns = pipeline_delivers(pipeline, RESULT_CALLS) ||
 		       pipeline_delivers(pipeline, EVENT_FUNC_RETURN);
 	struct error lack = { 0 };
 
-	if (function_demand_apply(reading, pipeline_delivers(pipeline, EVENT_FUNC_ENTRY), returns,
-				  &lack) < 0)
+	if (function_subscription_apply(reading, pipeline_delivers(pipeline, EVENT_FUNC_ENTRY),
+					returns, &lack) < 0)
 		message_warning(lack.text);
 }
 
@@ -55,7 +55,7 @@ static int run_script(struct reading *reading, struct script *script, bool *star
 		return -1;
 	if (!script_goes_on(script))
 		return 0;
-	follow_function_demand(reading);
+	follow_function_subscription(reading);
 	if (pipeline_start(reading->pipeline, err) < 0)
 		return -1;
 	*started = true;
@@ -63,7 +63,7 @@ static int run_script(struct reading *reading, struct script *script, bool *star
 		return -1;
 	bool cut_short = !reading->trace->info.live && *reading->stop && script_goes_on(script);
 
-	patience_renew();
+	script_interrupt_renew();
 	if (script_end(script, err) < 0)
 		return -1;
 	if (cut_short)
@@ -122,10 +122,10 @@ static int run(void *data, struct error *err)
 	AUTO(script_destroy) struct script *script = script_create(&setting);
 
 	reading->stop = signals_catch_stop();
-	patience_attach(script);
+	script_interrupt_attach(script);
 	int result = run_script(reading, script, &started, err);
 
-	patience_attach(NULL);
+	script_interrupt_attach(NULL);
 	/* A live capture cannot be had again, so it is kept whatever became of the script. */
 	if (result < 0 && started && reading->trace->info.live)
 		saving_finish(&saving, &later);

@@ -57,8 +57,8 @@ static int watch(struct reading *reading, struct trigger *trigger, const char *c
 	struct batch *batch;
 	int more = 0;
 
-	if (function_demand_apply(reading, trigger_tries(trigger, EVENT_FUNC_ENTRY), returns, err) <
-		    0 ||
+	if (function_subscription_apply(reading, trigger_tries(trigger, EVENT_FUNC_ENTRY), returns,
+					err) < 0 ||
 	    pipeline_start(reading->pipeline, err) < 0)
 		return -1;
 	hit_print_heading(&printer, trigger);

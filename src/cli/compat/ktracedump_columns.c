@@ -75,7 +75,7 @@ static bool id_value(int32_t id, uint64_t *value)
 static bool value_of(const struct dump_column *column, const struct call_records *records,
 		     const struct call_record *record, uint64_t *value)
 {
-	const struct actor *actor = trace_actor(records->trace, record->actor);
+	const struct task_info *task_info = trace_task_info(records->trace, record->task_info);
 
 	switch (column->source) {
 	case FROM_NOTHING:
@@ -91,12 +91,12 @@ static bool value_of(const struct dump_column *column, const struct call_records
 		*value = record->cpu;
 		return true;
 	case FROM_PID:
-		return id_value(actor->pid, value);
+		return id_value(task_info->pid, value);
 	case FROM_TID:
-		return id_value(actor->tid, value);
+		return id_value(task_info->tid, value);
 	case FROM_COMM:
-		*value = actor->comm;
-		return actor->comm != STRING_EMPTY;
+		*value = task_info->comm;
+		return task_info->comm != STRING_EMPTY;
 	case FROM_TIME:
 	case FROM_SECONDS:
 		*value = (uint64_t)record->time;

@@ -34,7 +34,7 @@ static void add_call(struct call_records *records, const struct batch *batch, ui
 		.values_at = records->values.count,
 		.sequence = records->all.count,
 		.on_cpu = tail->count++,
-		.actor = batch->actor[event],
+		.task_info = batch->task_info[event],
 		.cpu = batch->cpu[event],
 	};
 

@@ -10,7 +10,7 @@ struct call_record {
 	size_t values_at;   /* where theirs begin, one after the other */
 	uint64_t sequence;  /* among all records, in time order */
 	uint32_t on_cpu;    /* among those of its CPU */
-	actor_id actor;
+	task_info_id task_info;
 	uint16_t cpu;
 };
 

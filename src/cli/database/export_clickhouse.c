@@ -28,9 +28,9 @@ static int load(struct dataset *dataset, struct table_writer *writer, const char
 	if (!host)
 		message_warning("the trace does not name its host, so that is 'unknown' (use "
 				"--trace-host NAME)");
-	if (census_take(dataset, err) < 0)
+	if (catalog_take(dataset, err) < 0)
 		return -1;
-	const char *id = census_trace_id(dataset->census);
+	const char *id = catalog_trace_id(dataset->catalog);
 
 	clickhouse_writer_begin(writer, host ? host : "unknown", id);
 	if (load_with_progress(dataset, writer, err) < 0)

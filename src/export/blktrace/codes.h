@@ -57,7 +57,7 @@ static inline unsigned blk_cpu(const struct batch *batch, uint32_t index)
 	return batch->cpu[index] < CPUS_MAX ? batch->cpu[index] : 0;
 }
 
-static inline uint32_t blk_pid(const struct actor *actor)
+static inline uint32_t blk_pid(const struct task_info *task_info)
 {
-	return actor->tid == ID_UNKNOWN ? 0 : (uint32_t)actor->tid;
+	return task_info->tid == ID_UNKNOWN ? 0 : (uint32_t)task_info->tid;
 }

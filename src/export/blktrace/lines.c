@@ -129,7 +129,7 @@ static inline char *put_position(char *at, const struct blk_event *event)
 }
 
 static inline void add_rest(struct buffer *out, const struct trace *trace,
-			    const struct blk_event *event, const struct actor *actor)
+			    const struct blk_event *event, const struct task_info *task_info)
 {
 	char *at = PUT_LITERAL(buffer_reserve(out, LINE_ROOM), " ");
 
@@ -144,8 +144,8 @@ static inline void add_rest(struct buffer *out, const struct trace *trace,
 	if (shows_error(event->code))
 		buffer_commit(out, put_uint(buffer_reserve(out, LINE_ROOM),
 					    (uint16_t)row_get(event->row, BLOCK_ERROR)));
-	else if (actor->comm)
-		add_name(out, trace_string(trace, actor->comm), 0);
+	else if (task_info->comm)
+		add_name(out, trace_string(trace, task_info->comm), 0);
 	else
 		buffer_add_string(out, "(null)");
 	at = PUT_LITERAL(buffer_reserve(out, LINE_ROOM), "]");
@@ -182,7 +182,7 @@ static inline void add_line(struct blkparse_lines *lines, struct buffer *out,
 			    const struct batch *batch, uint32_t index,
 			    const struct blk_event *event)
 {
-	const struct actor *actor = trace_actor(batch->trace, batch->actor[index]);
+	const struct task_info *task_info = trace_task_info(batch->trace, batch->task_info[index]);
 	const char *letters = blk_actions[event->code].letters;
 	uint64_t device = row_get(event->row, BLOCK_DEVICE), rw = row_get(event->row, BLOCK_RW);
 	unsigned cpu = blk_cpu(batch, index);
@@ -190,7 +190,7 @@ static inline void add_line(struct blkparse_lines *lines, struct buffer *out,
 	uint64_t sequence = imported ? row_value(event->row, BLOCK_SEQUENCE)
 				     : ++*map_at(&lines->sequences, device, cpu);
 	char *at = put_start(buffer_reserve(out, LINE_ROOM), device, cpu, sequence,
-			     line_time(lines, batch, index, imported), blk_pid(actor));
+			     line_time(lines, batch, index, imported), blk_pid(task_info));
 
 	at[0] = letters[1] ? letters[0] : ' ';
 	at[1] = letters[1] ? letters[1] : letters[0];
@@ -200,7 +200,7 @@ static inline void add_line(struct blkparse_lines *lines, struct buffer *out,
 		add_name(out, trace_string(batch->trace, rw), 3);
 	else
 		buffer_add_string(out, "  N");
-	add_rest(out, batch->trace, event, actor);
+	add_rest(out, batch->trace, event, task_info);
 }
 
 void blkparse_lines_add(struct blkparse_lines *lines, struct buffer *out, const struct batch *batch,

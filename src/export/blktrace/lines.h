@@ -3,7 +3,7 @@
 
 #include "stages/pipeline.h"
 
-/* States its demand on the pipeline. */
+/* States its subscription on the pipeline. */
 struct blkparse_lines *blkparse_lines_create(struct pipeline *pipeline);
 void blkparse_lines_destroy(struct blkparse_lines *lines);
 DEFINE_AUTO(blkparse_lines_destroy, struct blkparse_lines)

@@ -165,10 +165,10 @@ static void add_event(struct blk_writer *writer, struct buffer *out, const struc
 		      uint32_t index, const struct blk_event *event)
 {
 	const struct trace *trace = batch->trace;
-	const struct actor *actor = trace_actor(trace, batch->actor[index]);
+	const struct task_info *task_info = trace_task_info(trace, batch->task_info[index]);
 	struct blk_record record = {
 		.time = (uint64_t)MAX(batch->time[index], 0),
-		.pid = blk_pid(actor),
+		.pid = blk_pid(task_info),
 		.device = (uint32_t)row_get(event->row, BLOCK_DEVICE),
 		.cpu = writer->one_cpu ? 0 : blk_cpu(batch, index),
 	};
@@ -195,7 +195,7 @@ static void add_event(struct blk_writer *writer, struct buffer *out, const struc
 	record.action = action_of(writer, trace, event);
 	if (event->code == BLK_COMPLETE || event->code == BLK_REQUEUE)
 		record.error = (uint16_t)row_get(event->row, BLOCK_ERROR);
-	announce_task(writer, out, trace, &record, actor->comm);
+	announce_task(writer, out, trace, &record, task_info->comm);
 	add_with_payload(out, &record, event);
 }
 

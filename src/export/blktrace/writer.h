@@ -4,8 +4,8 @@
 #include "stages/pipeline.h"
 
 /*
- * States its demand on the pipeline. With `one_cpu` every record says CPU 0, as blkparse requires
- * of a file that is named as CPU 0's.
+ * States its subscription on the pipeline. With `one_cpu` every record says CPU 0, as blkparse
+ * requires of a file that is named as CPU 0's.
  */
 struct blk_writer *blk_writer_create(struct pipeline *pipeline, struct trace *trace, bool one_cpu);
 void blk_writer_destroy(struct blk_writer *writer);

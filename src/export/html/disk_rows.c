@@ -9,7 +9,7 @@
 
 struct slow_io {
 	int64_t time;
-	actor_id owner;
+	task_info_id owner;
 	uint64_t present, fields[FIELDS_MAX];
 };
 
@@ -70,7 +70,7 @@ static void offer_slow_io(struct disk_rows *disks, const struct batch *batch, ui
 
 	disks->slow_count = MIN(disks->slow_count + 1, SLOWEST_IOS);
 	memmove(slow + 1, slow, (disks->slow_count - place - 1) * sizeof(*slow));
-	*slow = (struct slow_io){ batch->time[result], batch->actor[result],
+	*slow = (struct slow_io){ batch->time[result], batch->task_info[result],
 				  row_present(io) & SLOW_FIELDS };
 	EACH_BIT(field, slow->present)
 		slow->fields[field] = row_value(io, field);
@@ -117,12 +117,12 @@ static void write_charts(struct disk_rows *disks, const struct disk *disk, struc
 	const struct heat *heat = find_heat(disks, disk->device);
 
 	PAGE_ROW(rows, "charted", charted_columns, cell_number(disk->device));
-	for (enum latency_stage stage = STAGE_Q2D; stage <= STAGE_Q2C; stage++) {
-		const struct histogram *times = &disk->stages[stage];
+	for (enum latency_phase phase = PHASE_Q2D; phase <= PHASE_Q2C; phase++) {
+		const struct histogram *times = &disk->phases[phase];
 
 		if (times->count)
 			PAGE_ROW(rows, "latency", latency_columns, cell_number(disk->device),
-				 cell_string(latency_stage_names[stage]), cell_number(times->count),
+				 cell_string(latency_phase_names[phase]), cell_number(times->count),
 				 cell_number(times->min), cell_number(times->sum / times->count),
 				 cell_number(histogram_percentile(times, 50)),
 				 cell_number(histogram_percentile(times, 90)),
@@ -165,7 +165,7 @@ static const struct column owner_columns[] = {
 static void write_owner(const struct trace *trace, const char *section, const struct usage_row *row,
 			struct page_rows *rows)
 {
-	const struct actor *owner = trace_actor(trace, row->owner);
+	const struct task_info *owner = trace_task_info(trace, row->owner);
 
 	PAGE_ROW(rows, section, owner_columns, cell_number(row->device),
 		 cell_name(trace, row->kind), cell_id(process_number(owner)),
@@ -183,7 +183,8 @@ static void write_owners(struct disk_rows *disks, struct page_rows *rows)
 	for (size_t i = 0; i < count; i++) {
 		if (i < PAGE_TABLE_ROWS)
 			write_owner(disks->trace, "owners", &all[i], rows);
-		if (all[i].owner != ACTOR_NONE && all[i].write_bytes > (top ? top->write_bytes : 0))
+		if (all[i].owner != TASK_INFO_NONE &&
+		    all[i].write_bytes > (top ? top->write_bytes : 0))
 			top = &all[i];
 	}
 	if (top)
@@ -213,7 +214,7 @@ static void write_slowest(const struct disk_rows *disks, struct page_rows *rows)
 
 	for (const struct slow_io *io = disks->slowest; io < disks->slowest + disks->slow_count;
 	     io++) {
-		const struct actor *owner = trace_actor(trace, io->owner);
+		const struct task_info *owner = trace_task_info(trace, io->owner);
 
 		if (!page_path_fits(trace, (string_id)io->fields[IOS_PATH], &path_bytes))
 			return;

@@ -4,7 +4,7 @@
 #include "answers/summary.h"
 #include "export/html/rows.h"
 
-/* States its demand on the pipeline, and borrows the timeline. */
+/* States its subscription on the pipeline, and borrows the timeline. */
 struct disk_rows *disk_rows_create(struct pipeline *pipeline, struct trace *trace,
 				   struct timeline *timeline);
 void disk_rows_destroy(struct disk_rows *disks);

@@ -130,8 +130,9 @@ static void add_functions(struct flames *flames, const struct batch *batch)
 		if (batch->type[event] != EVENT_FUNC_ENTRY && batch->type[event] != RESULT_CALLS)
 			continue;
 		struct row row = batch_row(batch, event);
-		struct task_paths *paths = VECTOR_AT(
-			flames->by_slot, trace_actor(batch->trace, batch->actor[event])->slot);
+		struct task_paths *paths =
+			VECTOR_AT(flames->by_slot,
+				  trace_task_info(batch->trace, batch->task_info[event])->slot);
 
 		if (batch->type[event] == RESULT_CALLS) {
 			leave_timed(flames, &paths->timed, row);

@@ -7,7 +7,7 @@
 #include "export/html/rows.h"
 #include "stages/pipeline.h"
 
-/* Adds to the demand on the events that the pipeline delivers. */
+/* Adds to the subscription on the events that the pipeline delivers. */
 struct flames *flames_create(struct pipeline *pipeline, struct trace *trace);
 void flames_destroy(struct flames *flames);
 

@@ -5,7 +5,7 @@
 #include "stages/pipeline.h"
 
 /*
- * Adds to the demand, after the caller has asked for the events; of those it needs no fields.
+ * Adds to the subscription, after the caller has asked for the events; of those it needs no fields.
  * The selection is that of the pipeline.
  */
 struct page *page_create(struct trace *trace, struct pipeline *pipeline,

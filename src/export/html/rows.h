@@ -34,7 +34,7 @@ bool page_path_fits(const struct trace *trace, string_id path, size_t *bytes);
 void page_total(struct page_rows *rows, const char *section, size_t count);
 
 /* Foreign traces may know only the thread. */
-static inline int32_t process_number(const struct actor *actor)
+static inline int32_t process_number(const struct task_info *task_info)
 {
-	return actor->pid != ID_UNKNOWN ? actor->pid : actor->tid;
+	return task_info->pid != ID_UNKNOWN ? task_info->pid : task_info->tid;
 }

@@ -81,7 +81,7 @@ static void end_step(struct throughput *throughput)
 	const struct usage_row *rows = usage_rows(throughput->usage, &count);
 
 	for (size_t i = 0; i < count; i++) {
-		const struct actor *owner = trace_actor(throughput->trace, rows[i].owner);
+		const struct task_info *owner = trace_task_info(throughput->trace, rows[i].owner);
 
 		add_to_flow(throughput, (struct flow){ rows[i].device, .pid = ID_UNKNOWN },
 			    &rows[i]);

@@ -154,18 +154,20 @@ static uint64_t state_bits(char letter)
 static struct lket_value value_from(const struct batch *batch, uint32_t event, unsigned from)
 {
 	const struct trace *trace = batch->trace;
-	const struct actor *actor = trace_actor(trace, batch->actor[event]);
+	const struct task_info *task_info = trace_task_info(trace, batch->task_info[event]);
 	struct row row = batch_row(batch, event);
 
 	switch (from) {
 	case FROM_NOTHING:
 		return number(false, 0);
 	case FROM_TID:
-		return number(true, (uint64_t)actor->tid);
+		return number(true, (uint64_t)task_info->tid);
 	case FROM_PID:
-		return number(true, (uint64_t)(actor->pid == ID_UNKNOWN ? actor->tid : actor->pid));
+		return number(true, (uint64_t)(task_info->pid == ID_UNKNOWN ? task_info->tid
+									    : task_info->pid));
 	case FROM_COMM:
-		return (struct lket_value){ true, 0, batch_text(batch, FIELD_STRING, actor->comm) };
+		return (struct lket_value){ true, 0,
+					    batch_text(batch, FIELD_STRING, task_info->comm) };
 	case FROM_STATE:
 		return number(
 			true,
@@ -193,7 +195,7 @@ static struct lket_value value_from(const struct batch *batch, uint32_t event, u
 
 static void stamp(struct lket_record *record, const struct batch *batch, uint32_t event)
 {
-	const struct actor *actor = trace_actor(batch->trace, batch->actor[event]);
+	const struct task_info *task_info = trace_task_info(batch->trace, batch->task_info[event]);
 	int64_t start = batch->trace->info.start;
 	type_id type = batch->type[event];
 	unsigned entry_time = type == EVENT_SYSCALL_RETURN ? SYSCALL_ENTRY_TIME : FUNC_ENTRY_TIME;
@@ -201,10 +203,10 @@ static void stamp(struct lket_record *record, const struct batch *batch, uint32_
 
 	record->ns = wrapping_sub(batch->time[event], start);
 	record->shown_usec = record->ns / NS_PER_US;
-	record->tid = actor->tid;
-	record->pid = actor->pid;
+	record->tid = task_info->tid;
+	record->pid = task_info->pid;
 	record->cpu = batch->cpu[event] == CPU_UNKNOWN ? UINT32_MAX : batch->cpu[event];
-	record->comm = batch_text(batch, FIELD_STRING, actor->comm);
+	record->comm = batch_text(batch, FIELD_STRING, task_info->comm);
 	record->pairs_itself = type == EVENT_SYSCALL_RETURN || type == EVENT_FUNC_RETURN;
 	record->entry_ns = record->pairs_itself && row_has(row, entry_time)
 				   ? wrapping_sub((int64_t)row_value(row, entry_time), start)

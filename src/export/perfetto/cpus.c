@@ -65,7 +65,7 @@ static struct nesting ftrace_begin_as(struct buffer *out, const struct batch *ba
 				      unsigned kind)
 {
 	return ftrace_begin(out, batch->time[event],
-			    trace_actor(batch->trace, batch->actor[event])->tid, kind);
+			    trace_task_info(batch->trace, batch->task_info[event])->tid, kind);
 }
 
 static void ftrace_end(struct buffer *out, struct nesting nesting)
@@ -119,7 +119,7 @@ static void add_switch(struct cpu_tracks *cpus, struct cpu *cpu, const struct ba
 	struct task_switch change = {
 		.time = batch->time[event],
 		.prev = { (int32_t)row_get(row, SWITCH_PREV_TID),
-			  trace_actor(batch->trace, batch->actor[event])->comm },
+			  trace_task_info(batch->trace, batch->task_info[event])->comm },
 		.next = { (int32_t)row_get(row, SWITCH_NEXT_TID),
 			  (string_id)row_get(row, SWITCH_NEXT_COMM) },
 		.state = state_bits(trace_string(batch->trace, row_get(row, SWITCH_PREV_STATE))),
@@ -172,7 +172,7 @@ static void add_fork(struct buffer *out, const struct batch *batch, uint32_t eve
 
 	proto_number(out, PB_NEWTASK_PID, row_get(row, FORK_CHILD));
 	add_name(out, PB_NEWTASK_COMM, batch->trace,
-		 trace_actor(batch->trace, batch->actor[event])->comm);
+		 trace_task_info(batch->trace, batch->task_info[event])->comm);
 	proto_number(out, PB_NEWTASK_CLONE_FLAGS, row_get(row, FORK_THREAD) ? CLONE_THREAD : 0);
 	ftrace_end(out, nesting);
 }

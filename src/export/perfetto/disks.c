@@ -184,14 +184,14 @@ static int64_t end_of(const struct batch *batch, uint32_t result, const struct s
 static void draw(struct disk_tracks *disks, struct lanes *lanes, const struct batch *batch,
 		 uint32_t result, const struct shape *shape, uint64_t arrow)
 {
-	const struct actor *owner = trace_actor(batch->trace, batch->actor[result]);
+	const struct task_info *owner = trace_task_info(batch->trace, batch->task_info[result]);
 	struct packets *packets = disks->packets;
 	struct row row = batch_row(batch, result);
 	int64_t begin = batch->time[result], end = end_of(batch, result, shape);
 	track_id lane = lanes_take(lanes, packets, begin, end);
 	uint64_t needless = BIT(shape->device) | BIT(shape->op) | BIT(shape->duration) |
 			    (row_get(row, shape->error) ? 0 : BIT(shape->error)) |
-			    (shape == &io_shape ? IOS_BTT_STAGES : 0);
+			    (shape == &io_shape ? IOS_BTT_PHASES : 0);
 
 	event_open(packets, PB_SLICE_BEGIN, lane, begin, (string_id)row_get(row, shape->op));
 	if (owner->comm != STRING_EMPTY)

@@ -202,7 +202,7 @@ static void follow_task(struct perfetto *perfetto, const struct batch *batch, ui
 	/* These pass a filter for their owner, or for everyone, whichever task is running. */
 	if (event < batch->first_result && !type_is_block(type) && type != EVENT_TRACE_LOST)
 		map_at(&perfetto->tids,
-		       (uint64_t)trace_actor(batch->trace, batch->actor[event])->tid, 0);
+		       (uint64_t)trace_task_info(batch->trace, batch->task_info[event])->tid, 0);
 }
 
 void perfetto_add(struct perfetto *perfetto, const struct batch *batch)

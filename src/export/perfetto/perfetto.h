@@ -7,7 +7,7 @@
 #define PERFETTO_BROWSER_BYTES (UINT64_C(500) << 20)
 
 /*
- * Adds to the demand, after the caller has asked for the events. Appends to `out`, which the
+ * Adds to the subscription, after the caller has asked for the events. Appends to `out`, which the
  * caller flushes between batches. The selection is that of the pipeline.
  */
 struct perfetto *perfetto_create(struct trace *trace, struct pipeline *pipeline,

@@ -26,10 +26,10 @@ struct arrow {
 
 struct thread {
 	track_id track;
-	actor_id actor, described;
+	task_info_id task_info, described;
 	int32_t pid, tid; /* as first described: a track cannot change them */
 	int64_t last_stamp;
-	uint32_t syscall_era, function_era;
+	uint32_t syscall_generation, function_generation;
 	bool exited;
 
 	struct call syscall;
@@ -45,7 +45,7 @@ struct threads {
 	struct trace *trace;
 	VECTOR(struct thread) by_slot;
 	struct map process_tracks; /* by pid */
-	uint32_t syscall_era, function_era;
+	uint32_t syscall_generation, function_generation;
 	bool any_syscall_entered, any_syscall_returned, any_function_returned;
 	uint64_t last_arrow;
 	string_id unfinished, read;
@@ -75,18 +75,19 @@ void threads_destroy(struct threads *threads)
 
 static void describe(struct threads *threads, struct thread *thread, int64_t time)
 {
-	const struct actor *actor = trace_actor(threads->trace, thread->actor);
+	const struct task_info *task_info = trace_task_info(threads->trace, thread->task_info);
 	struct packets *packets = threads->packets;
 
-	thread->described = thread->actor;
+	thread->described = thread->task_info;
 	if (!thread->track) {
-		thread->tid = actor->tid;
-		thread->pid = actor->pid > 0 ? actor->pid : actor->tid;
+		thread->tid = task_info->tid;
+		thread->pid = task_info->pid > 0 ? task_info->pid : task_info->tid;
 		/* Perfetto has one thread 0, but the CPUs' idle tasks run side by side. */
-		thread->track = actor->tid > 0
-					? ++packets->last_track
-					: track_add(packets, 0,
-						    actor->tid ? "No task" : "Idle tasks", NULL);
+		thread->track =
+			task_info->tid > 0
+				? ++packets->last_track
+				: track_add(packets, 0, task_info->tid ? "No task" : "Idle tasks",
+					    NULL);
 	}
 	if (thread->tid <= 0)
 		return;
@@ -96,13 +97,15 @@ static void describe(struct threads *threads, struct thread *thread, int64_t tim
 	if (is_new)
 		*process = ++packets->last_track;
 	if (is_new || thread->tid == thread->pid)
-		track_describe_task(packets, *process, time, thread->pid, ID_UNKNOWN, actor->comm);
-	track_describe_task(packets, thread->track, time, thread->pid, thread->tid, actor->comm);
+		track_describe_task(packets, *process, time, thread->pid, ID_UNKNOWN,
+				    task_info->comm);
+	track_describe_task(packets, thread->track, time, thread->pid, thread->tid,
+			    task_info->comm);
 }
 
 static inline track_id track_of(struct threads *threads, struct thread *thread, int64_t time)
 {
-	if (UNLIKELY(!thread->track || thread->described != thread->actor))
+	if (UNLIKELY(!thread->track || thread->described != thread->task_info))
 		describe(threads, thread, time);
 	return thread->track;
 }
@@ -161,27 +164,27 @@ static void abandon_functions(struct threads *threads, struct thread *thread, si
 
 static void catch_up_with_loss(struct threads *threads, struct thread *thread)
 {
-	if (thread->syscall_era != threads->syscall_era)
+	if (thread->syscall_generation != threads->syscall_generation)
 		abandon(threads, thread, &thread->syscall);
-	if (thread->function_era != threads->function_era)
+	if (thread->function_generation != threads->function_generation)
 		abandon_functions(threads, thread, 0);
-	thread->syscall_era = threads->syscall_era;
-	thread->function_era = threads->function_era;
+	thread->syscall_generation = threads->syscall_generation;
+	thread->function_generation = threads->function_generation;
 }
 
 static inline struct thread *thread_of(struct threads *threads, const struct batch *batch,
 				       uint32_t event)
 {
-	actor_id actor = batch->actor[event];
+	task_info_id task_info = batch->task_info[event];
 	struct thread *thread =
-		VECTOR_AT(threads->by_slot, trace_actor(threads->trace, actor)->slot);
+		VECTOR_AT(threads->by_slot, trace_task_info(threads->trace, task_info)->slot);
 
-	if (UNLIKELY(thread->syscall_era != threads->syscall_era ||
-		     thread->function_era != threads->function_era))
+	if (UNLIKELY(thread->syscall_generation != threads->syscall_generation ||
+		     thread->function_generation != threads->function_generation))
 		catch_up_with_loss(threads, thread);
 	/* A result is stamped with the task as it was at the entry, perhaps under an older name. */
 	if (event < batch->first_result)
-		thread->actor = actor;
+		thread->task_info = task_info;
 	return thread;
 }
 
@@ -251,7 +254,7 @@ static inline string_id path_of_call(const struct batch *batch, uint32_t result)
 
 	if (last == NO_EVENT || next >= batch->first_result ||
 	    batch->type[next] < EVENT_FILE_OPEN || batch->type[next] > EVENT_FILE_SYNC ||
-	    batch->actor[next] != batch->actor[last])
+	    batch->task_info[next] != batch->task_info[last])
 		return STRING_EMPTY;
 	return (string_id)row_get(batch_row(batch, next), FILE_PATH);
 }
@@ -324,8 +327,8 @@ void threads_exit(struct threads *threads, const struct batch *batch, uint32_t e
 
 void threads_lose(struct threads *threads, const struct batch *batch, uint32_t event)
 {
-	threads->syscall_era += loss_hits_builtins(batch, event);
-	threads->function_era += loss_hits_functions(batch, event);
+	threads->syscall_generation += loss_hits_builtins(batch, event);
+	threads->function_generation += loss_hits_functions(batch, event);
 }
 
 void threads_describe(struct threads *threads, const struct batch *batch, uint32_t event)

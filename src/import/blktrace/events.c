@@ -45,7 +45,7 @@ struct spelling {
 
 struct known_task {
 	uint32_t tid;
-	actor_id actor;
+	task_info_id task_info;
 };
 
 /* A field that a type gains when a record first needs it. */
@@ -101,26 +101,26 @@ void blk_events_name_task(struct blk_events *events, const struct blk_record *no
 	if (tid <= 0)
 		return;
 	string_id comm = names_add(&events->trace->names, (const char *)text.at, length);
-	string_id before = trace_actor(events->trace, tasks_find(events->tasks, tid))->comm;
+	string_id before = trace_task_info(events->trace, tasks_find(events->tasks, tid))->comm;
 
 	if (before && before != comm)
 		tasks_begin(events->tasks, (int64_t)note->time, tid, ID_UNKNOWN, comm);
 	else
 		tasks_update(events->tasks, (int64_t)note->time, tid, ID_UNKNOWN, comm);
-	events->known_tasks[note->pid % BIT(CACHE_BITS)].actor = ACTOR_NONE;
+	events->known_tasks[note->pid % BIT(CACHE_BITS)].task_info = TASK_INFO_NONE;
 }
 
-static inline actor_id actor_of(struct blk_events *events, const struct blk_record *record)
+static inline task_info_id task_info_of(struct blk_events *events, const struct blk_record *record)
 {
 	/* Each CPU has an idle task of its own. */
 	uint32_t tid = record->pid ? record->pid : ~record->cpu;
 	struct known_task *known = &events->known_tasks[tid % BIT(CACHE_BITS)];
 
-	if (UNLIKELY(known->tid != tid || !known->actor))
+	if (UNLIKELY(known->tid != tid || !known->task_info))
 		*known =
 			(struct known_task){ tid, tasks_current(events->tasks, (int32_t)record->pid,
 								record->cpu) };
-	return known->actor;
+	return known->task_info;
 }
 
 /* The completion that ends a flush sequence is marked as a write, but is none. */
@@ -193,7 +193,7 @@ static void add_message(struct blk_events *events, struct batch *batch,
 	if (!events->message->wanted)
 		return;
 	struct row row = batch_add(batch, events->message->id, (int64_t)record->time, record->cpu,
-				   ACTOR_NONE);
+				   TASK_INFO_NONE);
 
 	row_set(row, MESSAGE_DEVICE, record->device);
 	row_set(row, MESSAGE_TEXT, batch_add_blob(batch, text.at, cursor_left(&text)));
@@ -233,7 +233,7 @@ static inline __attribute__((always_inline)) struct row add_row(struct blk_event
 {
 	const struct spelling *spelling = spelling_of(events, record);
 	struct row row = batch_add(batch, type, (int64_t)record->time, record->cpu,
-				   actor_of(events, record));
+				   task_info_of(events, record));
 	unsigned code = blk_code(record);
 	bool is_plug = code >= BLK_PLUG && code <= BLK_UNPLUG_TIMER;
 	/* The loads come first, so that none has to wait for the address of a store. */
@@ -295,7 +295,7 @@ void blk_events_add(struct blk_events *events, struct batch *batch, const struct
 
 	if (!type->wanted) {
 		/* Tasks are numbered as they appear, whatever is wanted. */
-		actor_of(events, record);
+		task_info_of(events, record);
 	} else if (UNLIKELY(record->action & (BLK_HAS_CGROUP | BLK_IS_PASSTHROUGH))) {
 		add_with_extras(events, batch, type->id, record);
 	} else {

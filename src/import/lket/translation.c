@@ -168,8 +168,9 @@ static int32_t id_in(const struct lket_record *record, const char *name)
 	return value.present && value.number >= 0 ? (int32_t)value.number : ID_UNKNOWN;
 }
 
-static actor_id update_task(struct lket_translation *translation, const struct lket_record *record,
-			    int32_t tid, int32_t pid, string_id comm)
+static task_info_id update_task(struct lket_translation *translation,
+				const struct lket_record *record, int32_t tid, int32_t pid,
+				string_id comm)
 {
 	if (tid <= 0)
 		return tasks_current(translation->tasks, tid, record->cpu);
@@ -177,7 +178,8 @@ static actor_id update_task(struct lket_translation *translation, const struct l
 }
 
 /* Follows the life of tasks, and returns the one that the event is stamped with. */
-static actor_id follow_tasks(struct lket_translation *translation, const struct lket_record *record)
+static task_info_id follow_tasks(struct lket_translation *translation,
+				 const struct lket_record *record)
 {
 	struct trace *trace = translation->trace;
 	uint32_t id = record->kind->id;
@@ -186,32 +188,33 @@ static actor_id follow_tasks(struct lket_translation *translation, const struct 
 		return update_task(translation, record, record->tid, id_in(record, "pid"),
 				   comm_of(trace, lket_record_value(record, "pname"), true));
 	if (id == LKET_SNAPSHOT) {
-		actor_id described =
+		task_info_id described =
 			update_task(translation, record, id_in(record, "tid"), id_in(record, "pid"),
 				    comm_of(trace, lket_record_value(record, "pname"), false));
 
 		if (!translation->raw)
 			return described;
 	}
-	actor_id actor = update_task(translation, record, record->tid, record->pid, STRING_EMPTY);
+	task_info_id task_info =
+		update_task(translation, record, record->tid, record->pid, STRING_EMPTY);
 
 	if (id == LKET_FORK && id_in(record, "tid") > 0)
 		tasks_begin(translation->tasks, record->ns, id_in(record, "tid"),
-			    id_in(record, "pid"), trace_actor(trace, actor)->comm);
-	return actor;
+			    id_in(record, "pid"), trace_task_info(trace, task_info)->comm);
+	return task_info;
 }
 
-static const struct actor *actor_in(const struct lket_translation *translation, struct row row,
-				    unsigned field)
+static const struct task_info *task_info_in(const struct lket_translation *translation,
+					    struct row row, unsigned field)
 {
-	return trace_actor(translation->trace,
-			   tasks_find(translation->tasks, (int32_t)row_get(row, field)));
+	return trace_task_info(translation->trace,
+			       tasks_find(translation->tasks, (int32_t)row_get(row, field)));
 }
 
 static void complete_switch(const struct lket_translation *translation, struct row row,
 			    const struct lket_value *state)
 {
-	string_id next_comm = actor_in(translation, row, SWITCH_NEXT_TID)->comm;
+	string_id next_comm = task_info_in(translation, row, SWITCH_NEXT_TID)->comm;
 
 	if (state && state->present)
 		row_set(row, SWITCH_PREV_STATE,
@@ -253,8 +256,8 @@ static void complete(const struct lket_translation *translation, const struct ma
 		complete_switch(translation, row,
 				mapping->state_value < 0 ? NULL
 							 : &record->values[mapping->state_value]);
-	} else if (type == EVENT_PROCESS_FORK && actor_in(translation, row, FORK_CHILD)->task) {
-		row_set(row, FORK_CHILD_TASK, actor_in(translation, row, FORK_CHILD)->task);
+	} else if (type == EVENT_PROCESS_FORK && task_info_in(translation, row, FORK_CHILD)->task) {
+		row_set(row, FORK_CHILD_TASK, task_info_in(translation, row, FORK_CHILD)->task);
 		row_set(row, FORK_THREAD, row_get(row, FORK_CHILD) != row_get(row, FORK_CHILD_PID));
 	} else if (type == EVENT_PROCESS_EXIT && row_has(row, EXIT_CODE)) {
 		complete_exit(row);

@@ -1,4 +1,4 @@
-/* The block stage: states its demand, and hands each event to the step that it is. */
+/* The block stage: states its subscription, and hands each event to the step that it is. */
 #include "stages/block/steps.h"
 
 static struct block_stage *block_of(struct stage *stage)
@@ -73,10 +73,10 @@ static struct stage *block_open(struct trace *trace, bool owners)
 		return NULL;
 	struct block_stage *block = NEW(struct block_stage);
 
-	flight_init(block);
+	inflight_init(block);
 	block->stage.needs_history = true;
 	block->want_ios = ios->wanted;
-	block->want_stages = ios->wanted_fields & IOS_BTT_STAGES;
+	block->want_phases = ios->wanted_fields & IOS_BTT_PHASES;
 	block->want_requests = requests->wanted;
 	block->want_owners = owners;
 	block->op_names[CLASS_READ] = trace_name(trace, "read");
@@ -94,7 +94,8 @@ static struct stage *block_open(struct trace *trace, bool owners)
 	return &block->stage;
 }
 
-static inline struct step read_step(struct block_stage *block, struct row row, actor_id actor)
+static inline struct step read_step(struct block_stage *block, struct row row,
+				    task_info_id task_info)
 {
 	struct step step = {
 		.row = row,
@@ -103,7 +104,7 @@ static inline struct step read_step(struct block_stage *block, struct row row, a
 		.bytes = row_get(row, BLOCK_BYTES),
 		.io = row_get(row, BLOCK_IO),
 		.request = row_get(row, BLOCK_REQUEST),
-		.actor = actor,
+		.task_info = task_info,
 		.op = (string_id)row_get(row, BLOCK_OP),
 	};
 
@@ -158,7 +159,7 @@ static void backdate_owners(struct block_stage *block, struct batch *batch)
 			map_find(&block->extent_owners, row_get(batch_row(batch, i), BLOCK_IO), 0);
 
 		if (owner)
-			batch->owner[i] = (actor_id)*owner;
+			batch->owner[i] = (task_info_id)*owner;
 	}
 	map_clear(&block->extent_owners);
 }
@@ -177,13 +178,14 @@ static void block_run(struct stage *stage, struct batch *batch)
 		block->event = i;
 		block->now = batch->time[i];
 		if (type >= EVENT_BLOCK_QUEUE && type < EVENT_BLOCK_PLUG) {
-			struct step step = read_step(block, batch_row(batch, i), batch->actor[i]);
+			struct step step =
+				read_step(block, batch_row(batch, i), batch->task_info[i]);
 
 			take_step(block, type, &step);
 		} else if (type == EVENT_BLOCK_EXTENT) {
 			step_extent(block, batch_row(batch, i));
 		} else if (type == EVENT_TRACE_LOST && loss_hits_builtins(batch, i)) {
-			flight_void(block);
+			inflight_void(block);
 		}
 	}
 	if (block->extent_owners.count)
@@ -197,7 +199,7 @@ static void block_finish(struct stage *stage, struct batch *batch)
 	block->batch = batch;
 	block->event = NO_EVENT;
 	block->links.count = 0;
-	flight_void(block);
+	inflight_void(block);
 }
 
 static bool block_waiting(struct stage *stage, int64_t since, int64_t until)
@@ -222,7 +224,7 @@ static void block_close(struct stage *stage)
 {
 	struct block_stage *block = block_of(stage);
 
-	flight_free(block);
+	inflight_free(block);
 	MAP_EACH(entry, &block->devices)
 		free((void *)(uintptr_t)entry->value);
 	map_free(&block->devices);
@@ -284,7 +286,7 @@ const struct block_link *block_links(const struct block_stage *block, size_t *co
 	return block->links.items;
 }
 
-uint64_t block_strays(const struct block_stage *block)
+uint64_t block_unmatched_events(const struct block_stage *block)
 {
-	return block->strays;
+	return block->unmatched_events;
 }

@@ -43,4 +43,4 @@ void block_keep_links(struct block_stage *block);
 const struct block_link *block_links(const struct block_stage *block, size_t *count);
 
 /* How many merges, requeues and completions so far belonged to nothing that the trace shows. */
-uint64_t block_strays(const struct block_stage *block);
+uint64_t block_unmatched_events(const struct block_stage *block);

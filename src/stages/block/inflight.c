@@ -35,7 +35,7 @@ static void age_remove(struct age *link)
 	link->newer->older = link->older;
 }
 
-void flight_init(struct block_stage *block)
+void inflight_init(struct block_stage *block)
 {
 	lookup_init(&block->lookup);
 	block->ios = (struct age){ &block->ios, &block->ios, true };
@@ -52,7 +52,7 @@ static void give_up_oldest_request(struct block_stage *block)
 	request_end(block, CONTAINER_OF(block->requests.newer, struct request, age), false);
 }
 
-void flight_void(struct block_stage *block)
+void inflight_void(struct block_stage *block)
 {
 	while (block->open_ios)
 		give_up_oldest_io(block);
@@ -60,10 +60,10 @@ void flight_void(struct block_stage *block)
 		give_up_oldest_request(block);
 }
 
-void flight_free(struct block_stage *block)
+void inflight_free(struct block_stage *block)
 {
 	block->want_ios = block->want_requests = false;
-	flight_void(block);
+	inflight_void(block);
 	spares_free(&block->spare_ios);
 	spares_free(&block->spare_requests);
 	spares_free(&block->spare_pieces);

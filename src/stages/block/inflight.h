@@ -56,7 +56,7 @@ struct age {
 /* The largest extent of an I/O, or the largest piece of a request. */
 struct share {
 	uint64_t bytes;
-	actor_id owner;
+	task_info_id owner;
 	string_id path, kind;
 };
 
@@ -76,7 +76,7 @@ struct io {
 	/* The time that lower layers were at work on it, and the slowest of them. */
 	int64_t below_since, below_until, slow_time;
 	uint64_t slow_device;
-	actor_id submitter;
+	task_info_id submitter;
 	string_id op;
 	uint16_t cpu;
 	uint8_t class;
@@ -132,11 +132,11 @@ struct block_stage {
 	struct device *last_device;
 	struct remap remaps[1 << REMAP_SLOT_BITS];
 	bool has_remaps;
-	uint64_t last_id, strays;
+	uint64_t last_id, unmatched_events;
 
 	string_id op_names[CLASS_FLUSH + 1];
 	VECTOR(uint8_t) letters; /* by the string_id of an `rw` */
-	bool want_ios, want_stages, want_requests, want_owners, want_links;
+	bool want_ios, want_phases, want_requests, want_owners, want_links;
 	struct map extent_owners; /* of the I/Os that had extents in this batch */
 	VECTOR(struct block_link) links;
 
@@ -168,11 +168,11 @@ static inline struct io *io_by_id(const struct block_stage *block, uint64_t id)
 	return node ? CONTAINER_OF(node, struct io, by_id) : NULL;
 }
 
-/* flight.c: the lives of I/Os, requests and pieces. */
-void flight_init(struct block_stage *block);
-void flight_free(struct block_stage *block);
+/* inflight.c: the lives of I/Os, requests and pieces. */
+void inflight_init(struct block_stage *block);
+void inflight_free(struct block_stage *block);
 /* Gives up all that is open. */
-void flight_void(struct block_stage *block);
+void inflight_void(struct block_stage *block);
 struct io *io_begin(struct block_stage *block);
 /* Moves its cursor on by `bytes`. */
 void io_advance(struct block_stage *block, struct io *io, uint64_t bytes);

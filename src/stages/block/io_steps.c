@@ -14,7 +14,7 @@ struct io *io_unplaced_at(const struct block_stage *block, const struct step *st
 	for (int i = 0; node && i < CANDIDATES_MAX; i++, node = node->next) {
 		struct io *io = CONTAINER_OF(node, struct io, by_cursor);
 
-		if (io->submitter == step->actor)
+		if (io->submitter == step->task_info)
 			return io;
 		if (node->next == oldest)
 			break;
@@ -96,7 +96,7 @@ static bool continues_split(struct block_stage *block, const struct step *step)
 	struct io *io = io_by_id(block, step->device->last_split);
 
 	step->device->last_split = 0;
-	if (!io || io->submitter != step->actor || io->class != step->class ||
+	if (!io || io->submitter != step->task_info || io->class != step->class ||
 	    io->split_sector != step->sector ||
 	    sector_after(io->sector, io->bytes) != sector_after(step->sector, step->bytes))
 		return false;
@@ -116,8 +116,8 @@ void step_queue(struct block_stage *block, const struct step *step)
 	io->id = step->io ? step->io : ++block->last_id;
 	io->sector = io->cursor = step->sector;
 	io->bytes = io->unplaced = step->bytes;
-	io->share = (struct share){ .owner = step->actor };
-	io->submitter = step->actor;
+	io->share = (struct share){ .owner = step->task_info };
+	io->submitter = step->task_info;
 	io->op = step->op;
 	io->class = step->class;
 	io->cpu = block->batch->cpu[block->event];

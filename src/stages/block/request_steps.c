@@ -77,7 +77,7 @@ static struct request *new_request(struct block_stage *block, const struct step 
 
 	request->device = step->device;
 	request->cursor = step->place;
-	request->share = (struct share){ .owner = step->actor };
+	request->share = (struct share){ .owner = step->task_info };
 	request->op = step->op;
 	request->class = class;
 	request->identified = step->request != 0;
@@ -169,7 +169,7 @@ void step_merge(struct block_stage *block, const struct step *step, bool in_fron
 		request = new_request(block, step, step->class);
 	/* An I/O whose request is older than the trace stays unplaced, for the issue to gather. */
 	if (!request) {
-		block->strays += !io;
+		block->unmatched_events += !io;
 		return;
 	}
 	if (io)
@@ -354,7 +354,7 @@ void step_requeue(struct block_stage *block, const struct step *step)
 			      : request_with_driver(block, step, request_class(block, step));
 
 	if (!request) {
-		block->strays++;
+		block->unmatched_events++;
 		return;
 	}
 	request->requeues++;
@@ -436,5 +436,5 @@ void step_complete(struct block_stage *block, const struct step *step)
 	if (LIKELY(request))
 		complete_request(block, step, request);
 	else if (!step_complete_io(block, step))
-		block->strays++;
+		block->unmatched_events++;
 }

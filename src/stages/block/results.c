@@ -92,7 +92,7 @@ static inline void draft_finish(const struct draft *draft)
 	draft->row.rows->present[draft->row.index] = draft->present;
 }
 
-static inline void put_stages(struct draft *draft, const struct io *io)
+static inline void put_phases(struct draft *draft, const struct io *io)
 {
 	put_interval(draft, IOS_Q2Q, io->previous_queued, io->queued);
 	put_interval(draft, IOS_Q2A, io->queued, io->remapped);
@@ -108,7 +108,7 @@ static struct row add_io_row(const struct block_stage *block, struct batch *batc
 			     const struct io *io, const struct below *below, int64_t end,
 			     uint32_t ended_by)
 {
-	int32_t submitter = trace_actor(batch->trace, io->submitter)->tid;
+	int32_t submitter = trace_task_info(batch->trace, io->submitter)->tid;
 	int64_t issued = end != NEVER && io->issued > end ? NEVER : io->issued;
 	struct draft draft = { batch_add_result(batch, RESULT_IOS, io->queued, io->cpu,
 						io->share.owner, ended_by) };
@@ -133,8 +133,8 @@ static struct row add_io_row(const struct block_stage *block, struct batch *batc
 		put(&draft, IOS_SLOW_DEVICE, slow.device);
 		put(&draft, IOS_SLOW_TIME, (uint64_t)slow.time);
 	}
-	if (block->want_stages)
-		put_stages(&draft, io);
+	if (block->want_phases)
+		put_phases(&draft, io);
 	draft_finish(&draft);
 	return draft.row;
 }

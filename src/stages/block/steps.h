@@ -18,7 +18,7 @@ struct step {
 	uint64_t sector, bytes;
 	uint64_t place;       /* the sector, or 0 without bytes */
 	uint64_t io, request; /* the kernel's identities, or 0 */
-	actor_id actor;
+	task_info_id task_info;
 	string_id op;
 	enum io_class class;
 };

@@ -10,7 +10,7 @@ static __always_inline struct task_record *
 claim_task_event(struct claim *claim, __u32 extra, const __u32 kind, __u64 address, __u32 detail)
 {
 	struct task_record *record;
-	struct task_info info = {};
+	struct thread_facts info = {};
 
 	describe_task(address, &info);
 	record = event_claim(claim, sizeof(*record) + extra, kind, bystander_flags(), detail);

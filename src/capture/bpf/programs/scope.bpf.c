@@ -38,7 +38,7 @@ static __always_inline __u32 pid_at_level(struct task_struct *task, __u32 level)
 	return level <= deepest ? PEEK(upid, nr) : 0;
 }
 
-static __always_inline __u32 info_flags(struct task_struct *task, const struct task_info *info)
+static __always_inline __u32 info_flags(struct task_struct *task, const struct thread_facts *info)
 {
 	__u32 kernel_flags = PEEK(task, flags);
 	__u8 *state = thread_state(info->tid);
@@ -56,7 +56,7 @@ static __always_inline __u32 info_flags(struct task_struct *task, const struct t
 	return flags;
 }
 
-__noinline int describe_task(__u64 address, struct task_info *info)
+__noinline int describe_task(__u64 address, struct thread_facts *info)
 {
 	struct task_struct *task = (void *)address;
 
@@ -77,7 +77,7 @@ __noinline int describe_task(__u64 address, struct task_info *info)
 __noinline int introduce_task(__u64 address)
 {
 	struct task_record *record;
-	struct task_info info = {};
+	struct thread_facts info = {};
 	struct claim claim;
 	__u8 *state;
 
@@ -119,7 +119,7 @@ static long check_ancestor(__u32 generation, struct ancestry *search)
 
 /*
  * Runs once, in the recorder, for each thread of its pid namespace. Puts the targets and their
- * descendants in scope, and writes a struct task_info for each thread that is.
+ * descendants in scope, and writes a struct thread_facts for each thread that is.
  */
 SEC("iter/task")
 int find_scope(struct bpf_iter__task *ctx)
@@ -127,7 +127,7 @@ int find_scope(struct bpf_iter__task *ctx)
 	struct task_struct *recorder = (void *)bpf_get_current_task();
 	struct task_struct *task = ctx->task;
 	struct ancestry search = {};
-	struct task_info info = {};
+	struct thread_facts info = {};
 	__u64 address;
 	__u8 *state;
 

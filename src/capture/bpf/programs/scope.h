@@ -29,7 +29,7 @@ struct {
 	__uint(max_entries, 1);
 } threads SEC(".maps");
 
-int describe_task(__u64 address, struct task_info *info);
+int describe_task(__u64 address, struct thread_facts *info);
 int introduce_task(__u64 address);
 
 static __always_inline __u8 *thread_state(__u32 tid)

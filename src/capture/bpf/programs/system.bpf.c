@@ -60,7 +60,7 @@ static __always_inline int send_target(void *ctx, const __u32 kind, __u32 flags,
 }
 
 /* Who preempted, woke or signalled a thread of the scope is part of that thread's story. */
-static __always_inline __u32 actor_flags(void)
+static __always_inline __u32 task_info_flags(void)
 {
 	return is_ktrail(bpf_get_current_task_btf()) ? RECORD_NO_TASK : 0;
 }
@@ -78,7 +78,7 @@ int sched_switch(__u64 *ctx)
 		return 0;
 	if (ARGUMENT(__u8, 0))
 		state = SWITCH_PREEMPTED;
-	record = event_claim(&claim, sizeof(*record), RECORD_SWITCH, actor_flags(), state);
+	record = event_claim(&claim, sizeof(*record), RECORD_SWITCH, task_info_flags(), state);
 	if (!record)
 		return 0;
 	record->prev_tid = prev->pid;
@@ -94,7 +94,7 @@ static __always_inline int send_wakeup(__u64 *ctx)
 
 	if (!in_scope(target) && (!current_in_scope() || is_recorder(target)))
 		return 0;
-	return send_target(ctx, RECORD_WAKEUP, actor_flags(), target, target->thread_info.cpu);
+	return send_target(ctx, RECORD_WAKEUP, task_info_flags(), target, target->thread_info.cpu);
 }
 
 SEC("tp_btf/sched_wakeup")
@@ -162,7 +162,7 @@ int signal_send(__u64 *ctx)
 
 	if (!in_scope(target) && !current_in_scope())
 		return 0;
-	return send_target(ctx, RECORD_SIGNAL_SEND, actor_flags(), target, ARGUMENT(__u32, 0));
+	return send_target(ctx, RECORD_SIGNAL_SEND, task_info_flags(), target, ARGUMENT(__u32, 0));
 }
 
 SEC("tp_btf/signal_deliver")

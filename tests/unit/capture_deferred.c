@@ -13,7 +13,7 @@
 #define OPEN_IDS 8
 
 struct run {
-	struct holdback holdback;
+	struct deferred deferred;
 	struct batch *out;
 	bool kept[EVENTS];
 	int64_t next, watermark; /* an event's time is its number */
@@ -26,7 +26,7 @@ static bool is_kept(uint64_t id)
 
 static void check_output(struct run *run, int64_t limit)
 {
-	holdback_release(&run->holdback, run->out, &limit);
+	deferred_release(&run->deferred, run->out, &limit);
 	for (uint32_t i = 0; i < run->out->count; i++) {
 		while (!run->kept[run->next])
 			run->next++;
@@ -44,63 +44,63 @@ static void kept_events_come_out_in_order(void **state)
 	AUTO(batch_destroy) struct batch *out = batch_create(trace);
 	AUTO(free) struct run *run = NEW(struct run);
 	uint64_t seed = 1, oldest_id = 1;
-	struct batch *target = holdback_target(&run->holdback, run->out = out);
+	struct batch *target = deferred_target(&run->deferred, run->out = out);
 
 	for (int64_t time = 0; time < EVENTS; time++) {
 		uint64_t id = oldest_id + random_next(&seed) % OPEN_IDS;
 		bool noted = time % 40000 < 20000 && random_next(&seed) % 500 == 0;
 
-		row_set(batch_add(target, EVENT_PAGE_FAULT, time, 0, ACTOR_NONE), FAULT_ADDRESS,
+		row_set(batch_add(target, EVENT_PAGE_FAULT, time, 0, TASK_INFO_NONE), FAULT_ADDRESS,
 			(uint64_t)time);
 		run->kept[time] = !noted || is_kept(id);
 		if (noted)
-			holdback_note(&run->holdback, id);
+			deferred_note(&run->deferred, id);
 		if (random_next(&seed) % 1000 == 0 || time >= EVENTS - OPEN_IDS) {
-			holdback_decide(&run->holdback, oldest_id,
+			deferred_decide(&run->deferred, oldest_id,
 					is_kept(oldest_id) ? VERDICT_KEEP : VERDICT_DROP);
 			oldest_id++;
 		}
 		if (random_next(&seed) % 3000 == 0) {
 			check_output(run, time + 1);
-			target = holdback_target(&run->holdback, out);
+			target = deferred_target(&run->deferred, out);
 		}
 	}
 	while (run->watermark < TIME_MAX)
 		check_output(run, TIME_MAX);
 	assert_int_equal(run->next, EVENTS);
-	assert_int_equal(run->holdback.verdicts.count, 0);
-	holdback_free(&run->holdback);
+	assert_int_equal(run->deferred.verdicts.count, 0);
+	deferred_free(&run->deferred);
 }
 
 static void a_verdict_that_never_comes_is_a_drop(void **state)
 {
 	AUTO(trace_destroy) struct trace *trace = trace_create();
 	AUTO(batch_destroy) struct batch *out = batch_create(trace);
-	AUTO_VALUE(holdback_free) struct holdback holdback = { 0 };
+	AUTO_VALUE(deferred_free) struct deferred deferred = { 0 };
 	int64_t limit = 100;
 
-	batch_add(holdback_target(&holdback, out), EVENT_BLOCK_QUEUE, 10, 0, ACTOR_NONE);
-	holdback_note(&holdback, 1);
-	batch_add(out, EVENT_PAGE_FAULT, 20, 0, ACTOR_NONE);
-	assert_true(holdback_release(&holdback, out, &limit));
+	batch_add(deferred_target(&deferred, out), EVENT_BLOCK_QUEUE, 10, 0, TASK_INFO_NONE);
+	deferred_note(&deferred, 1);
+	batch_add(out, EVENT_PAGE_FAULT, 20, 0, TASK_INFO_NONE);
+	assert_true(deferred_release(&deferred, out, &limit));
 	assert_int_equal(limit, 10);
 	assert_int_equal(out->count, 0);
 	limit = 2 * NS_PER_S;
-	assert_false(holdback_release(&holdback, out, &limit));
+	assert_false(deferred_release(&deferred, out, &limit));
 	assert_int_equal(out->count, 1);
 	assert_int_equal(out->type[0], EVENT_PAGE_FAULT);
 }
 
 static int hold_a_loss(struct source *source, struct batch *out, struct error *err)
 {
-	AUTO_VALUE(holdback_free) struct holdback holdback = { 0 };
+	AUTO_VALUE(deferred_free) struct deferred deferred = { 0 };
 	int64_t limit = 3;
 
-	batch_add(holdback_target(&holdback, out), EVENT_PAGE_FAULT, 1, 0, ACTOR_NONE);
-	holdback_note(&holdback, 1);
+	batch_add(deferred_target(&deferred, out), EVENT_PAGE_FAULT, 1, 0, TASK_INFO_NONE);
+	deferred_note(&deferred, 1);
 	batch_add_lost(out, 2, 0, "bpf", 1, 7);
-	holdback_decide(&holdback, 1, VERDICT_KEEP);
-	holdback_release(&holdback, out, &limit);
+	deferred_decide(&deferred, 1, VERDICT_KEEP);
+	deferred_release(&deferred, out, &limit);
 	return 1;
 }
 
