@@ -147,6 +147,31 @@ static bool pair_waiting(struct stage *stage, int64_t since, int64_t until)
 	return false;
 }
 
+static void pair_forget(struct stage *stage, uint32_t slot)
+{
+	struct function_stage *pairs = CONTAINER_OF(stage, struct function_stage, stage);
+
+	if (slot < pairs->by_slot.count)
+		VECTOR_FREE(pairs->by_slot.items[slot].frames);
+}
+
+static void pair_keep(struct stage *stage)
+{
+	struct function_stage *pairs = CONTAINER_OF(stage, struct function_stage, stage);
+
+	for (size_t slot = 0; slot < pairs->by_slot.count; slot++) {
+		const struct call_stack *stack = &pairs->by_slot.items[slot];
+
+		if (stack->generation != pairs->generation)
+			continue;
+		for (size_t i = 0; i < stack->frames.count; i++) {
+			trace_keep_name(stage->trace, stack->frames.items[i].function);
+			trace_keep_name(stage->trace, stack->frames.items[i].caller);
+			trace_keep_task_info(stage->trace, stack->frames.items[i].task_info);
+		}
+	}
+}
+
 static void pair_close(struct stage *stage)
 {
 	struct function_stage *pairs = CONTAINER_OF(stage, struct function_stage, stage);
@@ -161,6 +186,8 @@ static const struct stage_ops function_stage_ops = {
 	.open = pair_open,
 	.run = pair_run,
 	.waiting = pair_waiting,
+	.forget = pair_forget,
+	.keep = pair_keep,
 	.close = pair_close,
 };
 REGISTER(stages, function_stage_ops);

@@ -103,6 +103,32 @@ const bool *pipeline_selected(const struct pipeline *pipeline)
 	return pipeline->selected.items;
 }
 
+static void open_stage(struct pipeline *pipeline, const struct stage_ops *ops)
+{
+	struct trace *trace = pipeline->trace;
+	struct stage *stage = ops->open(trace, selector_by_task(pipeline->selector));
+
+	if (!stage)
+		return;
+	stage->ops = ops;
+	stage->trace = trace;
+	stage->pipeline = pipeline;
+	*VECTOR_ADD(pipeline->stages) = stage;
+	/* What begins in the window may end at any time after it. */
+	trace->until = TIME_MAX;
+	if (stage->needs_history)
+		trace->since = TIME_MIN;
+}
+
+static int by_rank(const void *a, const void *b)
+{
+	const struct stage *left = *(struct stage *const *)a, *right = *(struct stage *const *)b;
+
+	if (left->ops->rank != right->ops->rank)
+		return COMPARE(left->ops->rank, right->ops->rank);
+	return COMPARE((uintptr_t)left->ops, (uintptr_t)right->ops);
+}
+
 int pipeline_start(struct pipeline *pipeline, struct error *err)
 {
 	struct trace *trace = pipeline->trace;
@@ -111,19 +137,11 @@ int pipeline_start(struct pipeline *pipeline, struct error *err)
 		return 0;
 	pipeline->started = true;
 	selector_window(pipeline->selector, &trace->since, &trace->until);
-	REGISTRY_EACH(struct stage_ops, ops, stages) {
-		struct stage *stage = ops->open(trace, selector_by_task(pipeline->selector));
-
-		if (!stage)
-			continue;
-		stage->ops = ops;
-		stage->trace = trace;
-		*VECTOR_ADD(pipeline->stages) = stage;
-		/* What begins in the window may end at any time after it. */
-		trace->until = TIME_MAX;
-		if (stage->needs_history)
-			trace->since = TIME_MIN;
-	}
+	for (int rank = STAGE_RANK_MAX; rank >= 0; rank--)
+		REGISTRY_EACH(struct stage_ops, ops, stages)
+			if (ops->rank == rank)
+				open_stage(pipeline, ops);
+	VECTOR_SORT(pipeline->stages, by_rank);
 	return source_start(pipeline->source, err);
 }
 

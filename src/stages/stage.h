@@ -1,21 +1,32 @@
 /*
  * A stage derives facts from events: it appends results to each batch, and fills in derived
  * fields and owners. The pipeline opens those that the subscription needs.
+ *
+ * A stage says how far back it must read in `open`, by adding to trace->look_back or by setting
+ * `needs_history`, and how far ahead through `waiting`.
  */
 #pragma once
 
 #include "base/registry.h"
 #include "event/batch.h"
 
+#define STAGE_RANK_MAX 3
+
 /* The first member of each kind of stage. */
 struct stage {
 	const struct stage_ops *ops;
 	struct trace *trace;
+	struct pipeline *pipeline; /* like the two above, set once `open` has returned */
 	/* Whether it must see the trace from its start, even if the window begins later. */
 	bool needs_history;
 };
 
 struct stage_ops {
+	/*
+	 * A stage may build on those of a lower rank: it opens before them, so they see what it
+	 * wants, and runs after them, so their results are in the batch.
+	 */
+	int rank;
 	/*
 	 * Returns NULL if nothing wanted needs this stage; else adds to the trace's subscription.
 	 * `owners` says that events will be selected by task.
@@ -27,6 +38,17 @@ struct stage_ops {
 	void (*finish)(struct stage *stage, struct batch *batch);
 	/* Whether something that began in the window is still open, so that reading must go on. */
 	bool (*waiting)(struct stage *stage, int64_t since, int64_t until);
+	/*
+	 * Optional. The task in this slot ended a while ago, and the slot may go to another: clears
+	 * what the stage has under it.
+	 */
+	void (*forget)(struct stage *stage, uint32_t slot);
+	/*
+	 * Before a sweep: marks the names and task_infos that it holds, and empties its caches by
+	 * id. A task keeps its slot as long as one of its task_infos is marked. While a stage
+	 * without this is open, nothing is swept.
+	 */
+	void (*keep)(struct stage *stage);
 	void (*close)(struct stage *stage);
 };
 

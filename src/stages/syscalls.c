@@ -1,19 +1,11 @@
 /* Pairs each system call's entry with its return, giving `syscalls`. */
-#include "stages/stage.h"
-
-/* A task is in at most one call. */
-struct open_call {
-	int64_t time;
-	string_id name;
-	task_info_id task_info;
-	uint32_t generation; /* open if it is the stage's */
-	uint16_t cpu;
-};
+#include "stages/syscalls.h"
 
 struct syscall_stage {
 	struct stage stage;
 	VECTOR(struct open_call) by_slot;
-	uint32_t generation; /* moves on at each loss */
+	uint32_t generation;                /* moves on at each loss */
+	VECTOR(struct open_call) at_switch; /* by the row of a sched.switch in the last batch */
 	bool results, entry_times;
 };
 
@@ -78,6 +70,7 @@ static void pair_run(struct stage *stage, struct batch *batch)
 
 	batch_reserve(batch, most);
 	(void)VECTOR_AT(pairs->by_slot, stage->trace->slots.count);
+	(void)VECTOR_AT(pairs->at_switch, batch_reserve_rows(batch, EVENT_SCHED_SWITCH, 0)->count);
 	const struct batch in = *batch;
 	const struct syscall_stage state = *pairs;
 	const struct task_info *task_infos = stage->trace->task_infos.items;
@@ -100,6 +93,9 @@ static void pair_run(struct stage *stage, struct batch *batch)
 						   generation, in.cpu[i] };
 		else if (UNLIKELY(in.type[i] == EVENT_TRACE_LOST))
 			generation += loss_hits_builtins(batch, i);
+		else if (in.type[i] == EVENT_SCHED_SWITCH)
+			state.at_switch.items[row] =
+				call.generation == generation ? call : (struct open_call){ 0 };
 		if (in.type[i] != EVENT_SYSCALL_RETURN || call.generation != generation)
 			continue;
 		call.generation = 0;
@@ -148,11 +144,33 @@ static bool pair_waiting(struct stage *stage, int64_t since, int64_t until)
 	return false;
 }
 
+static void pair_forget(struct stage *stage, uint32_t slot)
+{
+	struct syscall_stage *pairs = CONTAINER_OF(stage, struct syscall_stage, stage);
+
+	VECTOR_AT(pairs->by_slot, slot)->generation = 0;
+}
+
+static void pair_keep(struct stage *stage)
+{
+	struct syscall_stage *pairs = CONTAINER_OF(stage, struct syscall_stage, stage);
+
+	for (size_t slot = 0; slot < pairs->by_slot.count; slot++) {
+		const struct open_call *call = &pairs->by_slot.items[slot];
+
+		if (call->generation != pairs->generation)
+			continue;
+		trace_keep_name(stage->trace, call->name);
+		trace_keep_task_info(stage->trace, call->task_info);
+	}
+}
+
 static void pair_close(struct stage *stage)
 {
 	struct syscall_stage *pairs = CONTAINER_OF(stage, struct syscall_stage, stage);
 
 	VECTOR_FREE(pairs->by_slot);
+	VECTOR_FREE(pairs->at_switch);
 	free(pairs);
 }
 
@@ -160,6 +178,32 @@ static const struct stage_ops syscall_stage_ops = {
 	.open = pair_open,
 	.run = pair_run,
 	.waiting = pair_waiting,
+	.forget = pair_forget,
+	.keep = pair_keep,
 	.close = pair_close,
 };
 REGISTER(stages, syscall_stage_ops);
+
+struct syscall_stage *syscall_stage_of(const struct pipeline *pipeline)
+{
+	struct stage *stage = pipeline_stage(pipeline, &syscall_stage_ops);
+
+	return stage ? CONTAINER_OF(stage, struct syscall_stage, stage) : NULL;
+}
+
+const struct open_call *syscall_open_in(const struct syscall_stage *pairs, uint32_t slot)
+{
+	if (slot >= pairs->by_slot.count)
+		return NULL;
+	const struct open_call *call = &pairs->by_slot.items[slot];
+
+	return call->generation == pairs->generation ? call : NULL;
+}
+
+const struct open_call *syscall_at_switch(const struct syscall_stage *pairs,
+					  const struct batch *batch, uint32_t event)
+{
+	const struct open_call *call = &pairs->at_switch.items[batch->row[event]];
+
+	return call->generation ? call : NULL;
+}
