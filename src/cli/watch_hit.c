@@ -7,6 +7,7 @@
 #include "base/escape.h"
 #include "base/units.h"
 #include "event/device_names.h"
+#include "select/subject.h"
 
 struct paragraph {
 	struct buffer *out;
@@ -77,8 +78,7 @@ static void add_io_owner(const struct paragraph *text)
 		buffer_add_string(text->out, "none");
 	} else {
 		escape_word(text->out, comm->length ? comm->text : "?", MAX(comm->length, 1U));
-		buffer_printf(text->out, ", pid %d",
-			      owner->pid == ID_UNKNOWN ? owner->tid : owner->pid);
+		buffer_printf(text->out, ", pid %d", subject_pid(owner));
 	}
 	if (row_has(text->row, IOS_PATH))
 		add_io_field(text, "\n  file        ", IOS_PATH);

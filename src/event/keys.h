@@ -19,22 +19,11 @@ extern const struct field common_keys[COMMON_KEYS];
 /* The key of this name, or -1. */
 int common_key_find(const char *name);
 
-/*
- * Returns false if the key is null. KEY_COMM gives a string_id, and KEY_EVENT a type_id, though
- * it is described as a string.
- */
-static inline bool common_key_get(const struct batch *batch, uint32_t event, enum common_key key,
-				  uint64_t *value)
+/* A key that a task has. Returns false if it is null. KEY_COMM gives a string_id. */
+static inline bool task_key_get(const struct task_info *task_info, enum common_key key,
+				uint64_t *value)
 {
-	const struct task_info *task_info = trace_task_info(batch->trace, batch->task_info[event]);
-
 	switch (key) {
-	case KEY_TIME:
-		*value = (uint64_t)batch->time[event];
-		return true;
-	case KEY_CPU:
-		*value = batch->cpu[event];
-		return *value != CPU_UNKNOWN;
 	case KEY_TASK:
 		*value = task_info->task;
 		return *value != 0;
@@ -44,11 +33,28 @@ static inline bool common_key_get(const struct batch *batch, uint32_t event, enu
 	case KEY_TID:
 		*value = (uint64_t)task_info->tid;
 		return task_info->tid != ID_UNKNOWN;
-	case KEY_COMM:
+	default:
 		*value = task_info->comm;
 		return task_info->comm != STRING_EMPTY;
-	default:
+	}
+}
+
+/* Any key. KEY_EVENT gives a type_id, though it is described as a string. */
+static inline bool common_key_get(const struct batch *batch, uint32_t event, enum common_key key,
+				  uint64_t *value)
+{
+	switch (key) {
+	case KEY_TIME:
+		*value = (uint64_t)batch->time[event];
+		return true;
+	case KEY_CPU:
+		*value = batch->cpu[event];
+		return *value != CPU_UNKNOWN;
+	case KEY_EVENT:
 		*value = batch->type[event];
 		return true;
+	default:
+		return task_key_get(trace_task_info(batch->trace, batch->task_info[event]), key,
+				    value);
 	}
 }

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "event/device_names.h"
 #include "render/table.h"
+#include "select/missing.h"
 
 #define CELLS_MAX 16
 
@@ -179,6 +180,7 @@ static void fill_slow(const struct trace *trace, const struct summary *summary, 
 static void add_headline(struct buffer *out, const struct style *style, bool empty)
 {
 	const struct trace_info *info = &style->trace->info;
+	struct missing missing = missing_from(style->trace);
 
 	add_colour(out, style, COLOUR_BOLD);
 	buffer_printf(out, "%s", duration_text(wrapping_sub(info->end, info->start)).text);
@@ -191,12 +193,9 @@ static void add_headline(struct buffer *out, const struct style *style, bool emp
 		buffer_add_string(out, " on ");
 		escape_text(out, info->host, strlen(info->host));
 	}
-	add_colour(out, style, info->gaps ? COLOUR_RED : "");
-	if (info->gaps)
-		buffer_printf(out, "; %s%s events lost", info->gaps_uncounted ? "more than " : "",
-			      count_text(info->lost).text);
-	else
-		buffer_add_string(out, "; nothing lost");
+	add_colour(out, style, missing_by_accident(&missing) ? COLOUR_RED : "");
+	buffer_add_string(out, "; ");
+	missing_describe(&missing, out);
 	add_colour(out, style, COLOUR_RESET);
 	buffer_add_string(out, "\n\n");
 	if (empty)

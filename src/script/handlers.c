@@ -175,19 +175,16 @@ static void route_new_types(struct script *script)
 }
 
 /* The script's clock runs within --since and --until. */
-static int64_t within_window(const struct script *script, int64_t time)
+static struct window clock_window(const struct script *script)
 {
-	int64_t until_ns = script->setting.selection->until_ns;
-
-	return until_ns ? MIN(time, saturating_add(script->trace->info.start, until_ns)) : time;
+	return selection_window(script->setting.selection, script->trace);
 }
 
 static void start_clock(struct script *script)
 {
 	if (script->now != TIME_MIN || script->trace->info.start == TIME_MIN)
 		return;
-	script->now =
-		saturating_add(script->trace->info.start, script->setting.selection->since_ns);
+	script->now = window_start(clock_window(script), script->trace);
 	for (size_t i = 0; i < script->timers.count; i++)
 		script->timers.items[i].due =
 			saturating_add(script->now, script->timers.items[i].interval_ns);
@@ -196,7 +193,7 @@ static void start_clock(struct script *script)
 /* Fires the timers that are due by `time`, earliest first. */
 static void run_timers(lua_State *lua, struct script *script, int64_t time)
 {
-	time = within_window(script, time);
+	time = MIN(time, clock_window(script).until);
 	while (!script->skipping) {
 		struct timer *first = NULL;
 
@@ -252,7 +249,7 @@ int handlers_run_batch(lua_State *lua)
 		lua_rawgeti(lua, LUA_REGISTRYINDEX, script->handlers.items[i].function);
 	route_new_types(script);
 	start_clock(script);
-	int64_t last = within_window(script, TIME_MAX);
+	int64_t last = clock_window(script).until;
 
 	for (uint32_t i; batch_walk_next(&walk, &i);) {
 		struct route route = script->routes.items[batch->type[i]];
@@ -309,7 +306,7 @@ int handlers_run_end(lua_State *lua)
 	if (!script->exited && !script->skipped && script->now != TIME_MIN &&
 	    script->setting.source->ended) {
 		run_timers(lua, script, script->trace->info.end);
-		script->now = MAX(script->now, within_window(script, script->trace->info.end));
+		script->now = MAX(script->now, window_end(clock_window(script), script->trace));
 	}
 	return run_moment(lua, ON_END);
 }

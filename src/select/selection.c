@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "event/device_names.h"
 #include "select/patterns.h"
+#include "select/subject.h"
 #include "select/where.h"
 
 struct range {
@@ -35,6 +36,41 @@ static bool by_type_only(const struct selection *selection)
 bool selection_is_empty(const struct selection *selection)
 {
 	return !selection->events.count && by_type_only(selection);
+}
+
+struct window selection_window(const struct selection *selection, const struct trace *trace)
+{
+	struct window window = { TIME_MIN, TIME_MAX };
+	int64_t start = trace->info.start;
+
+	if (start != TIME_MIN && selection->since_ns)
+		window.since = saturating_add(start, selection->since_ns);
+	if (start != TIME_MIN && selection->until_ns)
+		window.until = saturating_add(start, selection->until_ns);
+	return window;
+}
+
+static void describe_words(struct buffer *out, const char *option, const struct words *words)
+{
+	for (size_t i = 0; i < words->count; i++)
+		buffer_printf(out, " %s %s", option, words->items[i]);
+}
+
+const char *selection_describe(const struct selection *selection, struct buffer *out)
+{
+	describe_words(out, "-e", &selection->events);
+	describe_words(out, "-p", &selection->pids);
+	describe_words(out, "--tid", &selection->tids);
+	describe_words(out, "--comm", &selection->comms);
+	describe_words(out, "-d", &selection->devices);
+	describe_words(out, "--cpu", &selection->cpus);
+	if (selection->since_ns)
+		buffer_printf(out, " --since %s", duration_text(selection->since_ns).text);
+	if (selection->until_ns)
+		buffer_printf(out, " --until %s", duration_text(selection->until_ns).text);
+	if (selection->where)
+		buffer_printf(out, " --where '%s'", selection->where);
+	return out->size ? buffer_string(out) + 1 : NULL;
 }
 
 static int parse_ranges(const struct words *words, const char *option, struct ranges *ranges,
@@ -143,19 +179,16 @@ uint64_t selector_fields(struct selector *selector, const struct event_type *typ
 bool selector_by_task(const struct selector *selector)
 {
 	return selector->pids.all.count || selector->tids.all.count ||
-	       selector->selection->comms.count;
+	       selector->selection->comms.count ||
+	       (selector->where && where_by_task(selector->where));
 }
 
 void selector_window(const struct selector *selector, int64_t *since, int64_t *until)
 {
-	const struct selection *selection = selector->selection;
-	int64_t start = selector->trace->info.start;
-	bool known = start != TIME_MIN;
+	struct window window = selection_window(selector->selection, selector->trace);
 
-	*since = known && selection->since_ns ? saturating_add(start, selection->since_ns)
-					      : TIME_MIN;
-	*until = known && selection->until_ns ? saturating_add(start, selection->until_ns)
-					      : TIME_MAX;
+	*since = window.since;
+	*until = window.until;
 }
 
 bool selector_by_type_only(const struct selector *selector)
@@ -171,17 +204,13 @@ static bool judge_task_info(const struct selector *selector, const struct task_i
 
 	for (size_t i = 0; i < comms->count && task_info->comm; i++)
 		named |= !strcmp(comms->items[i], comm) || !fnmatch(comms->items[i], comm, 0);
-	/* Many foreign files know only the thread, which is the best guess at the process. */
-	int32_t pid = task_info->pid == ID_UNKNOWN ? task_info->tid : task_info->pid;
-
-	return named && in_ranges(&selector->pids, (uint64_t)pid) &&
+	return named && in_ranges(&selector->pids, (uint64_t)subject_pid(task_info)) &&
 	       in_ranges(&selector->tids, (uint64_t)task_info->tid);
 }
 
 static bool passes_keys(struct selector *selector, const struct batch *batch, uint32_t event)
 {
-	bool owned = batch->has_owners && event < batch->first_result;
-	task_info_id task_info = owned ? batch->owner[event] : batch->task_info[event];
+	task_info_id task_info = event_subject(batch, event);
 	uint8_t *verdict = VECTOR_AT(selector->task_info_verdicts, task_info);
 
 	if (!*verdict)
@@ -200,13 +229,11 @@ static bool passes_keys(struct selector *selector, const struct batch *batch, ui
 
 void selector_apply(struct selector *selector, const struct batch *batch, bool *keep)
 {
-	int64_t since, until;
+	struct window window = selection_window(selector->selection, selector->trace);
 
-	selector_window(selector, &since, &until);
 	for (uint32_t i = 0; i < batch->count; i++) {
 		/* A loss may have hit any task, CPU or device. */
-		keep[i] = keep[i] && batch->time[i] >= since &&
-			  (batch->time[i] < until || until == TIME_MAX) &&
+		keep[i] = keep[i] && window_holds(window, batch->time[i]) &&
 			  (batch->type[i] == EVENT_TRACE_LOST || passes_keys(selector, batch, i)) &&
 			  (!selector->where || where_matches(selector->where, batch, i));
 	}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "event/source.h"
+#include "select/window.h"
 
 /* As the user wrote them. An empty list lets everything through. */
 struct selection {
@@ -11,6 +12,10 @@ struct selection {
 };
 
 bool selection_is_empty(const struct selection *selection);
+/* The window on the trace's clock, which is everything while the trace's start is unknown. */
+struct window selection_window(const struct selection *selection, const struct trace *trace);
+/* As options, so that nobody takes a part for the whole. Returns the text, or NULL if empty. */
+const char *selection_describe(const struct selection *selection, struct buffer *out);
 
 /* The selection must outlive the selector. */
 struct selector *selector_create(struct source *source, const struct selection *selection,

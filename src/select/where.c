@@ -9,6 +9,7 @@
 #include "event/device_names.h"
 #include "event/keys.h"
 #include "select/patterns.h"
+#include "select/subject.h"
 
 /* Ordered so that `and` is the minimum, `or` the maximum, and `not` the mirror. */
 enum truth {
@@ -293,6 +294,32 @@ uint64_t where_fields(struct where *where, const struct event_type *type)
 	return fields;
 }
 
+bool where_by_task(const struct where *where)
+{
+	for (size_t i = 0; i < where->tree.nodes.count; i++) {
+		const struct where_node *node = &where->tree.nodes.items[i];
+		int key = where_is_test(node) ? common_key_find(node->field) : -1;
+
+		if (key >= 0 && key != KEY_TIME && key != KEY_CPU && key != KEY_EVENT)
+			return true;
+	}
+	return false;
+}
+
+static bool read_key(const struct batch *batch, uint32_t event, enum common_key key,
+		     enum where_op op, uint64_t *value)
+{
+	const struct task_info *subject =
+		trace_task_info(batch->trace, event_subject(batch, event));
+
+	if (key == KEY_TIME || key == KEY_CPU)
+		return common_key_get(batch, event, key, value);
+	if (key != KEY_PID || op == WHERE_NULL)
+		return task_key_get(subject, key, value);
+	*value = (uint64_t)subject_pid(subject);
+	return subject_pid(subject) != ID_UNKNOWN;
+}
+
 static enum truth run_test(struct where *where, size_t index, const struct binding *binding,
 			   const struct batch *batch, uint32_t event)
 {
@@ -303,7 +330,7 @@ static enum truth run_test(struct where *where, size_t index, const struct bindi
 	if (binding->to == BOUND_NOTHING || binding->to == BOUND_CONSTANT)
 		return binding->to == BOUND_NOTHING ? IS_UNKNOWN : binding->index;
 	bool present = binding->to == BOUND_KEY
-			       ? common_key_get(batch, event, binding->index, &value)
+			       ? read_key(batch, event, binding->index, node->op, &value)
 			       : row_has(row, binding->index);
 
 	if (node->op == WHERE_NULL || !present)

@@ -17,4 +17,7 @@ const struct where_tree *where_tree(const struct where *where);
 bool where_can_match(struct where *where, const struct event_type *type);
 /* The fields of this type that the condition reads. */
 uint64_t where_fields(struct where *where, const struct event_type *type);
+/* Whether it tests who an event is for, and so needs to know the owners of block events. */
+bool where_by_task(const struct where *where);
+/* `task`, `pid`, `tid` and `comm` are those of the event's subject, as for -p and --comm. */
 bool where_matches(struct where *where, const struct batch *batch, uint32_t event);

@@ -1,6 +1,7 @@
 /* Charges queued bytes to owners or files: from extents, or else from the queue itself. */
 #include "answers/io/usage.h"
 
+#include "select/subject.h"
 #include "stages/block/extent.h"
 
 struct usage {
@@ -118,8 +119,7 @@ void usage_add(struct usage *usage, const struct batch *batch, uint32_t first, u
 		if (batch->type[i] == EVENT_BLOCK_EXTENT)
 			add_extent(usage, batch_row(batch, i));
 		else if (batch->type[i] == EVENT_BLOCK_QUEUE)
-			add_queue(usage, batch_row(batch, i),
-				  batch->has_owners ? batch->owner[i] : batch->task_info[i]);
+			add_queue(usage, batch_row(batch, i), event_subject(batch, i));
 	}
 }
 

@@ -154,8 +154,8 @@ static int move_to(struct sheet *sheet, int64_t time, struct error *err)
 	const struct reading *reading = sheet->reading;
 
 	if (sheet->end == TIME_MIN) {
-		sheet->start =
-			saturating_add(reading->trace->info.start, reading->selection.since_ns);
+		sheet->start = window_start(selection_window(&reading->selection, reading->trace),
+					    reading->trace);
 		sheet->end = saturating_add(sheet->start, sheet->interval_ns);
 	}
 	if (time < sheet->end || sheet->end == TIME_MAX)
@@ -189,10 +189,9 @@ static int add_by_interval(struct sheet *sheet, const struct batch *batch, struc
 static void shorten_last_interval(struct sheet *sheet)
 {
 	const struct trace_info *info = &sheet->reading->trace->info;
-	int64_t until = sheet->reading->selection.until_ns, end = saturating_add(info->end, 1);
+	struct window window = selection_window(&sheet->reading->selection, sheet->reading->trace);
+	int64_t end = MIN(saturating_add(info->end, 1), window.until);
 
-	if (until)
-		end = MIN(end, saturating_add(info->start, until));
 	if (sheet->end == TIME_MIN)
 		sheet->start = info->start;
 	if (end > sheet->start && (end < sheet->end || sheet->end == TIME_MIN))

@@ -2,6 +2,7 @@
 #include "export/html/disk_rows.h"
 
 #include "export/html/throughput.h"
+#include "select/subject.h"
 
 #define CHARTED_DISKS 8 /* the busiest */
 #define HEATS_MAX 256   /* the first devices to complete an I/O */
@@ -168,7 +169,7 @@ static void write_owner(const struct trace *trace, const char *section, const st
 	const struct task_info *owner = trace_task_info(trace, row->owner);
 
 	PAGE_ROW(rows, section, owner_columns, cell_number(row->device),
-		 cell_name(trace, row->kind), cell_id(process_number(owner)),
+		 cell_name(trace, row->kind), cell_id(subject_pid(owner)),
 		 cell_name(trace, owner->comm), cell_number(row->read_bytes),
 		 cell_number(row->write_bytes));
 }
@@ -219,7 +220,7 @@ static void write_slowest(const struct disk_rows *disks, struct page_rows *rows)
 		if (!page_path_fits(trace, (string_id)io->fields[IOS_PATH], &path_bytes))
 			return;
 		PAGE_ROW(rows, "slow_ios", slow_columns, cell_number((uint64_t)io->time),
-			 cell_id(process_number(owner)), cell_name(trace, owner->comm),
+			 cell_id(subject_pid(owner)), cell_name(trace, owner->comm),
 			 slow_cell(trace, io, IOS_DEVICE), slow_cell(trace, io, IOS_OP),
 			 slow_cell(trace, io, IOS_KIND), slow_cell(trace, io, IOS_BYTES),
 			 slow_cell(trace, io, IOS_PATH), slow_cell(trace, io, IOS_Q2D),

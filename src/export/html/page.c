@@ -8,6 +8,7 @@
 #include "export/html/flames.h"
 #include "export/html/page_text.h"
 #include "render/summary_tables.h"
+#include "select/missing.h"
 
 #define SLOWEST_CALLS 50
 #define COMMAND_BYTES_MAX 400
@@ -59,25 +60,18 @@ void page_destroy(struct page *page)
 	free(page);
 }
 
-/* The end of the trace so far, or of the window if that is earlier. */
-static int64_t shown_end(const struct page *page)
+static struct window shown_window(const struct page *page)
 {
-	const struct trace_info *info = &page->trace->info;
-	int64_t until_ns = page->selection->until_ns;
-	int64_t end = until_ns ? MIN(info->end, saturating_add(info->start, until_ns)) : info->end;
-
-	return MAX(end, page->timeline.origin);
+	return selection_window(page->selection, page->trace);
 }
 
 static void stretch_timeline(struct page *page)
 {
 	if (page->trace->info.start == TIME_MIN)
 		return;
-	if (!page->timeline_placed)
-		page->timeline.origin =
-			saturating_add(page->trace->info.start, page->selection->since_ns);
+	page->timeline.origin = window_start(shown_window(page), page->trace);
 	page->timeline_placed = true;
-	timeline_cover(&page->timeline, shown_end(page));
+	timeline_cover(&page->timeline, window_end(shown_window(page), page->trace));
 }
 
 void page_add(struct page *page, const struct batch *batch)
@@ -88,30 +82,6 @@ void page_add(struct page *page, const struct batch *batch)
 	flames_add(page->flames, batch);
 	if (page->disks)
 		disk_rows_add(page->disks, batch);
-}
-
-static void describe_words(struct buffer *out, const char *option, const struct words *words)
-{
-	for (size_t i = 0; i < words->count; i++)
-		buffer_printf(out, " %s %s", option, words->items[i]);
-}
-
-/* As options, so that nobody takes a part for the whole. */
-static const char *describe_selection(struct buffer *out, const struct selection *selection)
-{
-	describe_words(out, "-e", &selection->events);
-	describe_words(out, "-p", &selection->pids);
-	describe_words(out, "--tid", &selection->tids);
-	describe_words(out, "--comm", &selection->comms);
-	describe_words(out, "-d", &selection->devices);
-	describe_words(out, "--cpu", &selection->cpus);
-	if (selection->since_ns)
-		buffer_printf(out, " --since %s", duration_text(selection->since_ns).text);
-	if (selection->until_ns)
-		buffer_printf(out, " --until %s", duration_text(selection->until_ns).text);
-	if (selection->where)
-		buffer_printf(out, " --where '%s'", selection->where);
-	return out->size ? buffer_string(out) + 1 : NULL;
 }
 
 static const struct column trace_columns[] = {
@@ -128,20 +98,22 @@ static void write_trace(const struct page *page, struct page_rows *rows)
 	const struct trace_info *info = &page->trace->info;
 	AUTO_VALUE(buffer_free) struct buffer selection = { 0 };
 	struct cell command = cell_string(info->command);
-	uint64_t length = (uint64_t)wrapping_sub(shown_end(page), page->timeline.origin);
+	int64_t end = window_end(shown_window(page), page->trace);
+	uint64_t length = (uint64_t)wrapping_sub(end, page->timeline.origin);
+	struct missing missing = missing_from(page->trace);
 
 	command.text.length = MIN(command.text.length, COMMAND_BYTES_MAX);
 	PAGE_ROW(rows, "trace", trace_columns, cell_string(KTRAIL_VERSION),
 		 cell_string(info->format), command, cell_string(info->host),
 		 cell_string(info->kernel), cell_if(info->cpus, info->cpus),
-		 cell_string(describe_selection(&selection, page->selection)),
+		 cell_string(selection_describe(page->selection, &selection)),
 		 cell_if(info->wall_start, (uint64_t)info->wall_start),
 		 cell_number(page->timeline_placed ? (uint64_t)info->start : 0),
 		 cell_number((uint64_t)page->selection->since_ns),
 		 cell_number(page->timeline_placed ? length : 0),
 		 cell_number(BIT(page->timeline.shift)), cell_number(page->activity.events),
-		 cell_number(info->lost), cell_number(info->gaps),
-		 cell_number(info->gaps_uncounted), cell_number(info->damaged));
+		 cell_number(missing.lost), cell_number(missing.gaps),
+		 cell_number(missing.gaps_uncounted), cell_number(missing.damaged));
 }
 
 static void write_error_names(struct page_rows *rows)

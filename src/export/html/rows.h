@@ -32,9 +32,3 @@ void page_heat(struct page_rows *rows, const struct timeline *timeline, const st
 bool page_path_fits(const struct trace *trace, string_id path, size_t *bytes);
 /* Says how many rows a section had before it was cut to size. */
 void page_total(struct page_rows *rows, const char *section, size_t count);
-
-/* Foreign traces may know only the thread. */
-static inline int32_t process_number(const struct task_info *task_info)
-{
-	return task_info->pid != ID_UNKNOWN ? task_info->pid : task_info->tid;
-}

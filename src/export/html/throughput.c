@@ -2,6 +2,7 @@
 #include "export/html/throughput.h"
 
 #include "answers/io/usage.h"
+#include "select/subject.h"
 
 #define SHOWN_PROCESSES 7
 /* A series takes 2 KiB. Past the first number only busy processes get one, up to the second. */
@@ -87,7 +88,7 @@ static void end_step(struct throughput *throughput)
 			    &rows[i]);
 		add_to_flow(throughput,
 			    (struct flow){ rows[i].device, .kind = rows[i].kind,
-					   .comm = owner->comm, .pid = process_number(owner) },
+					   .comm = owner->comm, .pid = subject_pid(owner) },
 			    &rows[i]);
 	}
 	usage_clear(throughput->usage);

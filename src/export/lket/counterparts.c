@@ -2,6 +2,7 @@
 #include "export/lket/counterparts.h"
 
 #include "base/units.h"
+#include "select/subject.h"
 
 /* The first group that LKET left to its users. The original takes numbers up to 127. */
 #define FREE_GROUP 20
@@ -163,8 +164,7 @@ static struct lket_value value_from(const struct batch *batch, uint32_t event, u
 	case FROM_TID:
 		return number(true, (uint64_t)task_info->tid);
 	case FROM_PID:
-		return number(true, (uint64_t)(task_info->pid == ID_UNKNOWN ? task_info->tid
-									    : task_info->pid));
+		return number(true, (uint64_t)subject_pid(task_info));
 	case FROM_COMM:
 		return (struct lket_value){ true, 0,
 					    batch_text(batch, FIELD_STRING, task_info->comm) };

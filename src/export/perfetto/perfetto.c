@@ -92,11 +92,9 @@ static void draw_loss(struct perfetto *perfetto, const struct batch *batch, uint
 	cpu_tracks_add(perfetto->cpus, batch, event);
 }
 
-static int64_t window_end(const struct perfetto *perfetto)
+static struct window drawn_window(const struct perfetto *perfetto)
 {
-	int64_t until_ns = perfetto->selection->until_ns;
-
-	return until_ns ? saturating_add(perfetto->packets.trace->info.start, until_ns) : TIME_MAX;
+	return selection_window(perfetto->selection, perfetto->packets.trace);
 }
 
 static bool resumes_followed_task(const struct perfetto *perfetto, const struct batch *batch,
@@ -106,7 +104,7 @@ static bool resumes_followed_task(const struct perfetto *perfetto, const struct 
 	unsigned field = type == EVENT_SCHED_SWITCH ? SWITCH_NEXT_TID : WAKEUP_TARGET_TID;
 
 	return perfetto->follows_tasks && pipeline_delivers(perfetto->pipeline, type) &&
-	       batch->time[event] < window_end(perfetto) &&
+	       batch->time[event] < drawn_window(perfetto).until &&
 	       map_find(&perfetto->tids, row_get(batch_row(batch, event), field), 0);
 }
 
@@ -221,7 +219,7 @@ void perfetto_add(struct perfetto *perfetto, const struct batch *batch)
 void perfetto_finish(struct perfetto *perfetto)
 {
 	threads_finish(perfetto->threads,
-		       MIN(perfetto->packets.trace->info.end, window_end(perfetto)));
+		       window_end(drawn_window(perfetto), perfetto->packets.trace));
 	disk_tracks_finish(perfetto->disks);
 	cpu_tracks_finish(perfetto->cpus);
 }

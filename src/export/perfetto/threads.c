@@ -7,6 +7,7 @@
  */
 #include "export/perfetto/threads.h"
 
+#include "select/subject.h"
 #include "stages/stage.h"
 
 #define OPEN_FUNCTIONS_MAX 512 /* more than the pairing keeps */
@@ -81,7 +82,7 @@ static void describe(struct threads *threads, struct thread *thread, int64_t tim
 	thread->described = thread->task_info;
 	if (!thread->track) {
 		thread->tid = task_info->tid;
-		thread->pid = task_info->pid > 0 ? task_info->pid : task_info->tid;
+		thread->pid = subject_pid(task_info);
 		/* Perfetto has one thread 0, but the CPUs' idle tasks run side by side. */
 		thread->track =
 			task_info->tid > 0

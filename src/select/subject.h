@@ -1,0 +1,21 @@
+/* Whom an event is for. Filters, conditions, totals and exports all ask here, so they agree. */
+#pragma once
+
+#include "event/batch.h"
+
+/*
+ * A block event is for the owner of its I/O, whichever worker or interrupt handled it. Any other
+ * event is for the task that ran, and a result is stamped with its subject already.
+ */
+static inline task_info_id event_subject(const struct batch *batch, uint32_t event)
+{
+	if (batch->has_owners && event < batch->first_result)
+		return batch->owner[event];
+	return batch->task_info[event];
+}
+
+/* Its pid. Many foreign files know only the thread, which is then the best guess at the process. */
+static inline int32_t subject_pid(const struct task_info *subject)
+{
+	return subject->pid != ID_UNKNOWN ? subject->pid : subject->tid;
+}
