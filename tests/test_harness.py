@@ -11,9 +11,14 @@ def test_script_gives_status_output_and_files(kernel):
     assert (kernel.dir / "out").read_text() == "0\n"
 
 
+@pytest.mark.core
 def test_kernel_is_the_one_named_and_has_tracefs(kernel):
     release = kernel.sh("test -e /sys/kernel/tracing/trace; uname -r").stdout
-    assert release.startswith(f"{kernel.name}." if kernel.is_guest else run(["uname", "-r"]).stdout)
+    if kernel.is_guest:
+        version, _, flavour = kernel.name.partition("-")
+        assert release.startswith(f"{version}.") and release.endswith(f"{flavour}-amd64\n")
+    else:
+        assert release == run(["uname", "-r"]).stdout
 
 
 def test_wrong_status_fails(kernel):

@@ -57,7 +57,7 @@ def ktrail(tmp_path):
 
 @pytest.fixture(scope="session")
 def kernel_name(request):
-    """dev, 6.1 or 6.12: selection.py gives this parameter to every test that needs it."""
+    """dev or a guest: selection.py gives this parameter to every test that needs it."""
     return request.param
 
 

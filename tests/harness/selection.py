@@ -7,11 +7,16 @@ from vm import KERNELS
 
 GUESTS = tuple(KERNELS)
 ALL = ("dev", *GUESTS)
+USUAL = ("dev", "6.1", "6.12")
+# With --all-kernels, these guests run all that 6.12 runs, for they can do all that it can.
+LIKE_6_12 = ("6.12-rt", "6.18", "7.3")
 
 
 def pytest_addoption(parser):
     parser.addoption("--on", metavar="PLACES", default=",".join(("host", *ALL)),
-                     help="run only the tests on these of host (no kernel), dev, 6.1 and 6.12")
+                     help=f"run only the tests on these of host (no kernel), {', '.join(ALL)}")
+    parser.addoption("--all-kernels", action="store_true",
+                     help="run each test on every guest that has what it needs")
 
 
 def pytest_configure(config):
@@ -29,17 +34,31 @@ def _place(item):
     return item.callspec.params["kernel_name"] if "kernel_name" in item.fixturenames else "host"
 
 
-def _suits(item):
-    place = _place(item)
-    if place == "host":
-        return True
-    if item.get_closest_marker("guests") or {"boot", "module_boot"} & set(item.fixturenames):
-        if place not in GUESTS:
-            return False
+def _kernels(item):
     chosen = item.get_closest_marker("kernels")
     if chosen and not set(chosen.args) <= set(ALL):
         raise pytest.UsageError(f"{item.nodeid}: the kernels are {', '.join(ALL)}")
-    return not chosen or place in chosen.args
+    if chosen:
+        kernels = set(chosen.args)
+    elif item.get_closest_marker("core"):
+        kernels = set(ALL)
+    else:
+        kernels = set(USUAL)
+
+    if item.config.getoption("all_kernels"):
+        if "6.12" in kernels:
+            kernels.update(LIKE_6_12)
+        if "6.1" in kernels and item.get_closest_marker("without_bpf"):
+            kernels.add("5.10")
+    for excluded in item.iter_markers("not_on"):
+        kernels.difference_update(excluded.args)
+    if item.get_closest_marker("guests") or {"boot", "module_boot"} & set(item.fixturenames):
+        kernels.discard("dev")
+    return kernels
+
+
+def _suits(item):
+    return _place(item) == "host" or _place(item) in _kernels(item)
 
 
 def pytest_collection_modifyitems(config, items):
