@@ -161,7 +161,8 @@ def test_stacks_stay_attached_across_batches(ktrail):
 
 
 @pytest.mark.parametrize("name, long, call", [("x86_64", 8, "write"), ("i686", 4, "exit"),
-                                              ("aarch64", 8, "1")])
+                                              ("aarch64", 8, "io_destroy"), ("armv7l", 4, "exit"),
+                                              ("s390x", 8, "1")])
 def test_call_names_follow_the_machine(ktrail, name, long, call):
     machine = Machine(long=long)
     records = [SYS_ENTER.record(machine, 7, 1, [9] * 6), SYS_EXIT.record(machine, 7, 1, -2)]
@@ -179,7 +180,7 @@ def test_call_recorded_by_both_kinds_of_tracepoint_counts_once(ktrail):
     call = [own[0].record(M, 7, 57, 3), SYS_ENTER.record(M, 7, 57, [3] * 6),
             own[1].record(M, 7, 57, 0), SYS_EXIT.record(M, 7, 57, 0)]
     path = write(ktrail, pages(M, enumerate(call * 3)), formats=FORMATS + own,
-                 uname="Linux box 6.1 aarch64")
+                 uname="Linux box 6.1 riscv64")
     assert [(row["syscall"], row["calls"]) for row in ktrail.rows("summary", path)
             if row["section"] == "syscalls"] == [("close", 3)]
 

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "arch/arch.h"
 #include "base/registry.h"
 #include "event/batch.h"
 #include "event/tasks.h"
@@ -17,15 +18,9 @@ struct btf;
 struct ftrace_abi {
 	bool big_endian;
 	unsigned long_size; /* the kernel's: 4 or 8 */
-	bool x86; /* else system calls are named only where the tracepoint's name says it */
+	/* Without it, system calls are named only where the tracepoint's name says it. */
+	const struct arch *arch;
 };
-
-/* By uname's word for it, such as x86_64 or i686. */
-static inline bool ftrace_machine_is_x86(const char *machine)
-{
-	return !strcmp(machine, "x86_64") ||
-	       (strlen(machine) == 4 && machine[0] == 'i' && !strcmp(machine + 2, "86"));
-}
 
 /* All that it points to outlives the decoder. */
 struct ftrace_context {

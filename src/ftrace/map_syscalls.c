@@ -10,10 +10,9 @@ enum {
 static const struct syscall *known_call(const struct mapped *mapped, uint64_t number)
 {
 	const struct ftrace_abi *abi = &mapped->context->abi;
+	enum syscall_abi width = abi->long_size == 4 ? SYSCALL_ABI_32 : SYSCALL_ABI_64;
 
-	if (!abi->x86)
-		return NULL;
-	return syscall_find(abi->long_size == 4 ? SYSCALL_ABI_32 : SYSCALL_ABI_64, (int64_t)number);
+	return syscall_find(abi->arch, width, (int64_t)number);
 }
 
 static string_id name_by_number(struct mapped *mapped, uint64_t number)

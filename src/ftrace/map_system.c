@@ -2,15 +2,14 @@
 #include "event/softirqs.h"
 #include "ftrace/mapping.h"
 
-#define X86_FAULT_WRITE 2
-
 static bool fault(struct mapped *mapped, const struct ftrace_record *record, struct batch *batch)
 {
 	struct row row = mapped_add(mapped, record, batch);
+	const struct arch *arch = mapped->context->abi.arch;
 
 	mapped_copy(mapped, record, 0, row, FAULT_ADDRESS);
-	if (mapped->context->abi.x86 && mapped->fields[1])
-		row_set(row, FAULT_WRITE, !!(mapped_number(mapped, record, 1) & X86_FAULT_WRITE));
+	if (arch && arch->fault_write && mapped->fields[1])
+		row_set(row, FAULT_WRITE, !!(mapped_number(mapped, record, 1) & arch->fault_write));
 	return true;
 }
 

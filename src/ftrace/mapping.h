@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "arch/syscalls_x86.h"
 #include "ftrace/builtins.h"
 #include "ftrace/saved.h"
 

@@ -36,7 +36,7 @@ static void flat_close(struct kernel_image *image)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct flat_image flat = {
-		{ { flat_read, .abi = { .long_size = 8, .x86 = true } },
+		{ { flat_read, .abi = { .long_size = 8, .arch = &arch_x86 } },
 		  "fuzz",
 		  "",
 		  "x86_64",

@@ -48,7 +48,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	AUTO(trace_destroy) struct trace *trace = trace_create();
 	AUTO(tasks_destroy) struct tasks *tasks = tasks_create(trace);
 	AUTO(symbols_destroy) struct symbols *symbols = symbols_create(trace);
-	struct ftrace_abi abi = { settings & 1, settings & 2 ? 4 : 8, settings & 4 };
+	struct ftrace_abi abi = { settings & 1, settings & 2 ? 4 : 8,
+				  settings & 4 ? &arch_x86 : NULL };
 	AUTO(ftrace_decoder_destroy)
 	struct ftrace_decoder *decoder = ftrace_decoder_create(
 		&(struct ftrace_context){ trace, tasks, symbols, abi, settings & 8 });

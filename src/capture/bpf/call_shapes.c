@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "arch/syscalls_x86.h"
+#include "arch/arch.h"
 
 _Static_assert(CALL_ABIS == SYSCALL_ABIS && CALL_NUMBERS == SYSCALL_NUMBERS, "one table fits both");
 
@@ -49,5 +49,6 @@ void call_shapes_fill(__u16 shapes[CALL_ABIS][CALL_NUMBERS])
 {
 	for (enum syscall_abi abi = 0; abi < SYSCALL_ABIS; abi++)
 		for (int number = 0; number < CALL_NUMBERS; number++)
-			shapes[abi][number] = (__u16)shape_of(syscall_find(abi, number));
+			shapes[abi][number] =
+				(__u16)shape_of(syscall_find(arch_native(), abi, number));
 }

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "arch/syscalls_x86.h"
+#include "arch/arch.h"
 #include "capture/bpf/disks.h"
 
 #define NO_NUMBER UINT32_MAX /* what sigreturn leaves in the register */
@@ -22,7 +22,7 @@ static unsigned shape_of(const struct decoder *decoder, const struct record *rec
 
 static string_id look_up_name(struct decoder *decoder, const struct record *record)
 {
-	const struct syscall *call = syscall_find(abi_of(record), record->detail);
+	const struct syscall *call = syscall_find(arch_native(), abi_of(record), record->detail);
 	char number[16];
 
 	if (!call)

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "arch/arch.h"
 #include "base/textfile.h"
 #include "ftrace/probe_events.h"
 
@@ -17,12 +18,6 @@
  * and lives on in that one when the others are deleted.
  */
 #define ANCHOR_FUNCTION "run_init_process"
-
-#ifdef __x86_64__
-#define RETURN_ADDRESS "$stack0"
-#else
-#define RETURN_ADDRESS "%x30"
-#endif
 
 bool probes_have_kprobes(int root)
 {
@@ -52,7 +47,7 @@ static void add_argument(struct buffer *fetches, const struct argument *argument
 static void add_entry_fetches(struct buffer *fetches, const struct probe_style *style,
 			      const struct signature *signature)
 {
-	buffer_add_string(fetches, " " PROBE_CALLER "=" RETURN_ADDRESS ":symbol");
+	buffer_printf(fetches, " " PROBE_CALLER "=%s:symbol", arch_native()->return_address);
 	if (!style->args)
 		return;
 	buffer_add_string(fetches, " " PROBE_STACK_POINTER "=$stack:x64");

@@ -42,9 +42,7 @@ struct running_kernel *running_kernel_open(const struct ftrace_context *given, s
 	context.symbols = kernel->symbols = symbols_create(given->trace);
 	context.abi.big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
 	context.abi.long_size = sizeof(long);
-#ifdef __x86_64__
-	context.abi.x86 = true;
-#endif
+	context.abi.arch = arch_native();
 	context.load_symbols = load_symbols;
 	context.load_formats = load_formats;
 	context.module_btf = running_kernel_btf;

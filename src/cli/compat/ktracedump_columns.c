@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include "arch/syscalls_x86.h"
+#include "arch/arch.h"
 #include "base/digits.h"
 #include "base/escape.h"
 #include "base/suggest.h"
@@ -164,7 +164,7 @@ static const char *shown_value(const char *arguments, unsigned index)
 	return "";
 }
 
-/* HP-UX shows the call's name for its `syscall`. These dispatchers take its number second. */
+/* HP-UX shows the call's name for its `syscall`. */
 static const struct syscall *dispatched_call(const struct call_records *records,
 					     const struct call_record *record)
 {
@@ -172,12 +172,10 @@ static const struct syscall *dispatched_call(const struct call_records *records,
 
 	call_value(records, record, FUNC_FUNCTION, &function);
 	const struct string *name = trace_string(records->trace, function);
-	bool native = name->length == 12 && !memcmp(name->text, "x64_sys_call", 12);
-	bool compatible = name->length == 13 && !memcmp(name->text, "ia32_sys_call", 13);
 
-	if ((!native && !compatible) || !call_value(records, record, FUNC_ARG0 + 1, &number))
+	if (!call_value(records, record, FUNC_ARG0 + 1, &number))
 		return NULL;
-	return syscall_find(native ? SYSCALL_ABI_64 : SYSCALL_ABI_32, (int32_t)number);
+	return syscall_dispatched_by(name->text, name->length, (int32_t)number);
 }
 
 /* Returns false if the argument is no symbol. */

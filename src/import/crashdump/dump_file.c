@@ -156,7 +156,7 @@ static int describe(struct dump_file *dump, struct error *err)
 	image->memory.abi = (struct ftrace_abi){
 		facts->big_endian != 0,
 		facts->long_size == 4 ? 4 : 8,
-		ftrace_machine_is_x86(image->machine) || !strcmp(image->machine, "ia32"),
+		arch_find(image->machine),
 	};
 	return 0;
 }
@@ -170,7 +170,7 @@ static int prepare_translation(struct dump_file *dump, struct error *err)
 		return kdump_worker_translate(dump->worker, err);
 	/* Only x86-64 has this table, and QEMU's dumps may not name their machine. */
 	image->machine = "x86_64";
-	image->memory.abi = (struct ftrace_abi){ .long_size = 8, .x86 = true };
+	image->memory.abi = (struct ftrace_abi){ .long_size = 8, .arch = &arch_x86 };
 	dump->table_levels = vmcoreinfo_number(image, "NUMBER(pgtable_l5_enabled)") ? 5 : 4;
 	dump->top_table = table - X86_KERNEL_MAP + vmcoreinfo_number(image, "NUMBER(phys_base)");
 	dump->address_bits = X86_ADDRESS_BITS & ~vmcoreinfo_number(image, "NUMBER(sme_mask)");

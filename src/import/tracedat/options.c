@@ -71,7 +71,8 @@ void dat_apply_option(struct dat_file *file, unsigned id, struct cursor body)
 	case DAT_CLOCK:
 		keep_first(&file->clock, dat_chosen_clock(body));
 		/* The one sign of the machine in a file without its uname. */
-		file->abi.x86 |= strstr(text, "x86-tsc") != NULL;
+		if (strstr(text, "x86-tsc"))
+			file->abi.arch = &arch_x86;
 		break;
 	case DAT_UNAME:
 		keep_first(&file->uname, TAKE(text));

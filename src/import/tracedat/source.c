@@ -66,7 +66,7 @@ static void read_uname(struct dat_file *file)
 	trace->info.host = trace_copy_text(trace, host, strlen(host));
 	trace->info.kernel = trace_copy_text(trace, release, strlen(release));
 	trace->info.machine = trace_copy_text(trace, machine, strlen(machine));
-	file->abi.x86 = ftrace_machine_is_x86(machine);
+	file->abi.arch = arch_find(machine);
 }
 
 static void load_symbols(void *owner)

@@ -1,5 +1,5 @@
-/* Turns the list in syscalls_x86.def into a table for each ABI. */
-#include "arch/syscalls_x86.h"
+/* x86-64 and i386. */
+#include "arch/arch.h"
 
 /* A call that an ABI lacks gets a place of its own beyond the known numbers. */
 #define ABSENT (SYSCALL_NUMBERS + __LINE__)
@@ -16,11 +16,16 @@ static const struct syscall calls_32[] = {
 #undef CALL
 };
 
-const struct syscall *syscall_find(enum syscall_abi abi, int64_t number)
-{
-	const struct syscall *calls = abi == SYSCALL_ABI_32 ? calls_32 : calls_64;
-
-	if (number < 0 || number >= SYSCALL_NUMBERS || !calls[number].name)
-		return NULL;
-	return &calls[number];
-}
+const struct arch arch_x86 = {
+	.machines = (const char *const[]){ "x86_64", "i?86", "ia32", NULL },
+	.calls = { calls_64, calls_32 },
+	.dispatchers = { "x64_sys_call", "ia32_sys_call" },
+	.open_flags = { .direct = 040000,
+			.largefile = 0100000,
+			.directory = 0200000,
+			.nofollow = 0400000 },
+	.fault_write = 2,
+	.return_address = "$stack0",
+	.page_sizes = 4096,
+	.command_line_size = 2048,
+};
