@@ -47,15 +47,16 @@ static struct live *live_of(const struct source *source)
 
 bool capture_takes_by_default(const struct capture_request *request, type_id type)
 {
-	if (type_is_process(type) || type == EVENT_TRACE_LOST)
+	if (type >= BUILTIN_EVENTS)
+		return false;
+	if (builtin_events(TAKEN_ALWAYS) & BIT(type))
 		return true;
 	if (request->functions.count || request->stop_at.count)
 		return type == EVENT_FUNC_ENTRY ||
 		       (type == EVENT_FUNC_RETURN && request->function_returns);
 	if (request->devices.count && !request->command && !request->pids.count && !request->all)
 		return type_is_block(type);
-	return type <= EVENT_SYSCALL_RETURN ||
-	       (type >= EVENT_FILE_OPEN && type <= EVENT_FILE_SYNC) || type_is_block(type);
+	return builtin_events(TAKEN_BY_DEFAULT) & BIT(type);
 }
 
 static int live_declare(struct source *source, const char *pattern, struct error *err)

@@ -1,7 +1,7 @@
 /* A kernel function's arguments and result, from BTF, as far as a probe can fetch them. */
 #pragma once
 
-#include "event/builtin_func.h"
+#include "event/builtin.h"
 
 #define ARGUMENTS_IN_REGISTERS 6
 

@@ -1,4 +1,4 @@
-/* Block I/O. event/builtin_block.h says what the identities in these events promise. */
+/* Block I/O. event/builtin.def says what the identities in these events promise. */
 #include "capture/bpf/decoder.h"
 
 #include <errno.h>

@@ -1,7 +1,5 @@
-/* Scheduling, page faults, packets, signals and interrupts. Only wanted ones are captured. */
+/* Scheduling, and the events that describe themselves. Only wanted ones are captured. */
 #include "capture/bpf/decoder.h"
-
-#include "event/softirqs.h"
 
 /* The kernel's bits of a task's state, and the letters that its own tracer shows for them. */
 #define STATE_LETTERS "SDTtXZP"
@@ -48,56 +46,24 @@ void decode_wakeup(struct decoder *decoder, const struct record *record)
 		name_in_field(decoder->trace, wakeup->target_comm, COMM_BYTES));
 }
 
-void decode_fault(struct decoder *decoder, const struct record *record)
+void decode_event(struct decoder *decoder, const struct record *record)
 {
-	struct row row = add(decoder, record, EVENT_PAGE_FAULT);
+	const __u64 *values = ((const struct event_record *)record)->values;
+	type_id type = record->detail & (BIT(EVENT_TYPE_BITS) - 1);
+	const struct field *fields = trace_type(decoder->trace, type)->fields;
+	struct row row = add(decoder, record, type);
 
-	row_set(row, FAULT_ADDRESS, ((const struct fault_record *)record)->address);
-	row_set(row, FAULT_WRITE, record->detail);
-}
+	EACH_BIT(field, record->detail >> EVENT_TYPE_BITS) {
+		if (!kind_is_name(fields[field].kind) && !kind_is_blob(fields[field].kind)) {
+			row_set(row, field, values[field]);
+			continue;
+		}
+		const char *text = (const char *)record + values[field];
+		size_t length = strnlen(text, record_bytes_from(record, text));
 
-void decode_packet(struct decoder *decoder, const struct record *record)
-{
-	const struct packet_record *packet = (const void *)record;
-	bool received = label_kind(record->label) == RECORD_RECEIVE;
-	struct row row = add(decoder, record, received ? EVENT_NET_RECEIVE : EVENT_NET_TRANSMIT);
-
-	row_set_name(row, NET_INTERFACE,
-		     name_in_field(decoder->trace, packet->interface, INTERFACE_BYTES));
-	row_set(row, NET_BYTES, record->detail);
-	row_set(row, NET_PROTOCOL, packet->protocol);
-}
-
-void decode_signal_send(struct decoder *decoder, const struct record *record)
-{
-	struct row row = add(decoder, record, EVENT_SIGNAL_SEND);
-
-	row_set(row, SIGNAL_NUMBER, record->detail);
-	row_set(row, SIGNAL_TARGET_TID, ((const struct target_record *)record)->target_tid);
-}
-
-void decode_signal_deliver(struct decoder *decoder, const struct record *record)
-{
-	struct row row = add(decoder, record, EVENT_SIGNAL_DELIVER);
-
-	row_set(row, SIGNAL_NUMBER, record->detail);
-	row_set(row, SIGNAL_TARGET_TID, label_tid(record->label));
-}
-
-void decode_irq(struct decoder *decoder, const struct record *record)
-{
-	bool entry = label_kind(record->label) == RECORD_IRQ_ENTRY,
-	     soft = record->detail & SOFT_IRQ;
-	struct row row = add(decoder, record, entry ? EVENT_IRQ_ENTRY : EVENT_IRQ_RETURN);
-	uint32_t number = record->detail & ~SOFT_IRQ;
-
-	row_set(row, IRQ_NUMBER, number);
-	row_set(row, IRQ_SOFT, soft);
-	if (!soft)
-		row_set_name(row, IRQ_NAME,
-			     name_in_field(decoder->trace,
-					   ((const struct irq_record *)record)->name,
-					   IRQ_NAME_BYTES));
-	else if (softirq_name(number))
-		row_set(row, IRQ_NAME, trace_name(decoder->trace, softirq_name(number)));
+		if (kind_is_name(fields[field].kind))
+			row_set_name(row, field, names_add(&decoder->trace->names, text, length));
+		else if (length)
+			row_set(row, field, batch_add_blob(decoder->batch, text, length));
+	}
 }

@@ -28,14 +28,18 @@ typedef void decode_fn(struct decoder *decoder, const struct record *record);
 decode_fn decode_call_entry, decode_call_return, decode_file_entry, decode_file_return,
 	decode_open_failed;
 decode_fn decode_task, decode_fork, decode_exec, decode_rename, decode_exit;
-decode_fn decode_switch, decode_wakeup, decode_fault, decode_packet, decode_signal_send,
-	decode_signal_deliver, decode_irq;
+decode_fn decode_switch, decode_wakeup, decode_event;
 decode_fn decode_pages, decode_run, decode_queue, decode_remap, decode_split, decode_getrq,
 	decode_merge, decode_bio_complete, decode_absorb, decode_dispatch, decode_complete,
 	decode_request_remap, decode_plugging;
 
-/* By kind of record; NULL for RECORD_LOST, which is the engine's business. */
-extern decode_fn *const decoders[RECORD_KINDS];
+struct record_decoder {
+	decode_fn *decode;
+	uint64_t events; /* those that take their backtrace from it */
+};
+
+/* By kind of record. RECORD_LOST has none, as it is the engine's business. */
+extern const struct record_decoder decoders[RECORD_KINDS];
 
 void decoder_init(struct decoder *decoder, const struct engine_context *context,
 		  const struct settings *settings);

@@ -221,7 +221,7 @@ static int64_t drain(struct bpf_engine *engine, int64_t limit)
 		if (UNLIKELY(kind == RECORD_LOST))
 			report_drops(engine, ((const struct lost_record *)record)->losses);
 		else
-			decoders[kind](decoder, record);
+			decoders[kind].decode(decoder, record);
 		rings_advance(rings);
 	}
 	rings_release(rings);

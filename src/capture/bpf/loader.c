@@ -15,65 +15,21 @@
 #include "capture/bpf/rings.h"
 #include "capture/bpf/subscription.h"
 
-#define ALWAYS UINT64_MAX
-#define FOLLOWS_IO (BLOCK_EVENTS | NEEDS_OWNERS)
+struct program {
+	struct program_row row;
+	struct bpf_program *code;
+	struct bpf_link *link;
+};
 
-/* In the order of attaching: a return is hooked before its entry, and an end before its start. */
-static const struct program {
-	const char *name;
-	const char *group;
-	uint64_t events;          /* it is loaded if one of these is wanted */
-	bool optional;            /* a kernel without the tracepoint does not need the program */
-	bool has_spare, is_spare; /* see block.bpf.c */
-} programs[] = {
-	{ "process_exit", "process", ALWAYS },
-	{ "process_rename", "process", ALWAYS },
-	{ "process_exec", "process", ALWAYS },
-	{ "process_fork", "process", ALWAYS },
-	{ "call_return", "syscall", BIT(EVENT_SYSCALL_RETURN) | FILE_EVENTS | NEEDS_OWNERS },
-	{ "call_enter", "syscall", BIT(EVENT_SYSCALL_ENTRY) | FILE_EVENTS | NEEDS_OWNERS },
-	{ "sched_switch", "sched", BIT(EVENT_SCHED_SWITCH) },
-	{ "sched_wakeup", "sched", BIT(EVENT_SCHED_WAKEUP) },
-	{ "sched_wakeup_new", "sched", BIT(EVENT_SCHED_WAKEUP) },
-	{ "page_fault", "page", BIT(EVENT_PAGE_FAULT) },
-	{ "net_receive", "net", BIT(EVENT_NET_RECEIVE) },
-	{ "net_transmit", "net", BIT(EVENT_NET_TRANSMIT) },
-	{ "signal_send", "signal", BIT(EVENT_SIGNAL_SEND) },
-	{ "signal_deliver", "signal", BIT(EVENT_SIGNAL_DELIVER) },
-	{ "irq_return", "irq", BIT(EVENT_IRQ_RETURN) },
-	{ "irq_entry", "irq", BIT(EVENT_IRQ_ENTRY) },
-	{ "softirq_return", "irq", BIT(EVENT_IRQ_RETURN) },
-	{ "softirq_entry", "irq", BIT(EVENT_IRQ_ENTRY) },
-	{ "block_complete", "block", FOLLOWS_IO, .has_spare = true },
-	{ "block_complete_spare", "block", FOLLOWS_IO, .is_spare = true },
-	{ "bio_complete", "block", FOLLOWS_IO, .has_spare = true },
-	{ "bio_complete_spare", "block", FOLLOWS_IO, .is_spare = true },
-	{ "block_requeue", "block", BIT(EVENT_BLOCK_REQUEUE), .has_spare = true },
-	{ "block_requeue_spare", "block", BIT(EVENT_BLOCK_REQUEUE), .is_spare = true },
-	{ "block_issue", "block", FOLLOWS_IO },
-	{ "block_insert", "block", BIT(EVENT_BLOCK_INSERT) },
-	{ "block_absorb", "block", FOLLOWS_IO },
-	{ "block_frontmerge", "block", FOLLOWS_IO },
-	{ "block_backmerge", "block", FOLLOWS_IO },
-	{ "block_getrq", "block", FOLLOWS_IO },
-	{ "block_split", "block", FOLLOWS_IO },
-	{ "block_queue", "block", FOLLOWS_IO },
-	{ "block_remap", "block", FOLLOWS_IO },
-	{ "block_request_remap", "block", BIT(EVENT_BLOCK_REMAP) },
-	{ "block_unplug", "block", BIT(EVENT_BLOCK_UNPLUG) },
-	{ "block_plug", "block", BIT(EVENT_BLOCK_PLUG) },
-	{ "direct_begin", "owners", NEEDS_OWNERS, .optional = true },
-	{ "direct_step", "owners", NEEDS_OWNERS },
-	{ "page_remove", "owners", NEEDS_OWNERS },
-	{ "page_dirty", "owners", NEEDS_OWNERS },
+struct programs {
+	VECTOR(struct program) all; /* in the order of attaching */
 };
 
 struct loader {
 	const struct engine_context *context;
 	struct bpf_object *object;
 	struct shared *shared;
-	struct bpf_program *chosen[ARRAY_COUNT(programs)];
-	struct bpf_link *links[ARRAY_COUNT(programs)];
+	struct programs chosen;
 	uint64_t covered_misses; /* of the programs with a spare, at the last look */
 };
 
@@ -99,25 +55,56 @@ static bool kernel_has(const struct btf *kernel, const struct bpf_program *progr
 	return btf__find_by_name_kind(kernel, name, BTF_KIND_TYPEDEF) > 0;
 }
 
-static void choose_programs(struct loader *loader, const struct btf *kernel)
+/* Those that serve any of the events. */
+static struct programs list_programs(struct bpf_object *object, uint64_t events)
 {
-	uint64_t events = subscription_events(loader->context);
+	struct bpf_map *table = bpf_object__find_map_by_name(object, PROGRAMS_SECTION);
+	struct programs programs = { 0 };
+	size_t size;
+	const struct program_row *rows = bpf_map__initial_value(table, &size);
 
-	for (size_t i = 0; i < ARRAY_COUNT(programs); i++) {
-		struct bpf_program *program =
-			bpf_object__find_program_by_name(loader->object, programs[i].name);
-		bool chosen = programs[i].events == ALWAYS || programs[i].events & events;
+	bpf_map__set_autocreate(table, false);
+	for (unsigned order = ATTACH_FIRST; order <= ATTACH_LAST; order++) {
+		for (size_t i = 0; i < size / sizeof(*rows); i++) {
+			struct bpf_program *code =
+				bpf_object__find_program_by_name(object, rows[i].name);
 
-		if (chosen && !kernel_has(kernel, program)) {
-			if (!programs[i].optional && !programs[i].is_spare)
-				trace_warn(loader->context->trace,
-					   "this kernel has no tracepoint %s, so %s is incomplete",
-					   tracepoint_of(program), programs[i].group);
-			chosen = false;
+			bpf_program__set_autoload(code, false);
+			if (rows[i].order == order && rows[i].events & events)
+				*VECTOR_ADD(programs.all) = (struct program){ rows[i], code };
 		}
-		bpf_program__set_autoload(program, chosen);
-		loader->chosen[i] = chosen ? program : NULL;
 	}
+	return programs;
+}
+
+/* The group of the first event that the program serves. */
+static const char *group_of(struct trace *trace, const struct program *program)
+{
+	if (program->row.events == NEEDS_OWNERS)
+		return "owners";
+	const char *name = trace_type(trace, __builtin_ctzll(program->row.events))->name;
+
+	return trace_string(trace, names_add(&trace->names, name, strcspn(name, ".")))->text;
+}
+
+/* The process programs keep the scope up to date, so they always run. */
+static void choose_programs(struct loader *loader, const struct btf *kernel, uint64_t events)
+{
+	struct programs wanted = list_programs(loader->object, events | PROCESS_EVENTS);
+	struct trace *trace = loader->context->trace;
+
+	for (size_t i = 0; i < wanted.all.count; i++) {
+		const struct program *program = &wanted.all.items[i];
+
+		if (kernel_has(kernel, program->code)) {
+			bpf_program__set_autoload(program->code, true);
+			*VECTOR_ADD(loader->chosen.all) = *program;
+		} else if (!program->row.optional && !program->row.is_spare) {
+			trace_warn(trace, "this kernel has no tracepoint %s, so %s is incomplete",
+				   tracepoint_of(program->code), group_of(trace, program));
+		}
+	}
+	VECTOR_FREE(wanted.all);
 }
 
 static struct btf *kernel_types(void)
@@ -150,7 +137,7 @@ static int prepare(struct loader *loader, const struct settings *settings)
 
 	loader->object = kernel ? open_object(kernel) : NULL;
 	if (loader->object)
-		choose_programs(loader, kernel);
+		choose_programs(loader, kernel, settings->events);
 	btf__free(kernel);
 	if (!loader->object)
 		return -1;
@@ -204,26 +191,27 @@ void loader_close(struct loader *loader)
 	if (loader->shared)
 		munmap(loader->shared, sizeof(*loader->shared));
 	bpf_object__close(loader->object);
+	VECTOR_FREE(loader->chosen.all);
 	free(loader);
 }
 
 int loader_attach(struct loader *loader, struct error *err)
 {
-	for (size_t i = 0; i < ARRAY_COUNT(programs); i++) {
-		if (!loader->chosen[i])
-			continue;
-		loader->links[i] = bpf_program__attach(loader->chosen[i]);
-		if (!loader->links[i])
+	for (size_t i = 0; i < loader->chosen.all.count; i++) {
+		struct program *program = &loader->chosen.all.items[i];
+
+		program->link = bpf_program__attach(program->code);
+		if (!program->link)
 			return error_errno(err, "attaching to the tracepoint %s",
-					   tracepoint_of(loader->chosen[i]));
+					   tracepoint_of(program->code));
 	}
 	return 0;
 }
 
 void loader_detach(struct loader *loader)
 {
-	for (size_t i = ARRAY_COUNT(programs); i--;)
-		bpf_link__destroy(TAKE(loader->links[i]));
+	for (size_t i = loader->chosen.all.count; i--;)
+		bpf_link__destroy(TAKE(loader->chosen.all.items[i].link));
 }
 
 int loader_follow_disks(struct loader *loader, const struct device_list *disks, struct error *err)
@@ -304,12 +292,15 @@ uint64_t loader_misses(struct loader *loader, bool final)
 {
 	uint64_t plain = 0, covered = 0, spares = 0, earlier = loader->covered_misses;
 
-	for (size_t i = 0; i < ARRAY_COUNT(programs); i++) {
-		uint64_t misses = loader->chosen[i] ? misses_of(loader->chosen[i]) : 0;
+	for (size_t i = 0; i < loader->chosen.all.count; i++) {
+		const struct program *program = &loader->chosen.all.items[i];
 
-		*(programs[i].has_spare  ? &covered
-		  : programs[i].is_spare ? &spares
-					 : &plain) += misses;
+		if (program->row.has_spare)
+			covered += misses_of(program->code);
+		else if (program->row.is_spare)
+			spares += misses_of(program->code);
+		else
+			plain += misses_of(program->code);
 	}
 	uint64_t rescues = loader_shared(loader)->rescues, due = final ? covered : earlier;
 
@@ -317,37 +308,43 @@ uint64_t loader_misses(struct loader *loader, bool final)
 	return plain + (due > rescues ? MIN(due - rescues, spares) : 0);
 }
 
-/* Examines the run of rows that share the group of row `first`, and returns the row after it. */
-static size_t examine_group(const struct bpf_object *object, const struct btf *kernel, size_t first,
-			    capture_check_fn *report, void *context)
+static void examine_group(struct trace *trace, const struct programs *programs, const char *group,
+			  const struct btf *kernel, capture_check_fn *report, void *context)
 {
-	struct capture_check check = { .feature = programs[first].group, .works = true };
 	char detail[128] = "this kernel has the tracepoints of these events";
-	size_t i = first;
+	struct capture_check check = { group, true, detail };
 
-	for (; i < ARRAY_COUNT(programs) && !strcmp(programs[i].group, check.feature); i++) {
-		const struct bpf_program *program =
-			bpf_object__find_program_by_name(object, programs[i].name);
+	for (size_t i = 0; i < programs->all.count; i++) {
+		const struct program *program = &programs->all.items[i];
 
-		if (programs[i].optional || kernel_has(kernel, program))
+		if (group_of(trace, program) != group || program->row.optional ||
+		    kernel_has(kernel, program->code))
 			continue;
 		snprintf(detail, sizeof(detail), "this kernel has no tracepoint %s",
-			 tracepoint_of(program));
+			 tracepoint_of(program->code));
 		check.works = false;
 		check.remedy = "use a kernel that is built with it, such as the distribution's own";
 	}
-	check.detail = detail;
 	report(context, &check);
-	return i;
 }
 
 void loader_examine(capture_check_fn *report, void *context)
 {
+	AUTO(trace_destroy) struct trace *trace = trace_create();
+	AUTO_VALUE(map_free) struct map seen = { 0 };
 	struct btf *kernel = kernel_types();
 	struct bpf_object *object = kernel ? open_object(kernel) : NULL;
+	struct programs programs = { 0 };
 
-	for (size_t i = 0; object && i < ARRAY_COUNT(programs);)
-		i = examine_group(object, kernel, i, report, context);
+	if (object)
+		programs = list_programs(object, UINT64_MAX);
+	for (size_t i = 0; i < programs.all.count; i++) {
+		const char *group = group_of(trace, &programs.all.items[i]);
+
+		if (!(*map_at(&seen, (uintptr_t)group, 0))++)
+			examine_group(trace, &programs, group, kernel, report, context);
+	}
+	VECTOR_FREE(programs.all);
 	btf__free(kernel);
 	bpf_object__close(object);
 }

@@ -15,8 +15,11 @@ if get_option('werror')
 endif
 
 # One translation unit, because bpftool 7.1 cannot link objects that share a kernel function.
-foreach part : ['scope', 'path', 'file', 'call', 'process', 'system', 'block', 'queue', 'pages']
-  bpf_flags += ['-include', meson.current_source_dir() / 'programs' / part + '.bpf.c']
+foreach part : run_command('sh', '-c', 'cd "$0" && LC_ALL=C ls programs/*.bpf.c',
+                           meson.current_source_dir(), check: true).stdout().split()
+  if part != 'programs/ring.bpf.c'
+    bpf_flags += ['-include', meson.current_source_dir() / part]
+  endif
 endforeach
 
 foreach name, defines : {'casting': ['-DKERNEL_CAN_CAST'], 'probing': []}

@@ -49,13 +49,7 @@ enum record_kind {
 	RECORD_EXIT,
 	RECORD_SWITCH,
 	RECORD_WAKEUP,
-	RECORD_FAULT,
-	RECORD_RECEIVE,
-	RECORD_TRANSMIT,
-	RECORD_SIGNAL_SEND,
-	RECORD_SIGNAL_DELIVER,
-	RECORD_IRQ_ENTRY,
-	RECORD_IRQ_RETURN,
+	RECORD_EVENT,
 	/* See disk_record.h. */
 	RECORD_DIRTY,
 	RECORD_DEVICE_DIRTY,
@@ -266,37 +260,21 @@ struct switch_record {
 	char next_comm[COMM_BYTES];
 };
 
-/* RECORD_WAKEUP (`detail` is the target's CPU) and RECORD_SIGNAL_SEND (`detail` is the signal). */
+/* RECORD_WAKEUP; `detail` is the target's CPU. */
 struct target_record {
 	struct record header;
 	__u64 target_tid;
 	char target_comm[COMM_BYTES];
 };
 
-/* RECORD_FAULT; `detail` is 1 for a write. */
-struct fault_record {
-	struct record header;
-	__u64 address;
-};
-
-#define INTERFACE_BYTES 16
-
-/* RECORD_RECEIVE and RECORD_TRANSMIT; `detail` is the packet's length. */
-struct packet_record {
-	struct record header;
-	__u64 protocol;
-	char interface[INTERFACE_BYTES];
-};
-
-#define IRQ_NAME_BYTES 32
+#define EVENT_TYPE_BITS 8
 
 /*
- * RECORD_IRQ_ENTRY and RECORD_IRQ_RETURN; `detail` is the number. A soft interrupt's record is the
- * bare header, and so is RECORD_SIGNAL_DELIVER, whose `detail` is the signal.
+ * RECORD_EVENT: any event whose fields the program fills in itself. `detail` is the event's type,
+ * and above it a bit for each of up to 24 fields that has a value. The value of a text is its
+ * place in the record, after the values.
  */
-struct irq_record {
+struct event_record {
 	struct record header;
-	char name[IRQ_NAME_BYTES];
+	__u64 values[];
 };
-
-#define SOFT_IRQ 0x80000000U

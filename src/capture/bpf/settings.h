@@ -2,10 +2,34 @@
 #pragma once
 
 #include "capture/bpf/record.h"
+#include "event/builtin_ids.h"
 
 /* Each of the two structs below is a map of its own, by this name. */
 #define SETTINGS_SECTION ".rodata.ktrail"
 #define SHARED_SECTION ".data.ktrail"
+
+/* In a set of events: no event, but the task and the file behind each page. */
+#define NEEDS_OWNERS (1ULL << 63)
+#define FOLLOWS_IO (BLOCK_EVENTS | NEEDS_OWNERS)
+
+/* The loader finds the programs' rows here. It never becomes a map. */
+#define PROGRAMS_SECTION ".rodata.programs"
+
+/* Whatever ends something is hooked before what begins it, so that nothing is left open. */
+enum attach_order {
+	ATTACH_FIRST,
+	ATTACH_MIDDLE,
+	ATTACH_LAST,
+};
+
+/* What PROGRAM() says about a program. */
+struct program_row {
+	char name[32];
+	__u64 events;             /* it is loaded if one of these is wanted */
+	__u8 order;               /* an enum attach_order */
+	__u8 optional;            /* a kernel without the tracepoint does not need the program */
+	__u8 has_spare, is_spare; /* see block.bpf.c */
+};
 
 #define CALL_ABIS 2 /* the native one, then the 32-bit one */
 #define CALL_NUMBERS 512
@@ -43,9 +67,10 @@ struct settings {
 	__u32 ring_count;
 	__u32 ring_bytes; /* a power of two */
 	__u32 secret;
-	__u32 file_events; /* the CALL_FILE_ROLES whose file.* events are wanted */
-	__u64 wanted;      /* a bit for each record_kind whose event is wanted */
-	__u64 stacks;      /* and for each that carries a backtrace */
+	__u32 file_events;  /* the CALL_FILE_ROLES whose file.* events are wanted */
+	__u64 events;       /* those that are wanted */
+	__u64 event_stacks; /* those that carry a backtrace */
+	__u64 stacks;       /* and a bit for each record_kind that does, but for RECORD_EVENT */
 	__u8 whole_system;
 	__u8 chosen_disks; /* only those in the map `disks` are followed */
 	__u8 owners;       /* an enum owner_scope */

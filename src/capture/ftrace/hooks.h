@@ -4,7 +4,7 @@
 
 #include "capture/ftrace/functions.h"
 #include "capture/ftrace/instance.h"
-#include "event/builtin_func.h"
+#include "event/builtin.h"
 
 /* The kernel adds and removes kprobes one at a time, at up to 40 ms each. */
 #define KPROBED_FUNCTIONS_MAX 256

@@ -142,44 +142,37 @@ static __always_inline int send_request(__u64 *ctx, const __u32 kind)
 							      : 0;
 }
 
-SEC("tp_btf/block_getrq")
-int block_getrq(__u64 *ctx)
+PROGRAM(block_getrq, block_getrq, FOLLOWS_IO, .order = ATTACH_MIDDLE)
 {
 	return send_bio(ctx, RECORD_GETRQ, 0);
 }
 
-SEC("tp_btf/block_bio_backmerge")
-int block_backmerge(__u64 *ctx)
+PROGRAM(block_backmerge, block_bio_backmerge, FOLLOWS_IO, .order = ATTACH_MIDDLE)
 {
 	return send_bio(ctx, RECORD_BACKMERGE, 0);
 }
 
-SEC("tp_btf/block_bio_frontmerge")
-int block_frontmerge(__u64 *ctx)
+PROGRAM(block_frontmerge, block_bio_frontmerge, FOLLOWS_IO, .order = ATTACH_MIDDLE)
 {
 	return send_bio(ctx, RECORD_FRONTMERGE, 0);
 }
 
-SEC("tp_btf/block_rq_merge")
-int block_absorb(__u64 *ctx)
+PROGRAM(block_absorb, block_rq_merge, FOLLOWS_IO, .order = ATTACH_MIDDLE)
 {
 	return send_request(ctx, RECORD_ABSORB);
 }
 
-SEC("tp_btf/block_rq_insert")
-int block_insert(__u64 *ctx)
+PROGRAM(block_insert, block_rq_insert, EVENT_BIT(BLOCK_INSERT), .order = ATTACH_MIDDLE)
 {
 	return send_request(ctx, RECORD_INSERT);
 }
 
-SEC("tp_btf/block_rq_issue")
-int block_issue(__u64 *ctx)
+PROGRAM(block_issue, block_rq_issue, FOLLOWS_IO, .order = ATTACH_MIDDLE)
 {
 	return send_request(ctx, RECORD_ISSUE);
 }
 
-SEC("tp_btf/block_split")
-int block_split(__u64 *ctx)
+PROGRAM(block_split, block_split, FOLLOWS_IO, .order = ATTACH_MIDDLE)
 {
 	struct bio *piece = ARGUMENT(struct bio *, 0);
 	struct disk_record event = {};
@@ -204,8 +197,7 @@ static __always_inline int send_remap(__u64 *ctx, const __u32 kind, struct disk_
 	return send_disk_event(ctx, kind, event);
 }
 
-SEC("tp_btf/block_bio_remap")
-int block_remap(__u64 *ctx)
+PROGRAM(block_remap, block_bio_remap, FOLLOWS_IO, .order = ATTACH_LAST)
 {
 	struct disk_record event = {};
 
@@ -213,8 +205,7 @@ int block_remap(__u64 *ctx)
 							  : 0;
 }
 
-SEC("tp_btf/block_rq_remap")
-int block_request_remap(__u64 *ctx)
+PROGRAM(block_request_remap, block_rq_remap, EVENT_BIT(BLOCK_REMAP), .order = ATTACH_LAST)
 {
 	struct disk_record event = {};
 
@@ -233,14 +224,12 @@ static __always_inline int send_plugging(__u64 *ctx, const __u32 kind, __u32 req
 	return disk_is_followed(event.disk) ? send_disk_event(ctx, kind, &event) : 0;
 }
 
-SEC("tp_btf/block_plug")
-int block_plug(__u64 *ctx)
+PROGRAM(block_plug, block_plug, EVENT_BIT(BLOCK_PLUG), .order = ATTACH_LAST)
 {
 	return send_plugging(ctx, RECORD_PLUG, 0, 0);
 }
 
-SEC("tp_btf/block_unplug")
-int block_unplug(__u64 *ctx)
+PROGRAM(block_unplug, block_unplug, EVENT_BIT(BLOCK_UNPLUG))
 {
 	return send_plugging(ctx, RECORD_UNPLUG, ARGUMENT(__u32, 1),
 			     ARGUMENT(__u8, 2) ? 0 : DISK_TIMER);
@@ -307,26 +296,22 @@ static __always_inline int send_completion(__u64 *ctx, bool spare)
 	return send_disk_event(ctx, RECORD_COMPLETE, &event);
 }
 
-SEC("tp_btf/block_rq_complete")
-int block_complete(__u64 *ctx)
+PROGRAM(block_complete, block_rq_complete, FOLLOWS_IO, .has_spare = true)
 {
 	return send_completion(ctx, false);
 }
 
-SEC("tp_btf/block_rq_complete")
-int block_complete_spare(__u64 *ctx)
+PROGRAM(block_complete_spare, block_rq_complete, FOLLOWS_IO, .is_spare = true)
 {
 	return send_completion(ctx, true);
 }
 
-SEC("tp_btf/block_rq_requeue")
-int block_requeue(__u64 *ctx)
+PROGRAM(block_requeue, block_rq_requeue, EVENT_BIT(BLOCK_REQUEUE), .has_spare = true)
 {
 	return request_turn(ctx, false) ? send_request(ctx, RECORD_REQUEUE) : 0;
 }
 
-SEC("tp_btf/block_rq_requeue")
-int block_requeue_spare(__u64 *ctx)
+PROGRAM(block_requeue_spare, block_rq_requeue, EVENT_BIT(BLOCK_REQUEUE), .is_spare = true)
 {
 	return request_turn(ctx, true) ? send_request(ctx, RECORD_REQUEUE) : 0;
 }
@@ -340,14 +325,12 @@ static __always_inline int send_bio_completion(__u64 *ctx, bool spare)
 	return send_bio(ctx, RECORD_BIO_COMPLETE, 1);
 }
 
-SEC("tp_btf/block_bio_complete")
-int bio_complete(__u64 *ctx)
+PROGRAM(bio_complete, block_bio_complete, FOLLOWS_IO, .has_spare = true)
 {
 	return send_bio_completion(ctx, false);
 }
 
-SEC("tp_btf/block_bio_complete")
-int bio_complete_spare(__u64 *ctx)
+PROGRAM(bio_complete_spare, block_bio_complete, FOLLOWS_IO, .is_spare = true)
 {
 	return send_bio_completion(ctx, true);
 }

@@ -70,7 +70,7 @@ static __always_inline __u32 weigh(const struct call *call, const struct file_us
 
 static __always_inline __u32 arg_count(__u32 shape)
 {
-	return wanted(RECORD_CALL_ENTRY) ? shape & CALL_ARGS_MASK : 0;
+	return wanted(EVENT_BIT(SYSCALL_ENTRY)) ? shape & CALL_ARGS_MASK : 0;
 }
 
 static __always_inline bool write_entry(__u64 *ctx, __u32 tid, __u32 number, __u32 flags,
@@ -126,7 +126,7 @@ static __noinline int enter_slowly(__u64 *ctx, __u32 number, __u32 flags)
 		return 0;
 	if (finding == FILE_NOT_SENT || !current_is_known(current_tid()) ||
 	    !(finding == FILE_FOUND ? send_file_entry(ctx, &call, &use) : send_entry(ctx, &call)))
-		return drop_call(weigh(&call, &use, wanted(RECORD_CALL_ENTRY)));
+		return drop_call(weigh(&call, &use, wanted(EVENT_BIT(SYSCALL_ENTRY))));
 	state = thread_state(current_tid());
 	if (state && !(*state & THREAD_PAIRED))
 		*state |= THREAD_PAIRED;
@@ -187,8 +187,8 @@ static __noinline bool send_failed_open(__u64 *ctx, const struct call *call,
 static __noinline __u32 return_weight(const struct call *call, struct file_use *use)
 {
 	bool has_file = !uses_descriptor(call) || describe_file(call, use);
-	__u32 events =
-		wanted(RECORD_CALL_RETURN) + (call->shape & settings.file_events && has_file);
+	__u32 events = wanted(EVENT_BIT(SYSCALL_RETURN)) +
+		       (call->shape & settings.file_events && has_file);
 
 	return weigh(call, use, events);
 }
@@ -206,7 +206,7 @@ static __noinline int return_failed_open(__u64 *ctx, __u32 number, __u32 flags)
 	if (prepare_name(&name, call.shape & CALL_AT ? call.args[0] : AT_FDCWD) &&
 	    current_is_known(current_tid()) && send_failed_open(ctx, &call, &name))
 		return 0;
-	return drop_call(wanted(RECORD_CALL_RETURN) + !!(settings.file_events & CALL_OPENS));
+	return drop_call(wanted(EVENT_BIT(SYSCALL_RETURN)) + !!(settings.file_events & CALL_OPENS));
 }
 
 static __noinline bool return_knows_more(const struct call *call)
@@ -260,8 +260,8 @@ static __always_inline bool is_ignored(__u8 state)
 	return settings.owners == OWNERS_OF_SCOPE ? !shared.scope_writes : !settings.owners;
 }
 
-SEC("tp_btf/sys_enter")
-int call_enter(__u64 *ctx)
+PROGRAM(call_enter, sys_enter, EVENT_BIT(SYSCALL_ENTRY) | FILE_EVENTS | NEEDS_OWNERS,
+	.order = ATTACH_LAST)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 tid = task->pid, number = ARGUMENT(__u32, 1), flags, shape;
@@ -272,11 +272,11 @@ int call_enter(__u64 *ctx)
 		return 0;
 	flags = arch_call_is_compat(&task->thread_info) ? RECORD_COMPAT : 0;
 	shape = shape_of(number, flags);
-	if (!wanted(RECORD_CALL_ENTRY) && !(shape & CALL_FILE_ROLES))
+	if (!wanted(EVENT_BIT(SYSCALL_ENTRY)) && !(shape & CALL_FILE_ROLES))
 		return 0;
 	if (*state == THREAD_STEADY && !(files_followed() && shape & CALL_USES_FILE)) {
 		if (!write_entry(ctx, tid, number, flags, shape))
-			drop_call(wanted(RECORD_CALL_ENTRY));
+			drop_call(wanted(EVENT_BIT(SYSCALL_ENTRY)));
 		return 0;
 	}
 	admitted = admit(shape, *state, task);
@@ -285,8 +285,7 @@ int call_enter(__u64 *ctx)
 	return 0;
 }
 
-SEC("tp_btf/sys_exit")
-int call_return(__u64 *ctx)
+PROGRAM(call_return, sys_exit, EVENT_BIT(SYSCALL_RETURN) | FILE_EVENTS | NEEDS_OWNERS)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 tid = task->pid, number, flags, shape;
@@ -298,7 +297,7 @@ int call_return(__u64 *ctx)
 	flags = arch_call_is_compat(&task->thread_info) ? RECORD_COMPAT : 0;
 	number = arch_call_number(ARGUMENT(struct pt_regs *, 0));
 	shape = files_followed() ? shape_of(number, flags) : 0;
-	if (!wanted(RECORD_CALL_RETURN) && !(shape & CALL_FILE_ROLES))
+	if (!wanted(EVENT_BIT(SYSCALL_RETURN)) && !(shape & CALL_FILE_ROLES))
 		return 0;
 	if (*state == THREAD_STEADY && !(shape & (CALL_WRITES | CALL_SYNCS | CALL_OPENS))) {
 		if (!write_return(ctx, tid, number, flags))

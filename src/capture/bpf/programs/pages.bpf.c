@@ -23,8 +23,7 @@ static __always_inline int send_pages(const __u32 kind, __u32 flags, __u64 file_
  * A device's cache mostly holds a file system's metadata. That matters only where it replaces
  * what a write call put there, such as one of mkfs. A kernel thread never takes over a file's page.
  */
-SEC("tp_btf/writeback_dirty_folio")
-int page_dirty(__u64 *ctx)
+PROGRAM(page_dirty, writeback_dirty_folio, NEEDS_OWNERS, .order = ATTACH_LAST)
 {
 	struct folio *folio = (void *)raw_argument(ctx, 0);
 	struct inode *inode = PEEK((struct address_space *)raw_argument(ctx, 1), host);
@@ -66,8 +65,7 @@ static __always_inline bool is_new_truncation(__u8 *mark, __u64 file_id, __u64 e
 }
 
 /* This fires for every folio that leaves the cache. One record is enough for a whole file. */
-SEC("tp_btf/mm_filemap_delete_from_page_cache")
-int page_remove(__u64 *ctx)
+PROGRAM(page_remove, mm_filemap_delete_from_page_cache, NEEDS_OWNERS)
 {
 	struct folio *folio = ARGUMENT(struct folio *, 0);
 	struct inode *inode = PEEK(PEEK(folio, mapping), host);

@@ -20,8 +20,7 @@ claim_task_event(struct claim *claim, __u32 extra, const __u32 kind, __u64 addre
 }
 
 /* Not sched_process_fork, which does not fire for the worker threads of io_uring. */
-SEC("tp_btf/task_newtask")
-int process_fork(__u64 *ctx)
+PROGRAM(process_fork, task_newtask, PROCESS_EVENTS, .order = ATTACH_MIDDLE)
 {
 	struct task_struct *parent = bpf_get_current_task_btf();
 	struct task_struct *child = ARGUMENT(struct task_struct *, 0);
@@ -43,8 +42,7 @@ int process_fork(__u64 *ctx)
 	return 0;
 }
 
-SEC("tp_btf/sched_process_exec")
-int process_exec(__u64 *ctx)
+PROGRAM(process_exec, sched_process_exec, PROCESS_EVENTS)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct linux_binprm *binary = ARGUMENT(struct linux_binprm *, 2);
@@ -79,8 +77,7 @@ int process_exec(__u64 *ctx)
  * This fires before the name changes. Exec renames too, and has its own event: then, as for a
  * thread outside the scope, it is enough that the thread is introduced again.
  */
-SEC("tp_btf/task_rename")
-int process_rename(__u64 *ctx)
+PROGRAM(process_rename, task_rename, PROCESS_EVENTS)
 {
 	struct task_struct *task = ARGUMENT(struct task_struct *, 0);
 	struct task_record *record = NULL;
@@ -97,8 +94,7 @@ int process_rename(__u64 *ctx)
 	return 0;
 }
 
-SEC("tp_btf/sched_process_exit")
-int process_exit(__u64 *ctx)
+PROGRAM(process_exit, sched_process_exit, PROCESS_EVENTS)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u8 *state = thread_state(task->pid);

@@ -66,8 +66,7 @@ static __always_inline struct direct_io *direct_slot(__u32 tid)
 }
 
 /* Newer kernels make the one bio of a small direct I/O without an iterator. */
-SEC("tp_btf/iomap_dio_rw_begin")
-int direct_begin(__u64 *ctx)
+PROGRAM(direct_begin, iomap_dio_rw_begin, NEEDS_OWNERS, .optional = true)
 {
 	struct kiocb *call = ARGUMENT(struct kiocb *, 0);
 	__u32 tid = bpf_get_current_task_btf()->pid;
@@ -83,8 +82,7 @@ int direct_begin(__u64 *ctx)
 	return 0;
 }
 
-SEC("tp_btf/iomap_iter")
-int direct_step(__u64 *ctx)
+PROGRAM(direct_step, iomap_iter, NEEDS_OWNERS)
 {
 	struct iomap_iter *iterator = ARGUMENT(struct iomap_iter *, 0);
 	__u32 tid = bpf_get_current_task_btf()->pid;
@@ -319,8 +317,7 @@ static __noinline int send_queue(__u64 *ctx, const struct disk_record *event, co
 	return 0;
 }
 
-SEC("tp_btf/block_bio_queue")
-int block_queue(__u64 *ctx)
+PROGRAM(block_queue, block_bio_queue, FOLLOWS_IO, .order = ATTACH_LAST)
 {
 	struct disk_record event = {};
 	struct page_walk walk = {};

@@ -29,9 +29,10 @@ struct claim {
 __u64 ring_claim_slowly(__u32 size, __u64 *time_ns);
 int ring_drop(__u32 events);
 
-static __always_inline bool wanted(__u32 kind)
+/* Whether any of a set of events is wanted. */
+static __always_inline bool wanted(__u64 events)
 {
-	return settings.wanted >> kind & 1;
+	return settings.events & events;
 }
 
 /* CPUs that were plugged in after the start share the rings of the others. */
@@ -67,7 +68,10 @@ static __always_inline void *ring_claim(struct claim *claim, __u32 size, const _
 	if (!ring)
 		return NULL;
 	claim->size = size;
-	claim->stacked = settings.stacks >> kind & 1;
+	if (kind == RECORD_EVENT)
+		claim->stacked = settings.event_stacks >> detail & 1;
+	else
+		claim->stacked = settings.stacks >> kind & 1;
 	if (claim->stacked) {
 		size += STACK_BYTES;
 		flags |= RECORD_STACK;

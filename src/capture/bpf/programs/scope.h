@@ -60,6 +60,11 @@ static __always_inline bool in_scope(const struct task_struct *task)
 	return state && state_in_scope(*state, task);
 }
 
+static __always_inline bool current_in_scope(void)
+{
+	return in_scope(bpf_get_current_task_btf());
+}
+
 /* The recorder, or its child that has yet to become the command. */
 static __always_inline bool is_ktrail(const struct task_struct *task)
 {
@@ -111,6 +116,15 @@ static __always_inline __u32 bystander_flags(void)
 {
 	return in_scope(bpf_get_current_task_btf()) ? 0 : RECORD_NO_TASK;
 }
+
+/*
+ * Begins a program on a tracepoint, whose body follows and has `ctx`. The last arguments are the
+ * events that it serves, and any other members of struct program_row. The loader needs no more.
+ */
+#define PROGRAM(program, tracepoint, ...)                                                          \
+	const struct program_row row_of_##program SEC(PROGRAMS_SECTION) = { #program,              \
+									    __VA_ARGS__ };         \
+	SEC("tp_btf/" #tracepoint) int program(__u64 *ctx)
 
 /* A tracepoint's argument. The context is an array of them, and the verifier knows their types. */
 #define ARGUMENT(type, index) ((type)ctx[index])

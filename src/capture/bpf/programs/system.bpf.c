@@ -1,7 +1,12 @@
 /* The small groups of events: scheduling, page faults, packets, signals and interrupts. */
-#include "capture/bpf/programs/scope.h"
+#include "capture/bpf/programs/event.h"
 
 #include <bpf/bpf_endian.h>
+
+#include "event/softirqs.h"
+
+#define INTERFACE_BYTES 16
+#define IRQ_NAME_BYTES 32
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -21,11 +26,6 @@ struct irqaction {
 
 #pragma clang attribute pop
 
-static __always_inline bool current_in_scope(void)
-{
-	return in_scope(bpf_get_current_task_btf());
-}
-
 /*
  * Interrupts and packets belong to no thread. A process scope keeps those that ran on its time;
  * the whole system keeps those that hit the recorder as well.
@@ -35,38 +35,13 @@ static __always_inline bool interrupt_in_scope(void)
 	return current_in_scope() || (settings.whole_system && shared.everyone);
 }
 
-static __always_inline int send_bare(void *ctx, const __u32 kind, __u32 detail)
-{
-	struct claim claim;
-
-	if (event_claim(&claim, sizeof(struct record), kind, bystander_flags(), detail))
-		ring_commit(ctx, &claim);
-	return 0;
-}
-
-static __always_inline int send_target(void *ctx, const __u32 kind, __u32 flags,
-				       const struct task_struct *target, __u32 detail)
-{
-	struct target_record *record;
-	struct claim claim;
-
-	record = event_claim(&claim, sizeof(*record), kind, flags, detail);
-	if (!record)
-		return 0;
-	record->target_tid = target->pid;
-	bpf_probe_read_kernel(record->target_comm, COMM_BYTES, &target->comm);
-	ring_commit(ctx, &claim);
-	return 0;
-}
-
 /* Who preempted, woke or signalled a thread of the scope is part of that thread's story. */
-static __always_inline __u32 task_info_flags(void)
+static __always_inline __u32 other_party_flags(void)
 {
 	return is_ktrail(bpf_get_current_task_btf()) ? RECORD_NO_TASK : 0;
 }
 
-SEC("tp_btf/sched_switch")
-int sched_switch(__u64 *ctx)
+PROGRAM(sched_switch, sched_switch, EVENT_BIT(SCHED_SWITCH))
 {
 	struct task_struct *prev = ARGUMENT(struct task_struct *, 1);
 	struct task_struct *next = ARGUMENT(struct task_struct *, 2);
@@ -78,7 +53,7 @@ int sched_switch(__u64 *ctx)
 		return 0;
 	if (ARGUMENT(__u8, 0))
 		state = SWITCH_PREEMPTED;
-	record = event_claim(&claim, sizeof(*record), RECORD_SWITCH, task_info_flags(), state);
+	record = event_claim(&claim, sizeof(*record), RECORD_SWITCH, other_party_flags(), state);
 	if (!record)
 		return 0;
 	record->prev_tid = prev->pid;
@@ -91,127 +66,125 @@ int sched_switch(__u64 *ctx)
 static __always_inline int send_wakeup(__u64 *ctx)
 {
 	struct task_struct *target = ARGUMENT(struct task_struct *, 0);
+	struct target_record *record;
+	struct claim claim;
 
 	if (!in_scope(target) && (!current_in_scope() || is_recorder(target)))
 		return 0;
-	return send_target(ctx, RECORD_WAKEUP, task_info_flags(), target, target->thread_info.cpu);
-}
-
-SEC("tp_btf/sched_wakeup")
-int sched_wakeup(__u64 *ctx)
-{
-	return send_wakeup(ctx);
-}
-
-SEC("tp_btf/sched_wakeup_new")
-int sched_wakeup_new(__u64 *ctx)
-{
-	return send_wakeup(ctx);
-}
-
-SEC("tp_btf/page_fault_user")
-int page_fault(__u64 *ctx)
-{
-	struct fault_record *record;
-	struct claim claim;
-
-	if (!current_in_scope())
-		return 0;
-	record = event_claim(&claim, sizeof(*record), RECORD_FAULT, 0,
-			     arch_fault_is_write(ARGUMENT(unsigned long, 2)));
+	record = event_claim(&claim, sizeof(*record), RECORD_WAKEUP, other_party_flags(),
+			     target->thread_info.cpu);
 	if (!record)
 		return 0;
-	record->address = ARGUMENT(__u64, 0);
+	record->target_tid = target->pid;
+	bpf_probe_read_kernel(record->target_comm, COMM_BYTES, &target->comm);
 	ring_commit(ctx, &claim);
 	return 0;
 }
 
-static __always_inline int send_packet(__u64 *ctx, const __u32 kind)
+PROGRAM(sched_wakeup, sched_wakeup, EVENT_BIT(SCHED_WAKEUP))
+{
+	return send_wakeup(ctx);
+}
+
+PROGRAM(sched_wakeup_new, sched_wakeup_new, EVENT_BIT(SCHED_WAKEUP))
+{
+	return send_wakeup(ctx);
+}
+
+PROGRAM(page_fault, page_fault_user, EVENT_BIT(PAGE_FAULT))
+{
+	struct event event;
+
+	if (!current_in_scope() || !EVENT_BEGIN(&event, PAGE_FAULT, 0, 0))
+		return 0;
+	event_set(&event, FAULT_ADDRESS, ARGUMENT(__u64, 0));
+	event_set(&event, FAULT_WRITE, arch_fault_is_write(ARGUMENT(unsigned long, 2)));
+	return event_send(ctx, &event);
+}
+
+static __always_inline int send_packet(__u64 *ctx, const __u32 type)
 {
 	struct sk_buff *packet = ARGUMENT(struct sk_buff *, 0);
-	struct packet_record *record;
-	struct claim claim;
+	struct event event;
 
-	if (!interrupt_in_scope())
+	if (!interrupt_in_scope() ||
+	    !event_begin(&event, type, SHARED_NET_FIELDS, bystander_flags(), INTERFACE_BYTES))
 		return 0;
-	record = event_claim(&claim, sizeof(*record), kind, bystander_flags(), packet->len);
-	if (!record)
-		return 0;
-	record->protocol = bpf_ntohs(packet->protocol);
-	bpf_probe_read_kernel(record->interface, INTERFACE_BYTES, &PEEK(packet, dev)->name);
-	ring_commit(ctx, &claim);
-	return 0;
+	event_set_text(&event, NET_INTERFACE, &PEEK(packet, dev)->name, INTERFACE_BYTES);
+	event_set(&event, NET_BYTES, packet->len);
+	event_set(&event, NET_PROTOCOL, bpf_ntohs(packet->protocol));
+	return event_send(ctx, &event);
 }
 
-SEC("tp_btf/netif_receive_skb")
-int net_receive(__u64 *ctx)
+PROGRAM(net_receive, netif_receive_skb, EVENT_BIT(NET_RECEIVE))
 {
-	return send_packet(ctx, RECORD_RECEIVE);
+	return send_packet(ctx, EVENT_NET_RECEIVE);
 }
 
-SEC("tp_btf/net_dev_start_xmit")
-int net_transmit(__u64 *ctx)
+PROGRAM(net_transmit, net_dev_start_xmit, EVENT_BIT(NET_TRANSMIT))
 {
-	return send_packet(ctx, RECORD_TRANSMIT);
+	return send_packet(ctx, EVENT_NET_TRANSMIT);
 }
 
-SEC("tp_btf/signal_generate")
-int signal_send(__u64 *ctx)
+PROGRAM(signal_send, signal_generate, EVENT_BIT(SIGNAL_SEND))
 {
 	struct task_struct *target = ARGUMENT(struct task_struct *, 2);
+	struct event event;
 
 	if (!in_scope(target) && !current_in_scope())
 		return 0;
-	return send_target(ctx, RECORD_SIGNAL_SEND, task_info_flags(), target, ARGUMENT(__u32, 0));
-}
-
-SEC("tp_btf/signal_deliver")
-int signal_deliver(__u64 *ctx)
-{
-	return current_in_scope() ? send_bare(ctx, RECORD_SIGNAL_DELIVER, ARGUMENT(__u32, 0)) : 0;
-}
-
-static __always_inline int send_irq(__u64 *ctx, const __u32 kind)
-{
-	struct irqaction *action = ARGUMENT(struct irqaction *, 1);
-	struct irq_record *record;
-	struct claim claim;
-
-	if (!interrupt_in_scope())
+	if (!EVENT_BEGIN(&event, SIGNAL_SEND, other_party_flags(), 0))
 		return 0;
-	record = event_claim(&claim, sizeof(*record), kind, bystander_flags(), ARGUMENT(__u32, 0));
-	if (!record)
+	event_set(&event, SIGNAL_NUMBER, ARGUMENT(__u32, 0));
+	event_set(&event, SIGNAL_TARGET_TID, target->pid);
+	return event_send(ctx, &event);
+}
+
+PROGRAM(signal_deliver, signal_deliver, EVENT_BIT(SIGNAL_DELIVER))
+{
+	struct event event;
+
+	if (!current_in_scope() || !EVENT_BEGIN(&event, SIGNAL_DELIVER, 0, 0))
 		return 0;
-	bpf_probe_read_kernel_str(record->name, IRQ_NAME_BYTES, PEEK(action, name));
-	ring_commit(ctx, &claim);
-	return 0;
+	event_set(&event, SIGNAL_NUMBER, ARGUMENT(__u32, 0));
+	event_set(&event, SIGNAL_TARGET_TID, bpf_get_current_task_btf()->pid);
+	return event_send(ctx, &event);
 }
 
-static __always_inline int send_softirq(__u64 *ctx, const __u32 kind)
+static __always_inline int send_irq(__u64 *ctx, const __u32 type, const bool soft)
 {
-	return interrupt_in_scope() ? send_bare(ctx, kind, ARGUMENT(__u32, 0) | SOFT_IRQ) : 0;
+	const __u32 name_bytes = soft ? SOFTIRQ_NAME_BYTES : IRQ_NAME_BYTES;
+	__u32 number = ARGUMENT(__u32, 0);
+	struct event event;
+	const char *name;
+
+	if (!interrupt_in_scope() ||
+	    !event_begin(&event, type, SHARED_IRQ_FIELDS, bystander_flags(), name_bytes))
+		return 0;
+	name = soft ? softirq_name(number) : PEEK(ARGUMENT(struct irqaction *, 1), name);
+	event_set(&event, IRQ_NUMBER, number);
+	event_set(&event, IRQ_SOFT, soft);
+	if (name)
+		event_set_text(&event, IRQ_NAME, name, name_bytes);
+	return event_send(ctx, &event);
 }
 
-SEC("tp_btf/irq_handler_entry")
-int irq_entry(__u64 *ctx)
+PROGRAM(irq_entry, irq_handler_entry, EVENT_BIT(IRQ_ENTRY), .order = ATTACH_LAST)
 {
-	return send_irq(ctx, RECORD_IRQ_ENTRY);
+	return send_irq(ctx, EVENT_IRQ_ENTRY, false);
 }
 
-SEC("tp_btf/irq_handler_exit")
-int irq_return(__u64 *ctx)
+PROGRAM(irq_return, irq_handler_exit, EVENT_BIT(IRQ_RETURN))
 {
-	return send_irq(ctx, RECORD_IRQ_RETURN);
+	return send_irq(ctx, EVENT_IRQ_RETURN, false);
 }
 
-SEC("tp_btf/softirq_entry")
-int softirq_entry(__u64 *ctx)
+PROGRAM(softirq_entry, softirq_entry, EVENT_BIT(IRQ_ENTRY), .order = ATTACH_LAST)
 {
-	return send_softirq(ctx, RECORD_IRQ_ENTRY);
+	return send_irq(ctx, EVENT_IRQ_ENTRY, true);
 }
 
-SEC("tp_btf/softirq_exit")
-int softirq_return(__u64 *ctx)
+PROGRAM(softirq_return, softirq_exit, EVENT_BIT(IRQ_RETURN))
 {
-	return send_softirq(ctx, RECORD_IRQ_RETURN);
+	return send_irq(ctx, EVENT_IRQ_RETURN, true);
 }
