@@ -161,7 +161,7 @@ def test_other_events_are_instants_with_their_fields_as_text(ktrail):
     assert instant.details == {"to": -3, "why": "\\xff\\x1b" + "x" * 300}
 
 
-def test_overlapping_ios_get_lanes_of_their_own(ktrail):
+def test_overlapping_ios_get_tracks_of_their_own(ktrail):
     chance, trace = random.Random(3), Trace(facts={"device.8,0": "sda"})
     times = [(chance.randrange(1, 50 * MS), chance.randrange(2000, 5 * MS)) for _ in range(300)]
     for number, (begin, length) in enumerate(times, 1):

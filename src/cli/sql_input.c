@@ -5,7 +5,6 @@
 
 #include "base/units.h"
 #include "cli/messages.h"
-#include "dataset/load.h"
 
 #define BAR_WIDTH 30
 
@@ -45,7 +44,7 @@ struct dataset *reading_dataset(struct reading *reading, struct error *err)
 	return dataset;
 }
 
-static void show_progress(const struct load_progress *progress)
+void show_load_progress(const struct load_progress *progress)
 {
 	if (!progress_due())
 		return;
@@ -54,9 +53,4 @@ static void show_progress(const struct load_progress *progress)
 	progress_show("[%-*.*s] %3u%%, %s rows", BAR_WIDTH, (int)(percent * BAR_WIDTH / 100),
 		      "##############################", (unsigned)percent,
 		      count_text(progress->rows).text);
-}
-
-int load_with_progress(struct dataset *dataset, struct table_writer *writer, struct error *err)
-{
-	return load_dataset(dataset, writer, show_progress, err);
 }

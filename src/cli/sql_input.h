@@ -2,10 +2,9 @@
 #pragma once
 
 #include "cli/reading.h"
-#include "dataset/dataset.h"
-#include "dataset/writer.h"
+#include "dataset/load.h"
 
 /* Reads a live input to its end, with what `record` would take and what has been asked for. */
 struct dataset *reading_dataset(struct reading *reading, struct error *err);
-/* Fills a database, with a progress bar. */
-int load_with_progress(struct dataset *dataset, struct table_writer *writer, struct error *err);
+/* A bar on a terminal. */
+void show_load_progress(const struct load_progress *progress);

@@ -35,8 +35,7 @@ static int load_event(struct load *load, struct pass *pass, const struct batch *
 	return table_writer_add(load->writer, load->writer->tables.items[type->id], cells, err);
 }
 
-static int load_events(struct load *load, void (*report)(const struct load_progress *progress),
-		       struct error *err)
+static int load_events(struct load *load, load_reporter *report, struct error *err)
 {
 	AUTO(pass_close) struct pass *pass = pass_open(load->dataset, TIME_MIN, TIME_MAX, err);
 	const struct trace *trace = load->dataset->trace;
@@ -70,8 +69,8 @@ static int load_catalog(struct load *load, size_t number, struct error *err)
 	return 0;
 }
 
-int load_dataset(struct dataset *dataset, struct table_writer *writer,
-		 void (*report)(const struct load_progress *progress), struct error *err)
+int load_dataset(struct dataset *dataset, struct table_writer *writer, load_reporter *report,
+		 struct error *err)
 {
 	struct load load = { dataset, writer, .progress.all_events = dataset->events };
 	size_t types = dataset->trace->types.count;

@@ -1,13 +1,14 @@
 /* The .ktr reader and what consumes it. Checksums are mended first, so that damage gets behind
  * them. */
 #include "answers/summary.h"
-#include "export/html/page.h"
-#include "export/perfetto/perfetto.h"
+#include "export/format.h"
 #include "render/event_lines.h"
 #include "store/chunk.h"
 #include "support/open_bytes.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+REGISTRY(export_formats);
 
 static void mend_checksums(struct buffer *file)
 {
@@ -51,7 +52,23 @@ static void read_all(const struct buffer *file, enum format format,
 	summary_finish(&summary);
 }
 
-static void draw_all(const struct buffer *file, bool as_page, const struct selection *selection)
+static void want_events(struct export_job *job)
+{
+	pipeline_want_matching(job->pipeline, NULL);
+}
+
+static int next(struct export_job *job, struct batch **batch, struct error *err)
+{
+	job->out->buffer.size = 0;
+	return pipeline_next(job->pipeline, batch, err);
+}
+
+static void tell(const char *format, ...)
+{
+}
+
+static void export_all(const struct buffer *file, const struct export_format *format,
+		       const struct selection *selection)
 {
 	AUTO(trace_destroy) struct trace *trace = trace_create();
 	struct error err;
@@ -59,29 +76,23 @@ static void draw_all(const struct buffer *file, bool as_page, const struct selec
 	struct source *source = open_bytes(trace, file->data, file->size, false);
 	AUTO(pipeline_destroy)
 	struct pipeline *pipeline = source ? pipeline_create(source, selection, &err) : NULL;
-	AUTO_VALUE(buffer_free) struct buffer packets = { 0 };
-	struct batch *batch;
+	/* A long output stops at its first write, which has nowhere to go. */
+	struct output out = { .fd = -1, .name = "the export" };
+	static const struct export_options defaults;
+	struct export_job job = {
+		.trace = trace,
+		.pipeline = pipeline,
+		.selection = selection,
+		.options = &defaults,
+		.out = &out,
+		.want_events = want_events,
+		.next = next,
+		.tell = tell,
+	};
 
-	if (!pipeline)
-		return;
-	pipeline_want_matching(pipeline, NULL);
-	if (as_page) {
-		AUTO(page_destroy) struct page *page = page_create(trace, pipeline, selection);
-		/* A long page stops at its first write, which has nowhere to go. */
-		struct output out = { .fd = -1, .name = "the page" };
-
-		while (pipeline_next(pipeline, &batch, &err) > 0)
-			page_add(page, batch);
-		page_write(page, &out, &err);
-		buffer_free(&out.buffer);
-		return;
-	}
-	AUTO(perfetto_destroy)
-	struct perfetto *perfetto = perfetto_create(trace, pipeline, selection, &packets);
-
-	for (; pipeline_next(pipeline, &batch, &err) > 0; packets.size = 0)
-		perfetto_add(perfetto, batch);
-	perfetto_finish(perfetto);
+	if (pipeline)
+		format->run(&job, &err);
+	buffer_free(&out.buffer);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -93,6 +104,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (size % 8)
 		mend_checksums(&file);
 	read_all(&file, size % 3, size % 5 ? NULL : &window);
-	draw_all(&file, size % 2, size % 5 ? &(struct selection){ 0 } : &window);
+	REGISTRY_EACH(struct export_format, format, export_formats)
+		if (format->output < EXPORT_DATABASE_FILE)
+			export_all(&file, format, size % 5 ? &(struct selection){ 0 } : &window);
 	return 0;
 }

@@ -2,17 +2,25 @@
 #include <assert.h>
 #include <stdio.h>
 
-#include "cli/export_format.h"
+#include "cli/io_notes.h"
+#include "cli/messages.h"
+#include "cli/signals.h"
+#include "cli/sql_input.h"
+#include "export/format.h"
 
 REGISTRY(export_formats);
 
 #define FORMATS_MAX 16
-#define FORMAT_OPTIONS_SIZE 256
 
 struct export_args {
 	struct read_options read;
 	int to; /* among `names` */
-	_Alignas(max_align_t) char own[FORMATS_MAX][FORMAT_OPTIONS_SIZE];
+	struct export_options options;
+};
+
+struct running_export {
+	struct export_job job;
+	struct reading *reading;
 };
 
 /* Filled from the registry before main, since options are plain tables. */
@@ -28,40 +36,100 @@ static const struct option_row rows[] = {
 	{ 0 },
 };
 
-static struct option_group groups[FORMATS_MAX + 5] = { { "Output", rows }, READ_OPTIONS };
+#define AT(member) offsetof(struct export_args, options.member)
 
-/* The first format with these rows holds their values. */
-static size_t options_holder(size_t format)
-{
-	size_t first = 0;
+static const struct option_row format_rows[] = {
+	{ "database", 0, OPTION_TEXT, AT(database), "NAME",
+	  "mysql: a new one (default: ktrail_DATE); clickhouse: a shared one (ktrail)" },
+	{ "host", 0, OPTION_TEXT, AT(address.host), "HOST", "mysql, clickhouse: the server" },
+	{ "port", 0, OPTION_NUMBER, AT(address.port), "PORT",
+	  "mysql, clickhouse: its TCP or HTTP port" },
+	{ "db-user", 0, OPTION_TEXT, AT(address.user), "USER",
+	  "mysql, clickhouse: log in as this user" },
+	{ "socket", 0, OPTION_TEXT, AT(address.socket), "FILE", "mysql: the server's socket" },
+	{ "defaults-file", 0, OPTION_TEXT, AT(address.defaults_file), "FILE",
+	  "mysql: read this option file alone" },
+	{ "url", 0, OPTION_TEXT, AT(url), "URL",
+	  "clickhouse: the server (default: $CLICKHOUSE_URL, or localhost:8123)" },
+	{ "trace-host", 0, OPTION_TEXT, AT(trace_host), "NAME",
+	  "clickhouse: the rows' host (default: the one in the trace)" },
+	{ "cluster", 0, OPTION_TEXT, AT(cluster), "NAME",
+	  "clickhouse: make new tables Distributed over this cluster" },
+	{ "shard-database", 0, OPTION_TEXT, AT(shard_database), "NAME",
+	  "clickhouse: with --cluster, the database that each shard has" },
+	{ "tables-only", 0, OPTION_FLAG, AT(tables_only), NULL,
+	  "clickhouse: make the tables and load nothing" },
+	{ 0 },
+};
 
-	while (formats[first]->rows != formats[format]->rows)
-		first++;
-	return first;
-}
+static const struct option_group groups[] = {
+	{ "Output", rows },
+	READ_OPTIONS,
+	{ "Options of single formats", format_rows },
+	{ 0 },
+};
 
 __attribute__((constructor)) static void gather_formats(void)
 {
-	size_t count = 0, group = 0;
+	size_t count = 0;
 
 	REGISTRY_EACH(struct export_format, format, export_formats) {
-		assert(count < FORMATS_MAX && format->options_size <= FORMAT_OPTIONS_SIZE);
-		formats[count++] = format;
-	}
-	while (groups[group].rows)
-		group++;
-	for (size_t i = 0; i < count; i++) {
 		size_t used = strlen(examples);
 
-		names[i] = formats[i]->name;
+		assert(count < FORMATS_MAX);
+		formats[count] = format;
+		names[count++] = format->name;
 		snprintf(examples + used, sizeof(examples) - used, "  ktrail export --to %-12s%s\n",
-			 formats[i]->name, formats[i]->about);
-		if (formats[i]->rows && options_holder(i) == i)
-			groups[group++] = (struct option_group){ "Options of single formats",
-								 formats[i]->rows,
-								 offsetof(struct export_args, own) +
-									 i * FORMAT_OPTIONS_SIZE };
+			 format->name, format->about);
 	}
+}
+
+static struct reading *reading_of(struct export_job *job)
+{
+	return CONTAINER_OF(job, struct running_export, job)->reading;
+}
+
+static void want_events(struct export_job *job)
+{
+	reading_want_events(reading_of(job));
+}
+
+static int next(struct export_job *job, struct batch **batch, struct error *err)
+{
+	return reading_next(reading_of(job), batch, err);
+}
+
+static struct dataset *open_dataset(struct export_job *job, struct error *err)
+{
+	return reading_dataset(reading_of(job), err);
+}
+
+static int run_format(const struct export_format *format, const struct export_args *args,
+		      struct reading *reading, struct error *err)
+{
+	if (format->output >= EXPORT_DATABASE_FILE)
+		reading->stop = signals_catch_stop();
+	else if (reading_open_output(reading, format->default_path, err) < 0)
+		return -1;
+	struct export_job job = {
+		.trace = reading->trace,
+		.pipeline = reading->pipeline,
+		.selection = &reading->selection,
+		.options = &args->options,
+		.path = args->read.output ? args->read.output : format->default_path,
+		.out = reading->out,
+		.want_events = want_events,
+		.next = next,
+		.open_dataset = open_dataset,
+		.show_progress = show_load_progress,
+		.tell = message,
+	};
+
+	if (format->run(&(struct running_export){ job, reading }.job, err) < 0)
+		return -1;
+	if (format->only_block_events && !job.out->written && !job.out->buffer.size)
+		io_note_nothing(reading);
+	return reading_finish(reading, err);
 }
 
 static int run(void *data, struct error *err)
@@ -72,12 +140,14 @@ static int run(void *data, struct error *err)
 		return error_usage(err, "export needs --to FORMAT (see ktrail export --help)");
 	const struct export_format *format = formats[args->to];
 
-	args->read.binary_output = format->binary;
+	if (format->output == EXPORT_DATABASE_SERVER && args->read.output)
+		return error_usage(err, "-o names a file; for a server, use --database NAME");
+	if (args->options.address.port > UINT16_MAX)
+		return error_usage(err, "--port: the highest is 65535");
+	args->read.binary_output = format->output == EXPORT_BINARY;
 	AUTO(reading_close) struct reading *reading = reading_open(&args->read, err);
 
-	if (!reading || format->run(reading, args->own[options_holder((size_t)args->to)], err) < 0)
-		return -1;
-	return reading_finish(reading, err);
+	return reading ? run_format(format, args, reading, err) : -1;
 }
 
 static const struct command export_command = {

@@ -2,10 +2,10 @@
 #include <stdio.h>
 
 #include "base/units.h"
-#include "cli/database/dated_database.h"
 #include "cli/messages.h"
 #include "cli/reading.h"
 #include "cli/signals.h"
+#include "export/database/mysql_writer.h"
 #include "export/lket/database.h"
 #include "export/lket/records.h"
 #include "export/lket/text.h"
@@ -78,10 +78,10 @@ static int begin_file(struct conversion *conversion, const struct b2a_args *args
 
 static int begin_database(struct conversion *conversion, struct error *err)
 {
-	if (!dated_database_open)
+	if (!mysql_writer_open_dated)
 		return error_set(err, "-m: this build has no database support");
-	conversion->writer = dated_database_open(&(struct mysql_address){ 0 }, "DB",
-						 &conversion->database_name, err);
+	conversion->writer = mysql_writer_open_dated(&(struct mysql_address){ 0 }, "DB",
+						     &conversion->database_name, err);
 	if (conversion->writer)
 		conversion->database =
 			lket_database_create(conversion->writer, conversion->names.header, err);

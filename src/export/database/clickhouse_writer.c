@@ -5,12 +5,13 @@
  * carries its number within its trace and table, and a load sends only the numbers that are
  * missing. That makes a second load empty, and lets one finish what another left.
  */
-#include "export/database/clickhouse_writer.h"
-
 #include <inttypes.h>
 
+#include "dataset/catalog.h"
 #include "export/database/clickhouse_tables.h"
+#include "export/format.h"
 
+#define HTTP_PORT 8123
 #define SEND_BYTES (16 << 20)
 #define PAGE_ROWS BIT(23) /* how many numbers one question to the server covers */
 
@@ -174,36 +175,88 @@ static const struct table_writer_ops clickhouse_ops = {
 	.close = writer_close,
 };
 
-struct table_writer *clickhouse_writer_open(const struct clickhouse_target *target,
-					    struct error *err)
+static char *server_url(const struct export_options *options)
+{
+	const char *host = options->address.host, *inherited = getenv("CLICKHOUSE_URL");
+	unsigned port = (unsigned)options->address.port;
+
+	if (options->url)
+		return memory_copy_string(options->url);
+	if (inherited && *inherited && !host && !port)
+		return memory_copy_string(inherited);
+	if (!host)
+		host = "localhost";
+	return memory_format(strchr(host, ':') ? "http://[%s]:%u/" : "http://%s:%u/", host,
+			     port ? port : HTTP_PORT);
+}
+
+static int connect_to(struct clickhouse_tables *tables, const struct export_options *options,
+		      struct error *err)
+{
+	AUTO(free) char *url = server_url(options);
+	const char *user =
+		options->address.user ? options->address.user : getenv("CLICKHOUSE_USER");
+
+	if (options->address.socket || options->address.defaults_file)
+		return error_usage(err, "--socket and --defaults-file are for MySQL");
+	if (options->url && (options->address.host || options->address.port))
+		return error_usage(err, "give either --url, or --host and --port");
+	if (!options->cluster != !options->shard_database)
+		return error_usage(err, "--cluster and --shard-database go together");
+	tables->database = options->database ? options->database : "ktrail";
+	tables->cluster = options->cluster;
+	tables->shard_database = options->shard_database;
+	tables->connection = clickhouse_connection_open(
+		&(struct clickhouse_address){ url, user, getenv("CLICKHOUSE_PASSWORD") }, err);
+	return tables->connection ? clickhouse_tables_survey(tables, err) : -1;
+}
+
+static int load(struct clickhouse_writer *clickhouse, struct dataset *dataset,
+		struct export_job *job, struct error *err)
+{
+	const char *host =
+		job->options->trace_host ? job->options->trace_host : job->trace->info.host;
+
+	if (!host) {
+		job->tell("warning: the trace does not name its host, so that is 'unknown' (use "
+			  "--trace-host NAME)");
+		host = "unknown";
+	}
+	if (catalog_take(dataset, err) < 0)
+		return -1;
+	clickhouse->host = host;
+	clickhouse->trace_id = catalog_trace_id(dataset->catalog);
+	buffer_add_sized(&clickhouse->row_start, host, strlen(host));
+	buffer_add_sized(&clickhouse->row_start, clickhouse->trace_id, TRACE_ID_LENGTH);
+	if (load_dataset(dataset, &clickhouse->writer, job->show_progress, err) < 0)
+		return -1;
+	if (!clickhouse->sent)
+		job->tell("the trace %s was already loaded; nothing was added",
+			  clickhouse->trace_id);
+	return 0;
+}
+
+static int run(struct export_job *job, struct error *err)
 {
 	struct clickhouse_writer *clickhouse = NEW(struct clickhouse_writer);
 	AUTO(table_writer_close) struct table_writer *writer = &clickhouse->writer;
 
 	writer->ops = &clickhouse_ops;
-	clickhouse->tables = (struct clickhouse_tables){
-		clickhouse_connection_open(&target->address, err),
-		target->database,
-		target->cluster,
-		target->shard_database,
-	};
-	if (!clickhouse->tables.connection ||
-	    clickhouse_tables_survey(&clickhouse->tables, err) < 0)
-		return NULL;
-	return TAKE(writer);
+	if (connect_to(&clickhouse->tables, job->options, err) < 0)
+		return -1;
+	AUTO(dataset_close) struct dataset *dataset = job->open_dataset(job, err);
+
+	if (!dataset)
+		return -1;
+	if (job->options->tables_only)
+		return load_create_tables(dataset, writer, err);
+	return load(clickhouse, dataset, job, err);
 }
 
-void clickhouse_writer_begin(struct table_writer *writer, const char *host, const char *trace_id)
-{
-	struct clickhouse_writer *clickhouse = clickhouse_of(writer);
-
-	clickhouse->host = host;
-	clickhouse->trace_id = trace_id;
-	buffer_add_sized(&clickhouse->row_start, host, strlen(host));
-	buffer_add_sized(&clickhouse->row_start, trace_id, strlen(trace_id));
-}
-
-bool clickhouse_writer_had_all(struct table_writer *writer)
-{
-	return !clickhouse_of(writer)->sent;
-}
+static const struct export_format clickhouse_format = {
+	.name = "clickhouse",
+	.about = "the tables of ktrail sql, shared by the traces of many hosts",
+	.output = EXPORT_DATABASE_SERVER,
+	.run = run,
+};
+REGISTER(export_formats, clickhouse_format);

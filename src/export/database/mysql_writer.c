@@ -6,11 +6,16 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "base/digits.h"
+#include "export/format.h"
 
 /* Well under the smallest max_allowed_packet that a server comes with. */
 #define SEND_BYTES (2 << 20)
+/* A loop over small traces converts several in one second. */
+#define DATED_NAME_TRIES 3
 
 /* Paths and names are bytes to the kernel, and a text column would refuse or change some. */
 static const char *const types[] = { "BIGINT", "MEDIUMBLOB", "MEDIUMBLOB" };
@@ -152,8 +157,9 @@ static const struct table_writer_ops mysql_ops = {
 	.close = writer_close,
 };
 
-struct table_writer *mysql_writer_open(const struct mysql_address *address, const char *database,
-				       struct error *err)
+/* Creates the database. If it is there already, the error's code is EEXIST. */
+static struct table_writer *mysql_writer_open(const struct mysql_address *address,
+					      const char *database, struct error *err)
 {
 	struct mysql_writer *mysql = NEW(struct mysql_writer);
 	AUTO(table_writer_close) struct table_writer *writer = &mysql->writer;
@@ -181,3 +187,54 @@ struct table_writer *mysql_writer_open(const struct mysql_address *address, cons
 		return NULL;
 	return TAKE(writer);
 }
+
+struct table_writer *mysql_writer_open_dated(const struct mysql_address *address,
+					     const char *prefix, struct buffer *name,
+					     struct error *err)
+{
+	for (int tries = 1;; tries++) {
+		time_t now = time(NULL);
+		struct tm parts;
+		char date[32];
+
+		strftime(date, sizeof(date), "%Y%m%d%H%M%S", localtime_r(&now, &parts));
+		name->size = 0;
+		buffer_printf(name, "%s%s", prefix, date);
+		struct table_writer *writer = mysql_writer_open(address, buffer_string(name), err);
+
+		if (writer || err->code != EEXIST || tries == DATED_NAME_TRIES)
+			return writer;
+		sleep(1);
+	}
+}
+
+static int run(struct export_job *job, struct error *err)
+{
+	const struct export_options *options = job->options;
+	AUTO_VALUE(buffer_free) struct buffer dated_name = { 0 };
+	AUTO(table_writer_close) struct table_writer *writer = NULL;
+
+	if (options->url || options->trace_host || options->cluster || options->shard_database ||
+	    options->tables_only)
+		return error_usage(err, "--url, --trace-host, --cluster, --shard-database and "
+					"--tables-only are for ClickHouse");
+	if (options->database)
+		writer = mysql_writer_open(&options->address, options->database, err);
+	else
+		writer = mysql_writer_open_dated(&options->address, "ktrail_", &dated_name, err);
+	AUTO(dataset_close) struct dataset *dataset = writer ? job->open_dataset(job, err) : NULL;
+
+	if (!dataset || load_dataset(dataset, writer, job->show_progress, err) < 0)
+		return -1;
+	if (!options->database)
+		job->tell("the database is %s", dated_name.data);
+	return 0;
+}
+
+static const struct export_format mysql_format = {
+	.name = "mysql",
+	.about = "the tables of ktrail sql, in a new MySQL or MariaDB database",
+	.output = EXPORT_DATABASE_SERVER,
+	.run = run,
+};
+REGISTER(export_formats, mysql_format);

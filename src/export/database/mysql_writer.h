@@ -4,6 +4,10 @@
 #include "dataset/writer.h"
 #include "export/database/mysql_connection.h"
 
-/* Creates the database. If it is there already, the error's code is EEXIST. */
-struct table_writer *mysql_writer_open(const struct mysql_address *address, const char *database,
-				       struct error *err);
+/*
+ * The database's name is the prefix and the local time as YYYYMMDDhhmmss, and replaces `name`. The
+ * function is NULL in a build without database support.
+ */
+__attribute__((weak)) struct table_writer *
+mysql_writer_open_dated(const struct mysql_address *address, const char *prefix,
+			struct buffer *name, struct error *err);

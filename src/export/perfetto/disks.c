@@ -3,7 +3,7 @@
 
 #include "base/units.h"
 #include "event/device_names.h"
-#include "export/perfetto/lanes.h"
+#include "export/perfetto/track_pool.h"
 
 #define RATE_STEP_NS (10 * NS_PER_MS)
 /* A value of `queued` has the number of I/Os with that key below, and an arrow above. */
@@ -19,7 +19,7 @@ struct rate {
 
 struct disk {
 	track_id group;
-	struct lanes ios, requests;
+	struct track_pool ios, requests;
 	track_id depth_track;
 	uint64_t depth;
 	int64_t depth_time;
@@ -50,8 +50,8 @@ struct disk_tracks *disk_tracks_create(struct packets *packets)
 void disk_tracks_destroy(struct disk_tracks *disks)
 {
 	for (size_t i = 0; i < disks->all.count; i++) {
-		lanes_free(&disks->all.items[i].ios);
-		lanes_free(&disks->all.items[i].requests);
+		track_pool_free(&disks->all.items[i].ios);
+		track_pool_free(&disks->all.items[i].requests);
 	}
 	VECTOR_FREE(disks->all);
 	map_free(&disks->by_device);
@@ -181,19 +181,19 @@ static int64_t end_of(const struct batch *batch, uint32_t result, const struct s
 	return MAX(begin, ended_by == NO_EVENT ? batch->trace->info.end : batch->time[ended_by]);
 }
 
-static void draw(struct disk_tracks *disks, struct lanes *lanes, const struct batch *batch,
+static void draw(struct disk_tracks *disks, struct track_pool *pool, const struct batch *batch,
 		 uint32_t result, const struct shape *shape, uint64_t arrow)
 {
 	const struct task_info *owner = trace_task_info(batch->trace, batch->task_info[result]);
 	struct packets *packets = disks->packets;
 	struct row row = batch_row(batch, result);
 	int64_t begin = batch->time[result], end = end_of(batch, result, shape);
-	track_id lane = lanes_take(lanes, packets, begin, end);
+	track_id track = track_pool_take(pool, packets, begin, end);
 	uint64_t needless = BIT(shape->device) | BIT(shape->op) | BIT(shape->duration) |
 			    (row_get(row, shape->error) ? 0 : BIT(shape->error)) |
 			    (shape == &io_shape ? IOS_BTT_PHASES : 0);
 
-	event_open(packets, PB_SLICE_BEGIN, lane, begin, (string_id)row_get(row, shape->op));
+	event_open(packets, PB_SLICE_BEGIN, track, begin, (string_id)row_get(row, shape->op));
 	if (owner->comm != STRING_EMPTY)
 		event_detail(packets, disks->owner, FIELD_STRING, owner->comm);
 	if (owner->pid != ID_UNKNOWN)
@@ -204,7 +204,7 @@ static void draw(struct disk_tracks *disks, struct lanes *lanes, const struct ba
 	if (arrow)
 		event_arrow_to(packets, arrow);
 	event_close(packets);
-	slice_end(packets, lane, end);
+	slice_end(packets, track, end);
 }
 
 void disk_tracks_end(struct disk_tracks *disks, const struct batch *batch, uint32_t result,

@@ -1,5 +1,4 @@
-/* Each block device's tracks: its I/Os and requests in lanes, its queue depth and its throughput.
- */
+/* Each block device's tracks: its I/Os and requests, its queue depth and its throughput. */
 #pragma once
 
 #include "export/perfetto/packets.h"

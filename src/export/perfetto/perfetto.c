@@ -1,10 +1,13 @@
 /* Decides on which track each event and result appears. */
-#include "export/perfetto/perfetto.h"
-
+#include "base/units.h"
+#include "export/format.h"
 #include "export/perfetto/cpus.h"
 #include "export/perfetto/disks.h"
-#include "export/perfetto/lanes.h"
 #include "export/perfetto/threads.h"
+#include "export/perfetto/track_pool.h"
+
+/* Perfetto's page has about 2 GB, and a file grows up to four times as it loads. */
+#define BROWSER_BYTES (UINT64_C(500) << 20)
 
 struct perfetto {
 	struct pipeline *pipeline;
@@ -13,7 +16,7 @@ struct perfetto {
 	struct threads *threads;
 	struct disk_tracks *disks;
 	struct cpu_tracks *cpus;
-	struct lanes losses;
+	struct track_pool losses;
 	bool draws_syscalls, draws_functions, draws_ios;
 	/* With a filter by task, the tids that passed it: switches to them belong to them too. */
 	bool follows_tasks;
@@ -44,8 +47,8 @@ static void want_results(struct perfetto *perfetto, struct trace *trace)
 	pipeline_keep_all(pipeline);
 }
 
-struct perfetto *perfetto_create(struct trace *trace, struct pipeline *pipeline,
-				 const struct selection *selection, struct buffer *out)
+static struct perfetto *perfetto_create(struct trace *trace, struct pipeline *pipeline,
+					const struct selection *selection, struct buffer *out)
 {
 	struct perfetto *perfetto = NEW(struct perfetto);
 
@@ -64,12 +67,12 @@ struct perfetto *perfetto_create(struct trace *trace, struct pipeline *pipeline,
 	return perfetto;
 }
 
-void perfetto_destroy(struct perfetto *perfetto)
+static void perfetto_destroy(struct perfetto *perfetto)
 {
 	threads_destroy(perfetto->threads);
 	disk_tracks_destroy(perfetto->disks);
 	cpu_tracks_destroy(perfetto->cpus);
-	lanes_free(&perfetto->losses);
+	track_pool_free(&perfetto->losses);
 	packets_free(&perfetto->packets);
 	map_free(&perfetto->tids);
 	free(perfetto);
@@ -82,13 +85,13 @@ static void draw_loss(struct perfetto *perfetto, const struct batch *batch, uint
 	int64_t end = batch->time[event];
 	int64_t since = row_has(row, LOST_SINCE) ? (int64_t)row_value(row, LOST_SINCE) : end;
 	int64_t begin = MIN(MAX(since, batch->trace->info.start), end);
-	track_id lane = lanes_take(&perfetto->losses, packets, begin, end);
+	track_id track = track_pool_take(&perfetto->losses, packets, begin, end);
 
-	event_open(packets, PB_SLICE_BEGIN, lane, begin,
+	event_open(packets, PB_SLICE_BEGIN, track, begin,
 		   packets_type_name(packets, EVENT_TRACE_LOST));
 	event_fields(packets, batch, event, BIT(LOST_SINCE));
 	event_close(packets);
-	slice_end(packets, lane, end);
+	slice_end(packets, track, end);
 	cpu_tracks_add(perfetto->cpus, batch, event);
 }
 
@@ -203,7 +206,7 @@ static void follow_task(struct perfetto *perfetto, const struct batch *batch, ui
 		       (uint64_t)trace_task_info(batch->trace, batch->task_info[event])->tid, 0);
 }
 
-void perfetto_add(struct perfetto *perfetto, const struct batch *batch)
+static void perfetto_add(struct perfetto *perfetto, const struct batch *batch)
 {
 	const bool *selected = pipeline_selected(perfetto->pipeline);
 	struct batch_walk walk = batch_walk(batch);
@@ -216,10 +219,42 @@ void perfetto_add(struct perfetto *perfetto, const struct batch *batch)
 	cpu_tracks_flush(perfetto->cpus);
 }
 
-void perfetto_finish(struct perfetto *perfetto)
+static void perfetto_finish(struct perfetto *perfetto)
 {
 	threads_finish(perfetto->threads,
 		       window_end(drawn_window(perfetto), perfetto->packets.trace));
 	disk_tracks_finish(perfetto->disks);
 	cpu_tracks_finish(perfetto->cpus);
 }
+
+static int run(struct export_job *job, struct error *err)
+{
+	struct batch *batch;
+	int more;
+
+	job->want_events(job);
+	struct perfetto *perfetto =
+		perfetto_create(job->trace, job->pipeline, job->selection, &job->out->buffer);
+
+	while ((more = job->next(job, &batch, err)) > 0)
+		perfetto_add(perfetto, batch);
+	if (more == 0)
+		perfetto_finish(perfetto);
+	perfetto_destroy(perfetto);
+	uint64_t bytes = job->out->written + job->out->buffer.size;
+
+	if (more == 0 && bytes > BROWSER_BYTES)
+		job->tell(
+			"warning: at %s, this may be too large for a browser; cut a part out with "
+			"--since, --until, -e or -p",
+			size_text(bytes).text);
+	return more;
+}
+
+static const struct export_format perfetto_format = {
+	.name = "perfetto",
+	.about = "a timeline for ui.perfetto.dev",
+	.output = EXPORT_BINARY,
+	.run = run,
+};
+REGISTER(export_formats, perfetto_format);

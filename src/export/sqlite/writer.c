@@ -1,14 +1,12 @@
-/* The table writer for SQLite. */
-#include "export/sqlite/writer.h"
-
+/* ktrail export --to sqlite: a table writer for a new file, which appears only when it is whole. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/output.h"
 #include "dataset/sqlite_rows.h"
+#include "export/format.h"
 
 struct sqlite_file {
 	struct table_writer writer;
@@ -95,7 +93,7 @@ static int begin(struct sqlite_file *file, struct error *err)
 			      &file->db, err);
 }
 
-struct table_writer *sqlite_file_open(const char *path, struct error *err)
+static struct table_writer *sqlite_file_open(const char *path, struct error *err)
 {
 	struct stat status;
 
@@ -122,3 +120,20 @@ struct table_writer *sqlite_file_open(const char *path, struct error *err)
 		return TAKE(writer);
 	return NULL;
 }
+
+static int run(struct export_job *job, struct error *err)
+{
+	AUTO(table_writer_close) struct table_writer *writer = sqlite_file_open(job->path, err);
+	AUTO(dataset_close) struct dataset *dataset = writer ? job->open_dataset(job, err) : NULL;
+
+	return dataset ? load_dataset(dataset, writer, job->show_progress, err) : -1;
+}
+
+static const struct export_format sqlite_format = {
+	.name = "sqlite",
+	.about = "the tables of ktrail sql, in a new file (default: trace.db)",
+	.output = EXPORT_DATABASE_FILE,
+	.default_path = "trace.db",
+	.run = run,
+};
+REGISTER(export_formats, sqlite_format);

@@ -4,16 +4,17 @@
 #include "export/perfetto/packets.h"
 
 /* Set `parent` and `name`, and zero the rest. */
-struct lanes {
+struct track_pool {
 	track_id parent;
 	const char *name;
 	VECTOR(track_id) tracks;
-	/* A binary tree from index 1. Leaves are when each lane is free, nodes the earliest below.
+	/* A binary tree from index 1. A leaf is when its track is free, a node the earliest below.
 	 */
 	int64_t *free_at;
 	size_t leaves;
 };
 
 /* The first track that is free from `begin` on. It is then busy until `end`. */
-track_id lanes_take(struct lanes *lanes, struct packets *packets, int64_t begin, int64_t end);
-void lanes_free(struct lanes *lanes);
+track_id track_pool_take(struct track_pool *pool, struct packets *packets, int64_t begin,
+			 int64_t end);
+void track_pool_free(struct track_pool *pool);
