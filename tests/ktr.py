@@ -5,19 +5,25 @@
     trace.call(2000, 500, "read", ret=-2, tid=7)
     trace.write(ktrail.dir / "trace.ktr")
 
-Keywords other than cpu, task, pid, tid and comm are fields; `fields={}` takes any name. A device
-is a (major, minor) pair, a stack a list, and None is absent. `kinds` overrides a field's kind.
+Keywords other than cpu, task, pid, tid, comm, cgroup, container and inner are fields; `fields={}`
+takes any name. A device is a (major, minor) pair, and None is absent. A stack is a list of names or
+Frames, and may end in CUT. `argv` is a list of texts. `kinds` overrides a field's kind.
+
+It writes the oldest format version that can hold the trace, unless `version` says which.
 """
 
 import struct
+from collections import namedtuple
 
 import xxhash
 
 MARKER = b"\x89KTR\r\n\x1a\n"
 (INT, UINT, HEX, BOOL, STRING, SYMBOL, STACK, TEXT, BYTES, DEVICE, TIME, DURATION, SIZE, RESULT,
- SIGNAL) = range(15)
+ SIGNAL, LIST) = range(16)
 NO_CPU = 0xffff
 TIME_MIN, TIME_MAX = -2**63, 2**63 - 1
+CUT = "[cut]"
+Frame = namedtuple("Frame", "name module build_id file line address", defaults=["", "", "", 0, 0])
 
 
 def varint(value):
@@ -68,7 +74,43 @@ def number(table, key):
     return table.setdefault(key, len(table))
 
 
-def column(kind, values, names):
+class Dictionary:
+    """What one chunk's events refer to by number."""
+
+    def __init__(self, version):
+        self.version, self.names, self.frames, self.stacks = version, {}, {}, {}
+
+    def name(self, text):
+        return number(self.names, raw(text))
+
+    def stack(self, frames):
+        if self.version == 1:
+            return self.name("\n".join(frames))
+        cut = frames[-1:] == [CUT]
+        numbers = [number(self.frames, frame if isinstance(frame, Frame) else Frame(frame))
+                   for frame in frames[:len(frames) - cut]]
+        return number(self.stacks, b"".join(map(varint, [len(numbers) << 1 | cut, *numbers])))
+
+    def task_info(self, task, pid, tid, comm, cgroup="", container="", inner=(0, 0)):
+        out = varint(task) + signed(pid) + signed(tid - pid) + varint(self.name(comm))
+        if self.version == 1:
+            return out
+        return (out + varint(self.name(cgroup)) + varint(self.name(container)) +
+                signed(inner[0]) + signed(inner[1] - inner[0]))
+
+    def streams(self):
+        frames, last = [], 0
+        for *names, line, address in self.frames:
+            step = (address - last + 2**63) % 2**64 - 2**63
+            frames += [*(varint(self.name(name)) for name in names), varint(line), signed(step)]
+            last = address
+        names = stream(map(sized, self.names))
+        return names if self.version == 1 else names + stream(frames) + stream(self.stacks)
+
+
+def column(kind, values, dictionary):
+    if kind == LIST:
+        return stream(sized(b"".join(raw(item) + b"\0" for item in value)) for value in values)
     if kind in (TEXT, BYTES):
         return stream(sized(raw(value)) for value in values)
     if kind not in (STRING, SYMBOL, STACK):
@@ -76,37 +118,51 @@ def column(kind, values, names):
                                    for value in values])
     seen, last, parts = {}, 0, []
     for value in values:
-        text = raw("\n".join(value) if kind == STACK else value)
-        if text in seen:
-            parts.append(varint(len(seen) - seen[text]))
+        entry = dictionary.stack(value) if kind == STACK else dictionary.name(value)
+        if entry in seen:
+            parts.append(varint(len(seen) - seen[entry]))
         else:
-            number(seen, text)
-            parts.append(varint(0) + signed(number(names, text) - last))
-            last = names[text]
+            number(seen, entry)
+            parts.append(varint(0) + signed(entry - last))
+            last = entry
     return stream(parts)
 
 
 class Trace:
     def __init__(self, start=0, end=None, wall_start=1_700_000_000 * 10**9, host="testhost", cpus=4,
-                 facts=None, kinds=None, id=b"0123456789abcdef", machine="x86_64"):
+                 facts=None, kinds=None, id=b"0123456789abcdef", machine="x86_64",
+                 version=None, filtered="", clock_steps=()):
         self.start, self.end, self.wall_start, self.id = start, end, wall_start, id
         self.host, self.cpus, self.machine = host, cpus, machine
-        self.facts, self.kinds = facts or {}, kinds or {}
-        self.events, self.types, self.comms = [], {}, {}
+        self.facts, self.kinds = facts or {}, {"argv": LIST, **(kinds or {})}
+        self.events, self.types, self.comms, self.places = [], {}, {}, {}
+        self.filtered, self.clock_steps, self.chosen_version = filtered, clock_steps, version
+        self.needs_version_2 = bool(filtered or clock_steps)
 
-    def add(self, time, event, cpu=0, tid=100, pid=None, task=None, comm=None, fields=None, **more):
-        """A task keeps its last name. With tid=None the event has no task."""
+    @property
+    def version(self):
+        return self.chosen_version or 1 + self.needs_version_2
+
+    def add(self, time, event, cpu=0, tid=100, pid=None, task=None, comm=None, fields=None,
+            cgroup=None, container="", inner=(0, 0), **more):
+        """A task keeps its last name and cgroup. With tid=None the event has no task."""
         values = {key: value for key, value in {**(fields or {}), **more}.items()
                   if value is not None}
         known = self.types.setdefault(event, {})
         for key, value in values.items():
             known.setdefault(key, self.kinds.get(key, kind_of(value)))
+            if known[key] == LIST or known[key] == STACK and Frame in map(type, value):
+                self.needs_version_2 = True
         if tid is None:
             task_info = (0, -1, -1, b"")
         else:
             task = task or tid or 2**32 + cpu
             self.comms[task] = self.comms.get(task, "test") if comm is None else comm
             task_info = (task, tid if pid is None else pid, tid, raw(self.comms[task]))
+            if cgroup is not None:
+                self.places[task] = (cgroup, container, inner)
+                self.needs_version_2 = True
+            task_info += self.places.get(task, ())
         self.events.append((time, event, NO_CPU if cpu is None else cpu, task_info, values))
         return self
 
@@ -119,9 +175,12 @@ class Trace:
 
     def header(self):
         texts = ["monotonic", self.host, "6.1.0-test", self.machine, ""]
+        texts += [self.filtered] * (self.version > 1)
         texts += [text for fact in self.facts.items() for text in fact] + [""]
-        return (varint(1) + self.id + varint(0) + signed(self.start) + signed(self.wall_start) +
-                varint(self.cpus) + b"".join(raw(text) + b"\0" for text in texts))
+        return (varint(self.version) + self.id + varint(0) + signed(self.start) +
+                signed(self.wall_start) + varint(self.cpus) +
+                b"".join(raw(text) + b"\0" for text in texts) +
+                b"".join(signed(time) + signed(wall) for time, wall in self.clock_steps))
 
     def describe(self, event, count):
         fields = self.types[event]
@@ -133,8 +192,10 @@ class Trace:
         counts = [sequence, len(events), sum(loss.get("count", 0) for loss in losses), len(losses),
                   sum("count" not in loss for loss in losses)]
         times = [event[0] for event in events]
-        return b"".join([*map(varint, counts), signed(min(times, default=TIME_MAX)),
-                         signed(max(times, default=TIME_MIN)), signed(watermark), signed(TIME_MIN)])
+        out = b"".join([*map(varint, counts), signed(min(times, default=TIME_MAX)),
+                        signed(max(times, default=TIME_MIN)), signed(watermark)])
+        # Either way, the lookback is unknown.
+        return out + signed(TIME_MIN) if self.version == 1 else b"\x80\0\2" + out + b"\0\0"
 
     def rows(self, event, rows, names):
         fields = list(self.types[event].items())
@@ -149,18 +210,17 @@ class Trace:
                               for i, (name, kind) in enumerate(fields) if some >> i & 1)
 
     def body(self, events):
-        names, task_infos, keys, types, rows = {}, {}, {}, {}, {}
+        names, task_infos, keys, types, rows = Dictionary(self.version), {}, {}, {}, {}
         numbers = [number(keys, (number(types, event), cpu, number(task_infos, task_info)))
                    for _, event, cpu, task_info, _ in events]
         for _, event, _, _, values in events:
             rows.setdefault(event, []).append(values)
         steps = [(now[0] - before[0]) % 2**64 for before, now in zip(events[:1] + events, events)]
-        people = stream(varint(task) + signed(pid) + signed(tid - pid) + varint(number(names, comm))
-                        for task, pid, tid, comm in task_infos)
+        people = stream(names.task_info(*task_info) for task_info in task_infos)
         columns = b"".join(self.rows(event, rows[event], names) for event in types)
         return b"".join([
             signed(events[0][0]), stream(self.describe(event, len(rows[event])) for event in types),
-            stream(map(sized, names)), people, stream(b"".join(map(varint, key)) for key in keys),
+            names.streams(), people, stream(b"".join(map(varint, key)) for key in keys),
             stream(map(varint, numbers)), stream(varint(step >> 8) for step in steps),
             stream([bytes(step & 255 for step in steps)]), columns])
 

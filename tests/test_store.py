@@ -73,8 +73,8 @@ def test_unknown_chunks_are_skipped(ktrail, data):
 
 
 def test_a_later_version_is_refused(ktrail):
-    (ktrail.dir / "trace.ktr").write_bytes(ktr.chunk(b"HEAD", b"\x02"))
-    assert "format version 2" in ktrail("info", status=1).stderr
+    (ktrail.dir / "trace.ktr").write_bytes(ktr.chunk(b"HEAD", b"\x03"))
+    assert "format version 3" in ktrail("info", status=1).stderr
 
 
 def test_unrelated_files_are_refused(ktrail):
@@ -168,3 +168,35 @@ def test_output_is_never_written_through_a_link(ktrail, data):
 
 def test_a_full_disk_is_an_error(ktrail, data):
     assert "No space left" in ktrail("report", "-", "-o", "/dev/full", input=data, status=1).stderr
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stack_reads_the_same_from_either_version(ktrail, version):
+    made = ktr.Trace(version=version)
+    for time in range(3):
+        made.add(time, "page.fault", stack=["leaf", f"caller{time % 2}", "root"])
+    made.write(ktrail.dir / "trace.ktr")
+    ktrail("export", "--to=ktr", "-o", "copy")
+    for path, written in ("trace.ktr", version), ("copy", 2):
+        assert ktrail.row("info", path)["format_version"] == written
+        assert [row["fields"]["stack"][1] for row in ktrail.rows("report", path)] == [
+            "caller0", "caller1", "caller0"]
+        assert ktrail.rows("sql", "select stack, count(*) n from page_fault group by 1", path) == [
+            {"stack": "leaf\ncaller0\nroot", "n": 2}, {"stack": "leaf\ncaller1\nroot", "n": 1}]
+
+
+def test_frames_lists_and_clock_steps_survive_a_copy(ktrail):
+    frames = [ktr.Frame("two\nlines", "/bin/a", "0abc", "a.c", 12, 0x1000), "main", ktr.CUT]
+    made = ktr.Trace(clock_steps=[(5, 1_800_000_000 * 10**9)])
+    made.add(1, "process.exec", user_stack=frames, argv=["ls", "", "a b"])
+    made.add(9, "process.exec", user_stack=[frames[0]._replace(address=0x1008), *frames[1:]])
+    made.write(ktrail.dir / "trace.ktr")
+    ktrail("export", "--to=ktr", "-o", "copy")
+    fields = ktrail.rows("report", "copy")[0]["fields"]
+    assert fields["user_stack"] == ["two\nlines (a.c:12)", "main", "[cut]"]
+    assert fields["argv"] == ["ls", "", "a b"]
+    query = "select json_extract(max(argv), '$[2]') a, count(*) n from process_exec group by "
+    assert ktrail.rows("sql", query + "user_stack", "copy") == [{"a": "a b", "n": 2}]
+    before, after = ktrail("report", "copy", "--clock=wall").stdout.splitlines()[-2:]
+    assert (before[:7], after[:7]) == ("2023-11", "2027-01")
+    assert 'argv=[ls "" "a b"]' in before

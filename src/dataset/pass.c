@@ -3,6 +3,7 @@
 
 #include "base/digits.h"
 #include "import/importer.h"
+#include "render/value.h"
 
 static int64_t offset_from(int64_t start, int64_t time)
 {
@@ -108,6 +109,14 @@ string_id pass_type_name(struct pass *pass, type_id type)
 	if (!*name)
 		*name = trace_name(pass->trace, trace_type(pass->trace, type)->name);
 	return *name;
+}
+
+string_id pass_list_text(struct pass *pass, struct text list)
+{
+	AUTO_VALUE(buffer_free) struct buffer json = { 0 };
+
+	add_text(&json, &(struct style){ pass->trace, FORMAT_JSON }, FIELD_LIST, list, false);
+	return names_add(&pass->trace->names, json.data, json.size);
 }
 
 string_id pass_device_name(struct pass *pass, uint64_t device)

@@ -30,6 +30,8 @@ int pass_next(struct pass *pass, struct batch **batch, struct error *err);
 string_id pass_type_name(struct pass *pass, type_id type);
 /* "MAJOR,MINOR". */
 string_id pass_device_name(struct pass *pass, uint64_t device);
+/* A FIELD_LIST as a JSON array. */
+string_id pass_list_text(struct pass *pass, struct text list);
 
 /* Unlike cell_name, never null, and with the name's id for its number. */
 static inline struct cell name_cell(const struct trace *trace, uint64_t id)
@@ -64,6 +66,8 @@ static inline struct cell pass_field(struct pass *pass, const struct batch *batc
 		return name_cell(pass->trace, pass_device_name(pass, value));
 	if (kind_is_name(kind))
 		return name_cell(pass->trace, value);
+	if (kind == FIELD_LIST)
+		return name_cell(pass->trace, pass_list_text(pass, batch_text(batch, kind, value)));
 	if (kind_is_blob(kind))
 		return (struct cell){ true, 0, batch_text(batch, kind, value) };
 	return cell_number(value);

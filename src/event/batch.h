@@ -139,7 +139,7 @@ static inline uint64_t row_get(struct row row, unsigned field)
 	return row_has(row, field) ? row_value(row, field) : 0;
 }
 
-/* Copies bytes into the batch, and returns the value for a FIELD_TEXT or FIELD_BYTES. */
+/* Copies bytes into the batch, and returns the value for a field whose kind is a blob. */
 static inline uint64_t batch_add_blob(struct batch *batch, const void *data, size_t size)
 {
 	uint64_t offset = batch->blobs.size;
@@ -164,6 +164,19 @@ static inline struct text batch_text(const struct batch *batch, enum field_kind 
 	const struct string *string = trace_string(batch->trace, value);
 
 	return (struct text){ string->text, string->length };
+}
+
+/* Takes the first item off the bytes of a FIELD_LIST. The last may lack its NUL. */
+static inline bool list_next(struct text *list, struct text *item)
+{
+	if (!list->length)
+		return false;
+	*item = (struct text){ list->data, strnlen(list->data, list->length) };
+	size_t taken = MIN(item->length + 1, list->length);
+
+	list->data += taken;
+	list->length -= taken;
+	return true;
 }
 
 /* Appends a trace.lost. `count` is 0 if it is not known, and `cpu` may be CPU_UNKNOWN. */

@@ -11,7 +11,7 @@ static void rebuild_table(struct names *names, size_t size)
 	names->table = NEW_ARRAY(string_id, size);
 	names->table_size = size;
 	for (size_t id = 0; id < names->all.count; id++) {
-		if (!names->all.items[id].text)
+		if (!names->all.items[id].text || names->all.items[id].unlisted)
 			continue;
 		size_t i = names->all.items[id].hash & (size - 1);
 
@@ -37,6 +37,23 @@ void names_free(struct names *names)
 	free(names->table);
 }
 
+string_id names_add_unlisted(struct names *names, const char *text, size_t length)
+{
+	string_id id = (string_id)names->all.count;
+
+	if (names->unused.count)
+		id = names->unused.items[--names->unused.count];
+	length = MIN(length, STRING_LENGTH_MAX);
+	*VECTOR_AT(names->all, id) = (struct string){
+		.text = memcpy(NEW_ARRAY(char, length + STRING_SLACK), text, length),
+		.length = length & 0xffffff,
+		.plain = text_is_plain(text, length),
+		.unlisted = true,
+	};
+	names->bytes += length + STRING_SLACK + sizeof(struct string);
+	return id;
+}
+
 string_id names_add(struct names *names, const char *text, size_t length)
 {
 	length = MIN(length, STRING_LENGTH_MAX);
@@ -50,16 +67,10 @@ string_id names_add(struct names *names, const char *text, size_t length)
 		    !memcmp(known->text, text, length))
 			return names->table[i] - 1;
 	}
-	string_id id = names->unused.count ? names->unused.items[--names->unused.count]
-					   : (string_id)names->all.count;
+	string_id id = names_add_unlisted(names, text, length);
 
-	*VECTOR_AT(names->all, id) = (struct string){
-		.text = memcpy(NEW_ARRAY(char, length + STRING_SLACK), text, length),
-		.hash = hash,
-		.length = length & 0xffffff,
-		.plain = text_is_plain(text, length),
-	};
-	names->bytes += length + STRING_SLACK + sizeof(struct string);
+	names->all.items[id].hash = hash;
+	names->all.items[id].unlisted = false;
 	names->longest = MAX(names->longest, length);
 	names->table[i] = id + 1;
 	if (names->all.count * 2 > names->table_size)

@@ -20,6 +20,7 @@ struct string {
 	unsigned length : 24;
 	unsigned plain : 1; /* needs no escaping in any format */
 	unsigned kept : 1;
+	unsigned unlisted : 1;
 };
 
 struct names {
@@ -32,6 +33,8 @@ struct names {
 void names_init(struct names *names);
 void names_free(struct names *names);
 string_id names_add(struct names *names, const char *text, size_t length);
+/* A name with an id of its own, which names_add never gives for the same text. */
+string_id names_add_unlisted(struct names *names, const char *text, size_t length);
 /* Frees every string that was not marked as kept since the last sweep. */
 void names_sweep(struct names *names);
 

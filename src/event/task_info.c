@@ -1,23 +1,15 @@
 /* Interns a trace's task_infos, and frees those that a long recording no longer needs. */
 #include "event/trace.h"
 
-/* Two keys cannot hold a whole task_info, so a clash moves on to the next `attempt`. */
+#include <xxhash.h>
+
+#include "event/stack.h"
+
 static uint64_t *task_info_entry(struct trace *trace, const struct task_info *task_info)
 {
-	uint64_t ids = (uint64_t)(uint32_t)task_info->pid << 32 | (uint32_t)task_info->tid;
+	XXH128_hash_t hash = XXH3_128bits(task_info, offsetof(struct task_info, slot));
 
-	for (uint64_t attempt = 0;; attempt++) {
-		uint64_t *entry =
-			map_at(&trace->task_infos_by_value,
-			       task_info->task + ((uint64_t)task_info->comm << 32) + attempt, ids);
-
-		if (!*entry)
-			return entry;
-		const struct task_info *known = trace_task_info(trace, (task_info_id)(*entry - 1));
-
-		if (known->task == task_info->task && known->comm == task_info->comm)
-			return entry;
-	}
+	return map_at(&trace->task_infos_by_value, hash.low64, hash.high64);
 }
 
 static uint32_t slot_of(struct trace *trace, uint64_t task)
@@ -29,22 +21,27 @@ static uint32_t slot_of(struct trace *trace, uint64_t task)
 	return (uint32_t)(*slot - 1);
 }
 
-task_info_id trace_add_task_info(struct trace *trace, uint64_t task, int32_t pid, int32_t tid,
-				 string_id comm)
+task_info_id trace_intern_task_info(struct trace *trace, const struct task_info *task_info)
 {
-	struct task_info task_info = { .task = task, .pid = pid, .tid = tid, .comm = comm };
-	uint64_t *entry = task_info_entry(trace, &task_info);
+	uint64_t *entry = task_info_entry(trace, task_info);
 
 	if (*entry)
 		return (task_info_id)(*entry - 1);
-	task_info_id id = trace->unused_task_infos.count
-				  ? trace->unused_task_infos.items[--trace->unused_task_infos.count]
-				  : (task_info_id)trace->task_infos.count;
+	struct task_info added = *task_info;
+	task_info_id id = (task_info_id)trace->task_infos.count;
 
-	task_info.slot = slot_of(trace, task);
-	*VECTOR_AT(trace->task_infos, id) = task_info;
+	if (trace->unused_task_infos.count)
+		id = trace->unused_task_infos.items[--trace->unused_task_infos.count];
+	added.slot = slot_of(trace, added.task);
+	*VECTOR_AT(trace->task_infos, id) = added;
 	*entry = (uint64_t)id + 1;
 	return id;
+}
+
+task_info_id trace_add_task_info(struct trace *trace, uint64_t task, int32_t pid, int32_t tid,
+				 string_id comm)
+{
+	return trace_intern_task_info(trace, &(struct task_info){ task, pid, tid, comm });
 }
 
 void trace_keep_name(struct trace *trace, string_id id)
@@ -56,6 +53,8 @@ void trace_keep_task_info(struct trace *trace, task_info_id id)
 {
 	*VECTOR_AT(trace->kept_task_infos, id) = true;
 	trace_keep_name(trace, trace_task_info(trace, id)->comm);
+	trace_keep_name(trace, trace_task_info(trace, id)->cgroup);
+	trace_keep_name(trace, trace_task_info(trace, id)->container);
 }
 
 void trace_sweep(struct trace *trace)
@@ -75,6 +74,7 @@ void trace_sweep(struct trace *trace)
 		}
 	}
 	trace->kept_task_infos.count = 0;
+	stacks_sweep(trace);
 	names_sweep(&trace->names);
 }
 
@@ -82,5 +82,6 @@ size_t trace_footprint(const struct trace *trace)
 {
 	size_t per_task_info = sizeof(struct task_info) + 4 * sizeof(struct map_entry);
 
-	return trace->names.bytes + trace->task_infos_by_value.count * per_task_info;
+	return trace->names.bytes + stacks_footprint(trace->stacks) +
+	       trace->task_infos_by_value.count * per_task_info;
 }

@@ -99,8 +99,7 @@ task_info_id tasks_at(struct tasks *tasks, int32_t tid, unsigned cpu, int64_t ti
 static task_info_id become(struct tasks *tasks, int64_t time, struct task_info task_info)
 {
 	task_info_id before = tasks_find(tasks, task_info.tid);
-	task_info_id id = trace_add_task_info(tasks->trace, task_info.task, task_info.pid,
-					      task_info.tid, task_info.comm);
+	task_info_id id = trace_intern_task_info(tasks->trace, &task_info);
 
 	if (before && before != id && tasks->trace->info.live) {
 		uint64_t *last = map_at(&tasks->last_change, (uint32_t)task_info.tid, 0);
@@ -135,6 +134,32 @@ task_info_id tasks_update(struct tasks *tasks, int64_t time, int32_t tid, int32_
 	return become(tasks, time, task_info);
 }
 
+task_info_id tasks_set_cgroup(struct tasks *tasks, int64_t time, int32_t tid, string_id cgroup,
+			      string_id container)
+{
+	task_info_id id = tasks_current(tasks, tid, CPU_UNKNOWN);
+	struct task_info task_info = *trace_task_info(tasks->trace, id);
+
+	if (tid <= 0 || (task_info.cgroup == cgroup && task_info.container == container))
+		return id;
+	task_info.cgroup = cgroup;
+	task_info.container = container;
+	return become(tasks, time, task_info);
+}
+
+task_info_id tasks_set_inner_ids(struct tasks *tasks, int64_t time, int32_t tid, int32_t inner_pid,
+				 int32_t inner_tid)
+{
+	task_info_id id = tasks_current(tasks, tid, CPU_UNKNOWN);
+	struct task_info task_info = *trace_task_info(tasks->trace, id);
+
+	if (tid <= 0 || (task_info.inner_pid == inner_pid && task_info.inner_tid == inner_tid))
+		return id;
+	task_info.inner_pid = inner_pid;
+	task_info.inner_tid = inner_tid;
+	return become(tasks, time, task_info);
+}
+
 task_info_id tasks_move(struct tasks *tasks, int64_t time, int32_t old_tid, int32_t new_tid)
 {
 	task_info_id id = tasks_find(tasks, old_tid);
@@ -145,6 +170,7 @@ task_info_id tasks_move(struct tasks *tasks, int64_t time, int32_t old_tid, int3
 
 	tasks_end(tasks, time, old_tid);
 	task_info.tid = task_info.pid = new_tid;
+	task_info.inner_tid = task_info.inner_pid;
 	return become(tasks, time, task_info);
 }
 

@@ -26,6 +26,12 @@ task_info_id tasks_begin(struct tasks *tasks, int64_t time, int32_t tid, int32_t
 /* The same task with a pid or a name that is new. ID_UNKNOWN and STRING_EMPTY change nothing. */
 task_info_id tasks_update(struct tasks *tasks, int64_t time, int32_t tid, int32_t pid,
 			  string_id comm);
+/* The same task in another cgroup. A new task is in none, until it is told. */
+task_info_id tasks_set_cgroup(struct tasks *tasks, int64_t time, int32_t tid, string_id cgroup,
+			      string_id container);
+/* The same task with the ids that it has in its own pid namespace. */
+task_info_id tasks_set_inner_ids(struct tasks *tasks, int64_t time, int32_t tid, int32_t inner_pid,
+				 int32_t inner_tid);
 /* A thread that calls exec takes over its leader's tid, and stays the same task. */
 task_info_id tasks_move(struct tasks *tasks, int64_t time, int32_t old_tid, int32_t new_tid);
 /* A task still runs for a moment after its exit, so this only allows it to be forgotten later. */

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <xxhash.h>
 
+#include "event/stack.h"
+
 #define NAME_LENGTH_MAX 255
 #define FACTS_MAX 16384
 
@@ -15,6 +17,7 @@ struct trace *trace_create(void)
 	trace->info.start = trace->info.end = trace->since = TIME_MIN;
 	trace->until = TIME_MAX;
 	names_init(&trace->names);
+	trace->stacks = stacks_create();
 	trace_add_task_info(trace, 0, ID_UNKNOWN, ID_UNKNOWN, STRING_EMPTY);
 	builtin_define_all(trace);
 	trace_want(trace, EVENT_TRACE_LOST, ALL_FIELDS);
@@ -36,6 +39,8 @@ void trace_destroy(struct trace *trace)
 	map_free(&trace->types_by_name);
 	map_free(&trace->task_infos_by_value);
 	map_free(&trace->slots);
+	VECTOR_FREE(trace->info.clock_steps);
+	stacks_destroy(trace->stacks);
 	names_free(&trace->names);
 	free(trace);
 }
@@ -67,6 +72,8 @@ static struct event_type *add_type(struct trace *trace, const char *name)
 
 static bool stored_alike(enum field_kind a, enum field_kind b)
 {
+	if (a == FIELD_STACK || b == FIELD_STACK)
+		return a == b;
 	return kind_is_name(a) == kind_is_name(b) && kind_is_blob(a) == kind_is_blob(b);
 }
 
@@ -158,6 +165,15 @@ const char *trace_fact(const struct trace *trace, const char *key)
 	const struct trace_fact *fact = find_fact(trace, key);
 
 	return fact ? fact->value : NULL;
+}
+
+void trace_filtered(struct trace *trace, const char *options)
+{
+	const char *before = trace->info.filtered;
+	AUTO(free) char *both = before ? memory_format("%s; %s", before, options) : NULL;
+	const char *text = both ? both : options;
+
+	trace->info.filtered = trace_copy_text(trace, text, strlen(text));
 }
 
 PRINTF_LIKE(2, 0) static void warn(struct trace *trace, const char *format, va_list args)

@@ -18,12 +18,30 @@
 
 typedef uint32_t task_info_id;
 
-/* A task as it was at some moment. It never changes: a new name makes a new task_info. */
+/* A task as it was at some moment. It never changes: a new name or cgroup makes a new task_info. */
 struct task_info {
 	uint64_t task;    /* unique in the trace; from 1 */
 	int32_t pid, tid; /* or ID_UNKNOWN */
-	string_id comm;   /* STRING_EMPTY if unknown */
-	uint32_t slot;    /* a small number for the task, to index a consumer's state by */
+	/* Each of these three is STRING_EMPTY if it is unknown. */
+	string_id comm;
+	string_id cgroup;    /* its path in the unified hierarchy: "/system.slice/cron.service" */
+	string_id container; /* a readable name for what that cgroup holds: "cron.service" */
+	int32_t inner_pid, inner_tid; /* in its own pid namespace; 0 if that is the host's */
+	uint32_t slot; /* a small number for the task, to index a consumer's state by. Stays last */
+};
+
+/* What a stage follows from one event to another, and so past the edges of a window. */
+enum follow {
+	FOLLOW_CALLS,     /* a system call, from its entry to its return */
+	FOLLOW_FUNCTIONS, /* the same for kernel functions */
+	FOLLOW_BLOCK,     /* a block I/O with its requests and the layers above it */
+	FOLLOW_QUEUES,    /* one block.queue of a device to the next */
+	FOLLOW_KINDS,
+	FOLLOW_ANYTHING = FOLLOW_KINDS, /* something that no file keeps track of */
+};
+
+struct clock_step {
+	int64_t time, wall;
 };
 
 /* Something more to say about a trace: a device's name, an instance, a foreign header's field. */
@@ -35,6 +53,8 @@ struct trace_info {
 	const char *format; /* "ktr", "live", "blktrace"... */
 	/* Text that lives as long as the trace (see trace_copy_text), or NULL if unknown. */
 	const char *clock, *host, *kernel, *machine, *command;
+	const char
+		*filtered; /* the options that left events out of it, or NULL. See trace_filtered */
 	uint8_t id[16]; /* the same for all files of one recording; zero if the source has none */
 	uint32_t cpus;
 	uint32_t format_version; /* of a .ktr file */
@@ -51,6 +71,7 @@ struct trace_info {
 	uint64_t lost, gaps, gaps_uncounted, late;
 	uint64_t skipped; /* live: the part of `lost` for which the kernel did not run the hook */
 	VECTOR(struct trace_fact) facts;
+	VECTOR(struct clock_step) clock_steps; /* see wall_clock.h */
 };
 
 struct trace {
@@ -61,18 +82,22 @@ struct trace {
 	uint32_t schema_version;
 	uint32_t facts_version;
 	struct names names;
+	struct stacks *stacks;
 	VECTOR(struct task_info) task_infos;
 	struct map task_infos_by_value, slots;
 	VECTOR(task_info_id) unused_task_infos;
 	VECTOR(bool) kept_task_infos;
 	VECTOR(char *) texts;
 
-	/* The window of the subscription. A source may skip what is outside, and may as well
-	 * deliver it.
-	 */
+	/* The subscription's window. A source may skip what is outside, or deliver it. */
 	int64_t since, until;
-	/* Whether it must reach back to the entries of the calls that return inside the window. */
-	bool look_back;
+	/*
+	 * What else it must deliver, as BIT(enum follow): the beginnings of what goes on inside the
+	 * window, and the ends of what began there.
+	 */
+	unsigned look_back, look_ahead;
+	/* How many block I/Os without an identity began in what the source has skipped. */
+	uint64_t ios_skipped;
 	/* Lets the consumer state its subscription on a type that is new or has gained fields. */
 	void (*on_type)(void *context, struct event_type *type);
 	void *on_type_context;
@@ -113,6 +138,8 @@ static inline const struct string *trace_string(const struct trace *trace, uint6
 }
 
 /* The id of this task_info, which is added if it is new. Sources use tasks.h instead. */
+task_info_id trace_intern_task_info(struct trace *trace, const struct task_info *task_info);
+/* The same for a task of which no more is known. */
 task_info_id trace_add_task_info(struct trace *trace, uint64_t task, int32_t pid, int32_t tid,
 				 string_id comm);
 
@@ -127,6 +154,8 @@ const char *trace_copy_text(struct trace *trace, const char *text, size_t length
 /* Facts are stored with a recording and shown by `info`. "device.7,0" is that device's name. */
 void trace_set_fact(struct trace *trace, const char *key, const char *value);
 const char *trace_fact(const struct trace *trace, const char *key);
+/* Adds to info.filtered, which is stored with a recording: "--syscall read". */
+void trace_filtered(struct trace *trace, const char *options);
 
 /* One line for the user, on stderr. */
 PRINTF_LIKE(2, 3) void trace_warn(struct trace *trace, const char *format, ...);

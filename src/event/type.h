@@ -11,7 +11,7 @@ enum field_kind {
 	FIELD_BOOL,     /* 0 or 1 */
 	FIELD_STRING,   /* a string_id: for names that repeat */
 	FIELD_SYMBOL,   /* a string_id: a kernel symbol */
-	FIELD_STACK,    /* a string_id: symbols, innermost first, with '\n' between them */
+	FIELD_STACK,    /* a string_id that leads to frames: see stack.h */
 	FIELD_TEXT,     /* a blob of the batch: for text that rarely repeats */
 	FIELD_BYTES,    /* a blob of the batch, shown in hexadecimal */
 	FIELD_DEVICE,   /* see device_number */
@@ -20,6 +20,7 @@ enum field_kind {
 	FIELD_SIZE,     /* bytes */
 	FIELD_RESULT,   /* signed; -4095 to -1 are errors, which text shows by name */
 	FIELD_SIGNAL,
+	FIELD_LIST, /* a blob of the batch: texts, each ended by a NUL. See list_next */
 	FIELD_KINDS,
 };
 
@@ -69,8 +70,7 @@ struct event_type {
 /* The index of a field, or -1. */
 int type_field(const struct event_type *type, const char *name);
 
-/* Adds to the subscription. ALL_FIELDS covers those that come later too, but not the derived ones.
- */
+/* Adds to the subscription. ALL_FIELDS covers later fields too, but no derived ones. */
 void type_want(struct event_type *type, uint64_t fields);
 
 static inline uint64_t type_all_fields(const struct event_type *type)
@@ -85,7 +85,7 @@ static inline bool kind_is_name(enum field_kind kind)
 
 static inline bool kind_is_blob(enum field_kind kind)
 {
-	return kind == FIELD_TEXT || kind == FIELD_BYTES;
+	return kind == FIELD_TEXT || kind == FIELD_BYTES || kind == FIELD_LIST;
 }
 
 static inline bool kind_is_signed(enum field_kind kind)

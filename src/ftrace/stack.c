@@ -82,5 +82,7 @@ string_id stack_of_event(const struct ftrace_context *context, const struct stac
 		if (*kind == FRAME_TRACED || (*kind == FRAME_UNNAMED && !first))
 			break;
 	}
+	if (count == FRAMES_MAX)
+		return symbols_cut_stack(context->symbols, frames + first, count - first);
 	return symbols_stack(context->symbols, frames + first, count - first);
 }

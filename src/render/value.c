@@ -7,6 +7,8 @@
 #include "base/escape.h"
 #include "base/units.h"
 #include "event/codes.h"
+#include "event/stack.h"
+#include "event/wall_clock.h"
 
 /* Results between these are addresses: mmap's, or a kernel function's. */
 #define ADDRESS_MIN BIT(40)
@@ -38,10 +40,9 @@ char *put_time(char *at, const struct style *style, int64_t time, unsigned width
 
 	if (style->time == TIME_RAW || info->start == TIME_MIN)
 		return put_seconds(at, time, width);
-	time = wrapping_sub(time, info->start);
 	if (style->time == TIME_WALL)
-		return put_wall_time(at, wrapping_add(time, info->wall_start));
-	return put_seconds(at, time, width);
+		return put_wall_time(at, trace_wall_time(style->trace, time));
+	return put_seconds(at, wrapping_sub(time, info->start), width);
 }
 
 static char *put_device(char *at, uint64_t device)
@@ -121,23 +122,21 @@ static void add_hex_bytes(struct buffer *out, struct text bytes, bool quoted)
 	buffer_commit(out, at + quoted);
 }
 
-/* A list in JSON; elsewhere one word, each frame followed by its caller. */
-static void add_stack(struct buffer *out, const struct style *style, struct text stack)
+void add_stack(struct buffer *out, const struct style *style, uint64_t value)
 {
 	AUTO_VALUE(buffer_free) struct buffer joined = { 0 };
+	const struct stack *stack = stack_of(style->trace, value);
 	struct buffer *to = style->format == FORMAT_CSV ? &joined : out;
 	bool json = style->format == FORMAT_JSON;
 
 	if (json)
 		buffer_add_char(out, '[');
-	for (size_t at = 0; at < stack.length;) {
-		const char *frame = stack.data + at, *end = memchr(frame, '\n', stack.length - at);
-		size_t length = end ? (size_t)(end - frame) : stack.length - at;
+	for (uint32_t i = 0; i < stack->count; i++) {
+		const struct string *label = stack_label(style->trace, stack, i);
 
-		if (at)
+		if (i)
 			buffer_add_char(to, json ? ',' : '<');
-		(json ? escape_json : escape_text)(to, frame, length);
-		at += length + 1;
+		(json ? escape_json : escape_text)(to, label->text, label->length);
 	}
 	if (json)
 		buffer_add_char(out, ']');
@@ -145,13 +144,32 @@ static void add_stack(struct buffer *out, const struct style *style, struct text
 		escape_csv(out, buffer_string(&joined), joined.size);
 }
 
+/* Words in brackets for people, and else a JSON array. */
+static void add_list(struct buffer *out, const struct style *style, struct text list)
+{
+	AUTO_VALUE(buffer_free) struct buffer cell = { 0 };
+	struct buffer *to = style->format == FORMAT_CSV ? &cell : out;
+	bool words = style->format == FORMAT_TEXT;
+	struct text item;
+
+	buffer_add_char(to, '[');
+	while (list_next(&list, &item)) {
+		(words ? escape_word : escape_json)(to, item.data, item.length);
+		if (list.length)
+			buffer_add_char(to, words ? ' ' : ',');
+	}
+	buffer_add_char(to, ']');
+	if (to == &cell)
+		escape_csv_json(out, cell.data, cell.size);
+}
+
 void add_text(struct buffer *out, const struct style *style, enum field_kind kind, struct text text,
 	      bool bare)
 {
 	if (kind == FIELD_BYTES)
 		add_hex_bytes(out, text, style->format == FORMAT_JSON);
-	else if (kind == FIELD_STACK)
-		add_stack(out, style, text);
+	else if (kind == FIELD_LIST)
+		add_list(out, style, text);
 	else if (style->format == FORMAT_JSON)
 		escape_json(out, text.data, text.length);
 	else if (style->format == FORMAT_CSV)
@@ -168,10 +186,13 @@ void add_value(struct buffer *out, const struct style *style, const struct batch
 					      value));
 		return;
 	}
+	if (field->kind == FIELD_STACK) {
+		add_stack(out, style, value);
+		return;
+	}
 	struct text text = batch_text(batch, field->kind, value);
 
-	if (!kind_is_name(field->kind) || field->kind == FIELD_STACK ||
-	    !trace_string(batch->trace, value)->plain) {
+	if (!kind_is_name(field->kind) || !trace_string(batch->trace, value)->plain) {
 		add_text(out, style, field->kind, text, field->flags & FIELD_BARE);
 		return;
 	}

@@ -5,6 +5,7 @@
  */
 #include "base/suggest.h"
 #include "event/keys.h"
+#include "event/stack.h"
 #include "script/state.h"
 #include "select/patterns.h"
 
@@ -52,18 +53,28 @@ static void push_and_cache(lua_State *lua, int cache, uint64_t key, struct text 
 	lua_rawseti(lua, cache, (lua_Integer)key);
 }
 
-__attribute__((noinline)) static void push_frames(lua_State *lua, struct text stack)
+__attribute__((noinline)) static void push_frames(lua_State *lua, const struct trace *trace,
+						  uint64_t value)
+{
+	const struct stack *stack = stack_of(trace, value);
+
+	lua_createtable(lua, (int)stack->count, 0);
+	for (uint32_t i = 0; i < stack->count; i++) {
+		const struct string *label = stack_label(trace, stack, i);
+
+		lua_pushlstring(lua, label->text, label->length);
+		lua_rawseti(lua, -2, i + 1);
+	}
+}
+
+__attribute__((noinline)) static void push_list(lua_State *lua, struct text list)
 {
 	lua_Integer count = 0;
 
 	lua_newtable(lua);
-	for (size_t at = 0; at < stack.length;) {
-		const char *frame = stack.data + at, *end = memchr(frame, '\n', stack.length - at);
-		size_t length = end ? (size_t)(end - frame) : stack.length - at;
-
-		lua_pushlstring(lua, frame, length);
+	for (struct text item; list_next(&list, &item);) {
+		lua_pushlstring(lua, item.data, item.length);
 		lua_rawseti(lua, -2, ++count);
-		at += length + 1;
 	}
 }
 
@@ -84,12 +95,14 @@ static inline void push_value(lua_State *lua, const struct batch *batch, enum fi
 	} else if (kind == FIELD_DEVICE) {
 		if (!push_cached(lua, DEVICES, value))
 			push_device(lua, value);
+	} else if (kind == FIELD_LIST) {
+		push_list(lua, batch_text(batch, kind, value));
 	} else if (kind_is_blob(kind)) {
 		struct text text = batch_text(batch, kind, value);
 
 		lua_pushlstring(lua, text.data, text.length);
 	} else if (kind == FIELD_STACK) {
-		push_frames(lua, batch_text(batch, kind, value));
+		push_frames(lua, batch->trace, value);
 	} else if (kind == FIELD_BOOL) {
 		lua_pushboolean(lua, value != 0);
 	} else {

@@ -38,7 +38,9 @@ static struct stage *pair_open(struct trace *trace, bool owners)
 	pairs->results = result->wanted;
 	pairs->entry_times = entry_times;
 	pairs->depths = depths;
-	trace->look_back |= entry_times || depths || result->wanted_fields & BIT(CALLS_DEPTH);
+	if (entry_times || depths || result->wanted_fields & BIT(CALLS_DEPTH))
+		trace->look_back |= BIT(FOLLOW_FUNCTIONS);
+	trace->look_ahead |= BIT(FOLLOW_FUNCTIONS);
 	trace_want(trace, EVENT_FUNC_ENTRY, BIT(FUNC_FUNCTION));
 	trace_want(trace, EVENT_FUNC_RETURN, BIT(FUNC_FUNCTION));
 	if (result->wanted_fields & BIT(CALLS_RET))

@@ -22,7 +22,9 @@ static struct stage *pair_open(struct trace *trace, bool owners)
 	pairs->generation = 1;
 	pairs->results = result->wanted;
 	pairs->entry_times = entry_times;
-	trace->look_back |= entry_times;
+	if (entry_times)
+		trace->look_back |= BIT(FOLLOW_CALLS);
+	trace->look_ahead |= BIT(FOLLOW_CALLS);
 	trace_want(trace, EVENT_SYSCALL_ENTRY, BIT(SYSCALL_NAME));
 	trace_want(trace, EVENT_SYSCALL_RETURN, BIT(SYSCALL_NAME));
 	if (result->wanted_fields & BIT(SYSCALLS_RET))

@@ -3,7 +3,7 @@
 
 #include "base/input.h"
 
-#define KTR_VERSION 1
+#define KTR_VERSION 2
 #define CHUNK_MARKER "\x89KTR\r\n\x1a\n"
 #define CHUNK_MARKER_SIZE 8
 #define CHUNK_FRAME_SIZE 24

@@ -1,22 +1,13 @@
 /* Reads event chunks. docs/file-format.md has the layout, and encoder.c is the mirror of this. */
 #include "store/decoder.h"
 
+#include "store/dictionary.h"
 #include "store/encoder.h"
 #include "store/numbers.h"
-#include "store/stream.h"
-
-#define NOT_INTERNED UINT32_MAX
-#define NAMES_MAX (1 << 20)
 
 struct chunk_type {
 	struct stored_type stored;
 	uint32_t keys, first_row; /* the latter among the rows of all types */
-};
-
-/* A name joins the trace only when a wanted column uses it. */
-struct chunk_name {
-	struct cursor text;
-	string_id id;
 };
 
 struct chunk_key {
@@ -32,13 +23,12 @@ struct decoder {
 	struct trace *trace;
 	struct packer packer;
 	VECTOR(struct chunk_type) types;
-	VECTOR(struct chunk_name) names;
-	VECTOR(task_info_id) task_infos;
+	struct dictionary_reader dictionary;
 	VECTOR(struct chunk_key) keys;
 	VECTOR(string_id) column_names;
 	struct cursor event_keys;
 	bool row_keys_ready;
-	struct buffer name_room, key_room, high_room, room, scratch;
+	struct buffer key_room, high_room, room, scratch;
 	uint32_t next_row[TYPES_MAX];
 	uint32_t contexts[CHUNK_EVENTS_MAX], row_keys[CHUNK_EVENTS_MAX];
 };
@@ -48,20 +38,20 @@ struct decoder *decoder_create(struct trace *trace)
 	struct decoder *decoder = NEW(struct decoder);
 
 	decoder->trace = trace;
+	decoder->dictionary.trace = trace;
 	return decoder;
 }
 
 void decoder_destroy(struct decoder *decoder)
 {
-	struct buffer *buffers[] = { &decoder->name_room, &decoder->key_room, &decoder->high_room,
-				     &decoder->room, &decoder->scratch };
+	struct buffer *buffers[] = { &decoder->key_room, &decoder->high_room, &decoder->room,
+				     &decoder->scratch };
 
 	for (size_t i = 0; i < ARRAY_COUNT(buffers); i++)
 		buffer_free(buffers[i]);
 	packer_free(&decoder->packer);
 	VECTOR_FREE(decoder->types);
-	VECTOR_FREE(decoder->names);
-	VECTOR_FREE(decoder->task_infos);
+	dictionary_reader_free(&decoder->dictionary);
 	VECTOR_FREE(decoder->keys);
 	VECTOR_FREE(decoder->column_names);
 	free(decoder);
@@ -88,53 +78,6 @@ static bool read_types(struct decoder *decoder, struct cursor *in, uint64_t even
 	return rows == events;
 }
 
-static bool read_names(struct decoder *decoder, struct cursor *in)
-{
-	struct cursor list, text;
-
-	decoder->names.count = 0;
-	if (!stream_read(&decoder->packer, in, &decoder->name_room, &list))
-		return false;
-	while (decoder->names.count < NAMES_MAX && cursor_sized(&list, &text))
-		*VECTOR_ADD(decoder->names) = (struct chunk_name){ text, NOT_INTERNED };
-	return !cursor_left(&list);
-}
-
-static bool intern_name(struct decoder *decoder, uint64_t number, string_id *id)
-{
-	if (number >= decoder->names.count)
-		return false;
-	struct chunk_name *name = &decoder->names.items[number];
-
-	if (name->id == NOT_INTERNED)
-		name->id = names_add(&decoder->trace->names, (const char *)name->text.at,
-				     cursor_left(&name->text));
-	*id = name->id;
-	return true;
-}
-
-static bool read_task_infos(struct decoder *decoder, struct cursor *in, uint64_t events)
-{
-	struct cursor list;
-
-	decoder->task_infos.count = 0;
-	if (!stream_read(&decoder->packer, in, &decoder->room, &list))
-		return false;
-	while (cursor_left(&list) && decoder->task_infos.count < events) {
-		uint64_t task, name;
-		int64_t pid, tid;
-		string_id comm;
-
-		if (!cursor_varint(&list, &task) || !cursor_signed(&list, &pid) ||
-		    !cursor_signed(&list, &tid) || !cursor_varint(&list, &name) ||
-		    !intern_name(decoder, name, &comm))
-			return false;
-		*VECTOR_ADD(decoder->task_infos) = trace_add_task_info(
-			decoder->trace, task, (int32_t)pid, (int32_t)wrapping_add(pid, tid), comm);
-	}
-	return true;
-}
-
 static bool read_keys(struct decoder *decoder, struct cursor *in, uint64_t events)
 {
 	struct cursor list;
@@ -147,13 +90,13 @@ static bool read_keys(struct decoder *decoder, struct cursor *in, uint64_t event
 
 		if (!cursor_varint(&list, &number) || !cursor_varint(&list, &cpu) ||
 		    !cursor_varint(&list, &task_info) || number >= decoder->types.count ||
-		    task_info >= decoder->task_infos.count ||
+		    task_info >= decoder->dictionary.task_infos.count ||
 		    (cpu >= CPUS_MAX && cpu != CPU_UNKNOWN))
 			return false;
 		struct chunk_type *type = &decoder->types.items[number];
 
 		*VECTOR_ADD(decoder->keys) = (struct chunk_key){
-			decoder->task_infos.items[task_info],
+			decoder->dictionary.task_infos.items[task_info],
 			type->stored.type->id,
 			(uint16_t)cpu,
 			(uint16_t)number,
@@ -225,8 +168,17 @@ static struct grouping keys_of_rows(struct decoder *decoder, const struct chunk_
 	return (struct grouping){ decoder->row_keys + type->first_row, type->keys };
 }
 
-static bool read_name_column(struct decoder *decoder, struct cursor in, struct presence presence,
-			     uint64_t *values, uint32_t *contexts)
+static bool add_column_name(struct decoder *decoder, enum field_kind kind, uint64_t number)
+{
+	string_id *id = VECTOR_ADD(decoder->column_names);
+
+	if (kind == FIELD_STACK)
+		return dictionary_stack(&decoder->dictionary, number, id);
+	return dictionary_name(&decoder->dictionary, number, id);
+}
+
+static bool read_name_column(struct decoder *decoder, struct cursor in, enum field_kind kind,
+			     struct presence presence, uint64_t *values, uint32_t *contexts)
 {
 	uint64_t back, last_new = 0;
 	int64_t step;
@@ -245,8 +197,7 @@ static bool read_name_column(struct decoder *decoder, struct cursor in, struct p
 			place = count - back;
 			if (UNLIKELY(!back)) {
 				if (!cursor_signed(&in, &step) ||
-				    !intern_name(decoder, last_new += (uint64_t)step,
-						 VECTOR_ADD(decoder->column_names)))
+				    !add_column_name(decoder, kind, last_new += (uint64_t)step))
 					return false;
 				names = decoder->column_names.items;
 				count++;
@@ -334,8 +285,10 @@ static bool read_column(struct decoder *decoder, struct cursor *in, const struct
 				      &decoder->scratch);
 	}
 	if ((int)field != stored->context)
-		return read_name_column(decoder, column, presence, values, NULL);
-	bool good = read_name_column(decoder, column, presence, values, decoder->contexts);
+		return read_name_column(decoder, column, stored->kinds[field], presence, values,
+					NULL);
+	bool good = read_name_column(decoder, column, stored->kinds[field], presence, values,
+				     decoder->contexts);
 
 	*contexts = (struct grouping){ decoder->contexts, decoder->column_names.count };
 	return good;
@@ -378,8 +331,10 @@ static bool read_rows(struct decoder *decoder, struct cursor *in, const struct c
 	return true;
 }
 
-static bool decode(struct decoder *decoder, uint64_t events, struct cursor *in, struct batch *batch)
+static bool decode(struct decoder *decoder, const struct span *span, struct cursor *in,
+		   struct batch *batch)
 {
+	uint64_t events = span->events;
 	bool wanted = false;
 	int64_t base_time;
 
@@ -388,7 +343,7 @@ static bool decode(struct decoder *decoder, uint64_t events, struct cursor *in, 
 		return false;
 	if (!wanted)
 		return true;
-	if (!read_names(decoder, in) || !read_task_infos(decoder, in, events) ||
+	if (!dictionary_read(&decoder->dictionary, &decoder->packer, in, span->version, events) ||
 	    !read_keys(decoder, in, events) ||
 	    !read_events(decoder, in, (uint32_t)events, base_time, batch))
 		return false;
@@ -401,7 +356,7 @@ static bool decode(struct decoder *decoder, uint64_t events, struct cursor *in, 
 bool decoder_decode(struct decoder *decoder, const struct span *span, struct cursor in,
 		    struct batch *batch)
 {
-	if (!span->events || decode(decoder, span->events, &in, batch))
+	if (!span->events || decode(decoder, span, &in, batch))
 		return true;
 	batch_clear(batch);
 	return false;

@@ -3,6 +3,7 @@
 
 #include "event/batch.h"
 #include "store/description.h"
+#include "store/span.h"
 
 struct decoder *decoder_create(struct trace *trace);
 void decoder_destroy(struct decoder *decoder);

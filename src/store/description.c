@@ -1,6 +1,7 @@
 /* Writes and reads the descriptive parts of a .ktr file. */
 #include "store/description.h"
 
+#include "event/wall_clock.h"
 #include "store/chunk.h"
 
 #define TEXT_MAX 4096
@@ -35,13 +36,27 @@ void facts_write(struct buffer *out, const struct trace *trace)
 		text_write(out, trace->info.facts.items[i].value);
 	}
 	text_write(out, "");
+	for (size_t i = 0; i < trace->info.clock_steps.count; i++) {
+		buffer_add_signed(out, trace->info.clock_steps.items[i].time);
+		buffer_add_signed(out, trace->info.clock_steps.items[i].wall);
+	}
+}
+
+static bool clock_steps_read(struct cursor *in, struct trace *trace)
+{
+	for (int64_t time, wall; cursor_left(in);) {
+		if (!cursor_signed(in, &time) || !cursor_signed(in, &wall))
+			return false;
+		trace_add_clock_step(trace, time, wall);
+	}
+	return true;
 }
 
 bool facts_read(struct cursor *in, struct trace *trace)
 {
 	for (const char *key, *value; cursor_string(in, &key);) {
 		if (!*key)
-			return true;
+			return clock_steps_read(in, trace);
 		if (!cursor_string(in, &value))
 			break;
 		trace_set_fact(trace, key, value);
@@ -64,14 +79,20 @@ void header_write(struct buffer *out, const struct ktr_header *header, const str
 	text_write(out, info->kernel);
 	text_write(out, info->machine);
 	text_write(out, info->command);
+	text_write(out, info->filtered);
 	facts_write(out, trace);
+}
+
+bool header_is_known(const struct ktr_header *header)
+{
+	return header->version >= 1 && header->version <= KTR_VERSION;
 }
 
 bool header_read(struct cursor in, struct ktr_header *header)
 {
 	if (!cursor_varint(&in, &header->version))
 		return false;
-	if (header->version != KTR_VERSION)
+	if (!header_is_known(header))
 		return true;
 	bool whole = cursor_copy(&in, header->id, sizeof(header->id)) &&
 		     cursor_varint(&in, &header->first_sequence) &&
@@ -97,10 +118,12 @@ bool header_apply(const struct ktr_header *header, struct trace *trace)
 	}
 	if (header->first_sequence < info->first_chunk || !info->format_version)
 		info->first_chunk = header->first_sequence;
-	info->format_version = KTR_VERSION;
+	info->format_version = (uint32_t)header->version;
 	return text_read(&in, trace, &info->clock) && text_read(&in, trace, &info->host) &&
 	       text_read(&in, trace, &info->kernel) && text_read(&in, trace, &info->machine) &&
-	       text_read(&in, trace, &info->command) && facts_read(&in, trace);
+	       text_read(&in, trace, &info->command) &&
+	       (header->version == 1 || text_read(&in, trace, &info->filtered)) &&
+	       facts_read(&in, trace);
 }
 
 int context_field(const struct field *fields, size_t count)
@@ -150,37 +173,4 @@ bool type_read(struct cursor *in, struct trace *trace, struct stored_type *store
 	stored->context = context_field(fields, count);
 	stored->type = trace_define(trace, name, fields, count, stored->indexes, &ignored);
 	return stored->type;
-}
-
-void span_write(struct buffer *out, const struct span *span)
-{
-	const uint64_t counts[] = { span->sequence, span->events, span->lost, span->gaps,
-				    span->gaps_uncounted };
-	const int64_t times[] = { span->first, span->last, span->watermark, span->lookback };
-
-	for (size_t i = 0; i < ARRAY_COUNT(counts); i++)
-		buffer_add_varint(out, counts[i]);
-	for (size_t i = 0; i < ARRAY_COUNT(times); i++)
-		buffer_add_signed(out, times[i]);
-}
-
-bool span_read(struct cursor *in, struct span *span)
-{
-	return cursor_varint(in, &span->sequence) && cursor_varint(in, &span->events) &&
-	       cursor_varint(in, &span->lost) && cursor_varint(in, &span->gaps) &&
-	       cursor_varint(in, &span->gaps_uncounted) && cursor_signed(in, &span->first) &&
-	       cursor_signed(in, &span->last) && cursor_signed(in, &span->watermark) &&
-	       cursor_signed(in, &span->lookback);
-}
-
-void span_join(struct span *span, const struct span *next)
-{
-	span->events += next->events;
-	span->lost += next->lost;
-	span->gaps += next->gaps;
-	span->gaps_uncounted += next->gaps_uncounted;
-	span->first = MIN(span->first, next->first);
-	span->last = MAX(span->last, next->last);
-	span->watermark = MAX(span->watermark, next->watermark);
-	span->lookback = MIN(span->lookback, next->lookback);
 }

@@ -1,4 +1,4 @@
-/* How a .ktr file describes its recording, its types and its runs of events. */
+/* How a .ktr file describes its recording and its types. */
 #pragma once
 
 #include "base/buffer.h"
@@ -13,11 +13,13 @@ struct ktr_header {
 };
 
 void header_write(struct buffer *out, const struct ktr_header *header, const struct trace *trace);
-/* Of a later version's header, only `version` is read. */
+/* Unless header_is_known, only `version` is read. */
 bool header_read(struct cursor in, struct ktr_header *header);
+bool header_is_known(const struct ktr_header *header);
 /* Puts what the header says into the trace's info. */
 bool header_apply(const struct ktr_header *header, struct trace *trace);
 
+/* The facts, and the steps of the clock. */
 void facts_write(struct buffer *out, const struct trace *trace);
 bool facts_read(struct cursor *in, struct trace *trace);
 
@@ -35,27 +37,3 @@ int context_field(const struct field *fields, size_t count);
 void type_write(struct buffer *out, const struct event_type *type, uint64_t count);
 /* Defines the type in the trace. */
 bool type_read(struct cursor *in, struct trace *trace, struct stored_type *stored);
-
-/* What one event chunk holds, or several in a row. */
-struct span {
-	uint64_t sequence; /* of the first; they count from 0 through the whole recording */
-	uint64_t events, lost, gaps, gaps_uncounted;
-	int64_t first, last; /* the least and the greatest time, if there are events */
-	int64_t watermark;
-	int64_t lookback; /* no call that returns here began before this time */
-};
-
-void span_write(struct buffer *out, const struct span *span);
-bool span_read(struct cursor *in, struct span *span);
-/* Extends a span by the one after it. */
-void span_join(struct span *span, const struct span *next);
-
-/* A span of no events. Its times are the extremes that span_join leaves out. */
-static inline struct span span_empty(uint64_t sequence, int64_t watermark)
-{
-	return (struct span){ .sequence = sequence,
-			      .first = TIME_MAX,
-			      .last = TIME_MIN,
-			      .watermark = watermark,
-			      .lookback = TIME_MAX };
-}

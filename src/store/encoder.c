@@ -38,12 +38,13 @@ struct encoder {
 	VECTOR(struct type_count) counts; /* by number */
 	VECTOR(struct key) keys;
 	struct key recent_keys[RECENT_KEYS];
-	struct map key_numbers, task_info_numbers; /* each gives a number in this chunk, plus 1 */
-	struct chunk_names names;
-	struct buffer task_info_stream, key_stream, event_keys, time_low, time_high;
+	struct map key_numbers; /* a number in this chunk, plus 1 */
+	struct dictionary_writer dictionary;
+	uint32_t schema_version, stack_fields; /* the most that one type has */
+	struct buffer key_stream, event_keys, time_low, time_high;
 	struct buffer content, scratch, chunk;
 	struct packer packer;
-	struct lookback lookback;
+	struct lookback_tracker *tracker;
 };
 
 struct encoder *encoder_create(struct trace *trace)
@@ -51,6 +52,8 @@ struct encoder *encoder_create(struct trace *trace)
 	struct encoder *encoder = NEW(struct encoder);
 
 	encoder->trace = trace;
+	encoder->dictionary.trace = trace;
+	encoder->tracker = lookback_tracker_create(trace);
 	encoder->span = span_empty(0, TIME_MIN);
 	encoder->enough_weight = WEIGHT_MAX;
 	return encoder;
@@ -63,10 +66,9 @@ void encoder_fit(struct encoder *encoder, uint64_t room)
 
 void encoder_destroy(struct encoder *encoder)
 {
-	struct buffer *buffers[] = { &encoder->task_info_stream, &encoder->key_stream,
-				     &encoder->event_keys,       &encoder->time_low,
-				     &encoder->time_high,        &encoder->content,
-				     &encoder->scratch,          &encoder->chunk };
+	struct buffer *buffers[] = { &encoder->key_stream, &encoder->event_keys, &encoder->time_low,
+				     &encoder->time_high,  &encoder->content,    &encoder->scratch,
+				     &encoder->chunk };
 
 	for (size_t i = 0; i < encoder->by_type.count; i++) {
 		struct pending_type *type = encoder->by_type.items[i];
@@ -80,38 +82,18 @@ void encoder_destroy(struct encoder *encoder)
 	for (size_t i = 0; i < ARRAY_COUNT(buffers); i++)
 		buffer_free(buffers[i]);
 	map_free(&encoder->key_numbers);
-	map_free(&encoder->task_info_numbers);
-	chunk_names_free(&encoder->names);
+	dictionary_writer_free(&encoder->dictionary);
 	VECTOR_FREE(encoder->by_type);
 	VECTOR_FREE(encoder->counts);
 	VECTOR_FREE(encoder->keys);
 	packer_free(&encoder->packer);
-	lookback_free(&encoder->lookback);
+	lookback_tracker_destroy(encoder->tracker);
 	free(encoder);
 }
 
 size_t encoder_pending(const struct encoder *encoder)
 {
 	return encoder->span.events;
-}
-
-static uint32_t task_info_number(struct encoder *encoder, task_info_id id)
-{
-	uint64_t *number = map_at(&encoder->task_info_numbers, id, 0);
-
-	if (!*number) {
-		const struct task_info *task_info = trace_task_info(encoder->trace, id);
-
-		*number = encoder->task_info_numbers.count;
-		buffer_add_varint(&encoder->task_info_stream, task_info->task);
-		buffer_add_signed(&encoder->task_info_stream, task_info->pid);
-		buffer_add_signed(&encoder->task_info_stream,
-				  (int64_t)task_info->tid - task_info->pid);
-		buffer_add_varint(
-			&encoder->task_info_stream,
-			chunk_names_number(&encoder->names, encoder->trace, task_info->comm));
-	}
-	return (uint32_t)*number - 1;
 }
 
 static struct pending_type *type_in_chunk(struct encoder *encoder, type_id id)
@@ -144,9 +126,11 @@ static struct key find_key(struct encoder *encoder, uint64_t value, const struct
 	*known = key.number + 1;
 	buffer_add_varint(&encoder->key_stream, type->number);
 	buffer_add_varint(&encoder->key_stream, batch->cpu[event]);
-	buffer_add_varint(&encoder->key_stream, task_info_number(encoder, batch->task_info[event]));
-	lookback_note(&encoder->lookback, batch->type[event],
-		      trace_task_info(encoder->trace, batch->task_info[event])->task);
+	buffer_add_varint(
+		&encoder->key_stream,
+		dictionary_task_info_number(&encoder->dictionary, batch->task_info[event]));
+	lookback_note_key(encoder->tracker, batch->type[event],
+			  trace_task_info(encoder->trace, batch->task_info[event])->task);
 	return *VECTOR_ADD(encoder->keys) = key;
 }
 
@@ -221,18 +205,42 @@ static void add_slice(struct encoder *encoder, const struct batch *batch, uint32
 		if (type->rows.type->id == EVENT_TRACE_LOST)
 			count_losses(&encoder->span, batch, type);
 		encoder->weight += pending_rows_add(&type->rows, batch, type->picked,
-						    type->picked_count, &encoder->names);
+						    type->picked_count, &encoder->dictionary);
 		type->picked_count = 0;
 	}
+}
+
+static void count_stack_fields(struct encoder *encoder)
+{
+	const struct trace *trace = encoder->trace;
+
+	encoder->schema_version = trace->schema_version;
+	for (size_t id = 0; id < trace->types.count; id++) {
+		const struct event_type *type = trace->types.items[id];
+		uint32_t count = 0;
+
+		for (unsigned i = 0; i < type->field_count; i++)
+			count += type->fields[i].kind == FIELD_STACK;
+		encoder->stack_fields = MAX(encoder->stack_fields, count);
+	}
+}
+
+/* The most that one event can add to a chunk. Names that are few in all need no counting. */
+static size_t event_weight(const struct encoder *encoder, size_t share)
+{
+	const struct trace *trace = encoder->trace;
+
+	if (trace->names.bytes + stacks_footprint(trace->stacks) <= share)
+		return EVENT_WEIGHT_MAX;
+	return EVENT_WEIGHT_MAX + FIELDS_MAX * trace->names.longest +
+	       encoder->stack_fields * stacks_heaviest(trace->stacks);
 }
 
 /* How many events the next slice may have; 0 if the chunk is full. */
 static size_t slice_room(const struct encoder *encoder, const struct batch *batch, uint32_t next)
 {
-	const struct names *names = &encoder->trace->names;
-	size_t weight = encoder->weight + encoder->names.stream.size, events = encoder->span.events;
-	size_t share = encoder->enough_weight / 4,
-	       longest = names->bytes > share ? names->longest : 0;
+	size_t weight = encoder->weight + dictionary_size(&encoder->dictionary);
+	size_t events = encoder->span.events, share = encoder->enough_weight / 4;
 
 	/* Extents may run a chunk over, to stay with their block.queue, whose owner they tell. */
 	if (events >= CHUNK_EVENTS_USUAL || weight >= encoder->enough_weight)
@@ -241,11 +249,13 @@ static size_t slice_room(const struct encoder *encoder, const struct batch *batc
 	if (batch->blobs.size > share)
 		return 1;
 	return MIN(MIN(SLICE_EVENTS, CHUNK_EVENTS_USUAL - events),
-		   1 + share / (EVENT_WEIGHT_MAX + FIELDS_MAX * longest));
+		   1 + share / event_weight(encoder, share));
 }
 
 uint32_t encoder_add(struct encoder *encoder, const struct batch *batch, uint32_t first)
 {
+	if (encoder->schema_version != encoder->trace->schema_version)
+		count_stack_fields(encoder);
 	if (!encoder->span.events && first < batch->first_result) {
 		encoder->base_time = encoder->last_time = batch->time[first];
 		encoder->counts.count = 0;
@@ -262,10 +272,8 @@ uint32_t encoder_add(struct encoder *encoder, const struct batch *batch, uint32_
 
 static void write_events(struct encoder *encoder)
 {
-	struct buffer *streams[] = { &encoder->content,          &encoder->names.stream,
-				     &encoder->task_info_stream, &encoder->key_stream,
-				     &encoder->event_keys,       &encoder->time_high,
-				     &encoder->time_low };
+	struct buffer *streams[] = { &encoder->key_stream, &encoder->event_keys,
+				     &encoder->time_high, &encoder->time_low };
 
 	for (size_t i = 0; i < encoder->counts.count; i++) {
 		struct type_count *count = &encoder->counts.items[i];
@@ -275,6 +283,8 @@ static void write_events(struct encoder *encoder)
 			   count->count);
 	}
 	buffer_add_signed(&encoder->chunk, encoder->base_time);
+	stream_write(&encoder->packer, &encoder->chunk, &encoder->content);
+	dictionary_write(&encoder->dictionary, &encoder->packer, &encoder->chunk);
 	for (size_t i = 0; i < ARRAY_COUNT(streams); i++)
 		stream_write(&encoder->packer, &encoder->chunk, streams[i]);
 
@@ -289,7 +299,7 @@ struct encoded encoder_finish(struct encoder *encoder, int64_t watermark)
 	struct span span = encoder->span;
 
 	span.watermark = MAX(watermark, span.watermark);
-	span.lookback = lookback_end_chunk(&encoder->lookback, span.first);
+	lookback_end_chunk(encoder->tracker, &span);
 	encoder->chunk.size = 0;
 	chunk_begin(&encoder->chunk, CHUNK_EVENTS);
 	span_write(&encoder->chunk, &span);
@@ -300,8 +310,6 @@ struct encoded encoder_finish(struct encoder *encoder, int64_t watermark)
 	encoder->span = span_empty(span.sequence + 1, span.watermark);
 	encoder->weight = encoder->keys.count = 0;
 	map_clear(&encoder->key_numbers);
-	map_clear(&encoder->task_info_numbers);
-	chunk_names_clear(&encoder->names);
 	memset(encoder->recent_keys, 0, sizeof(encoder->recent_keys));
 	return (struct encoded){ span, encoder->counts.items,
 				 span.events ? encoder->counts.count : 0, encoder->chunk.data,

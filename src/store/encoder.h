@@ -3,6 +3,7 @@
 
 #include "event/batch.h"
 #include "store/description.h"
+#include "store/span.h"
 
 #define CHUNK_EVENTS_USUAL 32768
 #define CHUNK_EVENTS_MAX 65536

@@ -79,7 +79,7 @@ bool index_load(struct index *index, struct input *in, struct trace *trace,
 	    in->offset != in->size - TAIL_SIZE || !cursor_sized(&body, &copy))
 		return false;
 	buffer_add(header_room, copy.at, cursor_left(&copy));
-	if (!header_read(copy, &header) || header.version != KTR_VERSION ||
+	if (!header_read(copy, &header) || !header_is_known(&header) ||
 	    !cursor_varint(&body, &index->chunks) || !cursor_varint(&body, &count))
 		return false;
 	for (; count; count--) {

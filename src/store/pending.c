@@ -6,38 +6,13 @@
 
 #define RECENT_NAMES 64
 
-uint32_t chunk_names_number(struct chunk_names *names, const struct trace *trace, string_id id)
-{
-	uint64_t *number = map_at(&names->numbers, id, 0);
-
-	if (!*number) {
-		const struct string *name = trace_string(trace, id);
-
-		*number = names->numbers.count;
-		buffer_add_sized(&names->stream, name->text, name->length);
-	}
-	return (uint32_t)*number - 1;
-}
-
-void chunk_names_clear(struct chunk_names *names)
-{
-	map_clear(&names->numbers);
-	map_clear(&names->in_columns);
-}
-
-void chunk_names_free(struct chunk_names *names)
-{
-	map_free(&names->numbers);
-	map_free(&names->in_columns);
-	buffer_free(&names->stream);
-}
-
 /* One field of the rows that are being added. */
 struct gathering {
 	const struct picked_row *picked;
 	const uint64_t *masks, *values;
 	uint64_t bit;
 	size_t count;
+	bool stacks;
 };
 
 static void *extend(struct buffer *buffer, size_t count, size_t size)
@@ -61,7 +36,7 @@ static void gather_numbers(struct pending_column *column, struct gathering from)
 
 /* A name is how far back among the column's distinct names it is, or 0 and a new one. */
 static void gather_names(struct pending_column *column, struct gathering from,
-			 const struct trace *trace, struct chunk_names *names, uint32_t *contexts)
+			 struct dictionary_writer *dictionary, uint32_t *contexts)
 {
 	struct {
 		string_id id;
@@ -78,15 +53,18 @@ static void gather_names(struct pending_column *column, struct gathering from,
 			recent[id % RECENT_NAMES].id == id ? recent[id % RECENT_NAMES].place : 0;
 
 		if (UNLIKELY(!place)) {
-			uint64_t *found = map_at(&names->in_columns, id, (uintptr_t)column);
+			uint64_t *found = map_at(&dictionary->in_columns, id, (uintptr_t)column);
 
-			place = (uint32_t)(*found = *found ? *found : known + 1);
+			if (!*found)
+				*found = known + 1;
+			place = (uint32_t)*found;
 			recent[id % RECENT_NAMES].id = id;
 			recent[id % RECENT_NAMES].place = place;
 		}
 		at = put_varint(at, known + 1 - place);
 		if (UNLIKELY(place > known)) {
-			uint32_t number = chunk_names_number(names, trace, id);
+			uint32_t number = from.stacks ? dictionary_stack_number(dictionary, id)
+						      : dictionary_name_number(dictionary, id);
 
 			at = put_varint(at, zigzag((uint64_t)number - column->last_new));
 			column->last_new = number;
@@ -112,7 +90,8 @@ static void gather_blobs(struct pending_column *column, struct gathering from,
 }
 
 size_t pending_rows_add(struct pending_rows *pending, const struct batch *batch,
-			const struct picked_row *picked, size_t count, struct chunk_names *names)
+			const struct picked_row *picked, size_t count,
+			struct dictionary_writer *dictionary)
 {
 	const struct event_type *type = pending->type;
 	const struct rows *rows = batch_rows(batch, type->id);
@@ -133,13 +112,13 @@ size_t pending_rows_add(struct pending_rows *pending, const struct batch *batch,
 	memset(contexts, 0, count * sizeof(*contexts));
 	pending->count += (uint32_t)count;
 	EACH_BIT(i, any) {
-		struct gathering from = { picked, masks, rows->columns[i], BIT(i), count };
+		struct gathering from = { picked, masks, rows->columns[i],
+					  BIT(i), count, type->fields[i].kind == FIELD_STACK };
 		struct pending_column *column = &pending->columns[i];
 		size_t before = column->data.size;
 
 		if (kind_is_name(type->fields[i].kind))
-			gather_names(column, from, batch->trace, names,
-				     (int)i == context ? contexts : NULL);
+			gather_names(column, from, dictionary, (int)i == context ? contexts : NULL);
 		else if (kind_is_blob(type->fields[i].kind))
 			gather_blobs(column, from, batch);
 		else

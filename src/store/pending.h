@@ -2,17 +2,7 @@
 #pragma once
 
 #include "event/batch.h"
-#include "store/stream.h"
-
-/* The names of one chunk, numbered as they first appear. A zeroed one is empty. */
-struct chunk_names {
-	struct map numbers, in_columns; /* each gives a number, plus 1 */
-	struct buffer stream;
-};
-
-uint32_t chunk_names_number(struct chunk_names *names, const struct trace *trace, string_id id);
-void chunk_names_clear(struct chunk_names *names);
-void chunk_names_free(struct chunk_names *names);
+#include "store/dictionary.h"
 
 struct pending_column {
 	struct buffer data; /* numbers as they are; names and blobs already coded */
@@ -36,7 +26,8 @@ struct picked_row {
 
 /* Returns at least as much as the rows can add to a chunk, not counting new names. */
 size_t pending_rows_add(struct pending_rows *pending, const struct batch *batch,
-			const struct picked_row *picked, size_t count, struct chunk_names *names);
+			const struct picked_row *picked, size_t count,
+			struct dictionary_writer *dictionary);
 /* Appends the masks and the columns to a chunk, and empties them. */
 void pending_rows_write(struct pending_rows *pending, struct packer *packer, struct buffer *chunk,
 			struct buffer *content, struct buffer *scratch);

@@ -78,7 +78,7 @@ static int identify(struct trace *trace, struct part *part, struct cursor body, 
 
 	if (!header_read(body, &header))
 		return 0;
-	if (header.version != KTR_VERSION)
+	if (!header_is_known(&header))
 		return error_set(err,
 				 "%s has format version %" PRIu64
 				 ", and this ktrail reads up to %d "
@@ -200,8 +200,10 @@ static int reader_start(struct source *source, struct error *err)
 		for (size_t i = 0; i < index->entries.count; i++) {
 			const struct span *span = &index->entries.items[i].span;
 
-			if (span->last >= trace->since && span->first < trace->until)
-				reader->since = MIN(reader->since, span->lookback);
+			if (span->last < trace->since || span->first >= trace->until)
+				continue;
+			EACH_BIT(kind, trace->look_back & (BIT(FOLLOW_KINDS) - 1))
+				reader->since = MIN(reader->since, span->lookback.since[kind]);
 		}
 	}
 	return 0;
@@ -272,7 +274,7 @@ static int take_header(struct ktr_reader *reader, struct part *part, const struc
 		note_damage(reader, "the header at byte %" PRIu64 " makes no sense", chunk->offset);
 		return 0;
 	}
-	if (header.version != KTR_VERSION ||
+	if (!header_is_known(&header) ||
 	    (part->identified && memcmp(header.id, part->id, sizeof(part->id)) != 0))
 		return error_set(err, "%s: a different recording begins at byte %" PRIu64,
 				 part->in->name, chunk->offset);

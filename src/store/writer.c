@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "event/wall_clock.h"
 #include "store/file.h"
 #include "store/ring.h"
 
@@ -127,8 +128,7 @@ static struct ktr_header header_from(const struct ktr_writer *writer, uint64_t s
 
 	memcpy(header.id, writer->id, sizeof(header.id));
 	if (info->wall_start)
-		header.wall_start =
-			wrapping_add(info->wall_start, wrapping_sub(header.start, info->start));
+		header.wall_start = trace_wall_time(writer->trace, header.start);
 	return header;
 }
 

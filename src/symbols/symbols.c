@@ -5,6 +5,7 @@
 
 #include "base/digits.h"
 #include "base/textfile.h"
+#include "event/stack.h"
 
 /* Symbols have no sizes. No function is this long, so an address further off has no name. */
 #define SYMBOL_SIZE_MAX (256 << 10)
@@ -18,8 +19,9 @@ struct symbols {
 	VECTOR(char *) blocks;
 	char *text_at;
 	size_t text_room;
-	struct map cache; /* address to offset << 32 | name */
-	struct buffer stack;
+	struct map cache;  /* address to offset << 32 | name */
+	struct map frames; /* address to stack_frame_id */
+	VECTOR(stack_frame_id) stack;
 };
 
 struct symbols *symbols_create(struct trace *trace)
@@ -37,7 +39,8 @@ void symbols_destroy(struct symbols *symbols)
 	VECTOR_FREE(symbols->blocks);
 	VECTOR_FREE(symbols->all);
 	map_free(&symbols->cache);
-	buffer_free(&symbols->stack);
+	map_free(&symbols->frames);
+	VECTOR_FREE(symbols->stack);
 	free(symbols);
 }
 
@@ -66,7 +69,7 @@ void symbols_add(struct symbols *symbols, const struct symbol *symbol)
 		(struct symbol){ symbol->address, copy_text(symbols, symbol->name), module,
 				 symbol->kind };
 	symbols->sorted = false;
-	map_clear(&symbols->cache);
+	symbols_forget_names(symbols);
 }
 
 /* "ADDRESS KIND NAME", then perhaps a tab and "[MODULE]". */
@@ -211,23 +214,43 @@ string_id symbols_name(struct symbols *symbols, uint64_t address, uint64_t *offs
 	return (string_id)found;
 }
 
+static stack_frame_id frame_at(struct symbols *symbols, uint64_t address)
+{
+	const uint64_t *cached = map_find(&symbols->frames, address, 0);
+
+	if (cached)
+		return (stack_frame_id)*cached;
+	const struct symbol *symbol = symbols_find(symbols, address);
+	struct stack_frame frame = { address, symbols_name(symbols, address, NULL) };
+
+	if (symbol && symbol->module)
+		frame.module = trace_name(symbols->trace, symbol->module);
+	stack_frame_id id = stack_frame_add(symbols->trace, &frame);
+
+	*map_at(&symbols->frames, address, 0) = id;
+	return id;
+}
+
+static string_id add_stack(struct symbols *symbols, const uint64_t *frames, size_t count, bool cut)
+{
+	(void)VECTOR_AT(symbols->stack, count);
+	for (size_t i = 0; i < count; i++)
+		symbols->stack.items[i] = frame_at(symbols, frames[i]);
+	return stack_add(symbols->trace, symbols->stack.items, count, cut);
+}
+
 string_id symbols_stack(struct symbols *symbols, const uint64_t *frames, size_t count)
 {
-	struct buffer *stack = &symbols->stack;
+	return add_stack(symbols, frames, count, false);
+}
 
-	stack->size = 0;
-	for (size_t i = 0; i < count; i++) {
-		string_id id = symbols_name(symbols, frames[i], NULL);
-		const struct string *name = trace_string(symbols->trace, id);
-
-		if (i)
-			buffer_add_char(stack, '\n');
-		buffer_add(stack, name->text, name->length);
-	}
-	return names_add(&symbols->trace->names, buffer_string(stack), stack->size);
+string_id symbols_cut_stack(struct symbols *symbols, const uint64_t *frames, size_t count)
+{
+	return add_stack(symbols, frames, count, true);
 }
 
 void symbols_forget_names(struct symbols *symbols)
 {
 	map_clear(&symbols->cache);
+	map_clear(&symbols->frames);
 }

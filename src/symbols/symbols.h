@@ -35,5 +35,7 @@ const struct symbol *symbols_find_name(struct symbols *symbols, const char *name
 string_id symbols_name(struct symbols *symbols, uint64_t address, uint64_t *offset);
 /* The value for a FIELD_STACK; the innermost frame comes first. */
 string_id symbols_stack(struct symbols *symbols, const uint64_t *frames, size_t count);
+/* The same for one that filled the room it had, so that its callers may be missing. */
+string_id symbols_cut_stack(struct symbols *symbols, const uint64_t *frames, size_t count);
 /* Call before trace_sweep: drops the cached names. */
 void symbols_forget_names(struct symbols *symbols);

@@ -16,7 +16,7 @@ static void require(bool holds)
 static void define_every_kind(struct trace *trace)
 {
 	static const char *const names[FIELD_KINDS] = { "pid", "b", "c", "d", "e", "f", "g", "h",
-							"i",   "j", "k", "l", "m", "n", "o" };
+							"i",   "j", "k", "l", "m", "n", "o", "p" };
 	struct field fields[FIELD_KINDS];
 	struct error err;
 

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "event/stack.h"
 #include "import/importer.h"
 #include "render/event_lines.h"
 #include "stages/pipeline.h"
@@ -44,6 +45,25 @@ static uint64_t random_number(uint64_t *state, unsigned habit, uint64_t time, ui
 	return habits[habit % ARRAY_COUNT(habits)];
 }
 
+static string_id random_stack(struct trace *trace, uint64_t noise)
+{
+	static const char *const names[] = { "", "main", "two\nlines", "libc.so.6", "a.c" };
+	stack_frame_id frames[4];
+	size_t count = noise % 5;
+
+	for (size_t i = 0; i < count; i++) {
+		uint64_t part = noise >> 8 * (i + 1);
+		struct stack_frame frame = { .address = part % 3 * (UINT64_MAX / 2),
+					     .name = trace_name(trace, names[part % 5]),
+					     .module = trace_name(trace, names[part % 4]),
+					     .file = trace_name(trace, names[part % 2 * 4]),
+					     .line = part % 7 };
+
+		frames[i] = stack_frame_add(trace, &frame);
+	}
+	return stack_add(trace, frames, count, noise % 7 == 1);
+}
+
 static void fill_row(struct batch *batch, struct row row, const struct event_type *type,
 		     uint64_t *state, uint64_t task)
 {
@@ -55,7 +75,9 @@ static void fill_row(struct batch *batch, struct row row, const struct event_typ
 
 		if (type->fields[i].flags & FIELD_DERIVED || (i % 2 && random_next(state) % 3 == 0))
 			continue;
-		if (kind_is_name(kind))
+		if (kind == FIELD_STACK)
+			value = random_stack(batch->trace, value);
+		else if (kind_is_name(kind))
 			value = names_add(&batch->trace->names, (const char *)&value, length);
 		if (kind_is_blob(kind))
 			value = batch_add_blob(batch, &value, length);

@@ -1,6 +1,7 @@
 /* Finds each call's and each stack's place in a flame graph. */
 #include "export/html/flames.h"
 
+#include "event/stack.h"
 #include "export/html/flame_tree.h"
 
 #define PATH_MAX_FRAMES 256
@@ -179,21 +180,15 @@ void flames_add(struct flames *flames, const struct batch *batch)
 }
 
 /* A stack lists its innermost frame first. The event's own name goes below that one. */
-static void plant_stack(struct flames *flames, uint64_t stack, type_id type, uint64_t count)
+static void plant_stack(struct flames *flames, uint64_t value, type_id type, uint64_t count)
 {
 	struct trace *trace = flames->trace;
-	const char *text = trace_string(trace, stack)->text;
-	size_t end = trace_string(trace, stack)->length;
+	const struct stack *stack = stack_of(trace, value);
 	frame_id frame = FRAME_ROOT;
 
-	while (end) {
-		const char *line_break = memrchr(text, '\n', end);
-		size_t start = line_break ? (size_t)(line_break - text) + 1 : 0;
-
+	for (uint32_t i = stack->count; i--;)
 		frame = flame_tree_child(&flames->stacks, frame,
-					 names_add(&trace->names, text + start, end - start));
-		end = start ? start - 1 : 0;
-	}
+					 stack_frame_of(trace, stack->frames[i])->name);
 	frame = flame_tree_child(&flames->stacks, frame,
 				 trace_name(trace, trace_type(trace, type)->name));
 	flame_tree_weigh(&flames->stacks, frame, count);

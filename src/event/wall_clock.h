@@ -1,0 +1,14 @@
+/*
+ * From the trace's clock to the calendar's. The two drift apart when the machine is suspended or
+ * its clock is set, so a trace lists each such step.
+ */
+#pragma once
+
+#include "event/trace.h"
+
+/* At `time` the wall clock was found to show `wall`, in nanoseconds since 1970. In time order. */
+void trace_add_clock_step(struct trace *trace, int64_t time, int64_t wall);
+/* Nanoseconds since 1970. The trace has a `wall_start`. */
+int64_t trace_wall_time(const struct trace *trace, int64_t time);
+/* The reverse: the first time at which the wall clock showed at least `wall`. */
+int64_t trace_time_of_wall(const struct trace *trace, int64_t wall);
