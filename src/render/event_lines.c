@@ -282,6 +282,9 @@ static inline char *put_text_time(struct event_lines *lines, char *at, int64_t t
 	*end = '\0';
 	/* A negative time's decimals run backwards. */
 	lines->second_length = at[strspn(at, " ")] == '-' ? 0 : length;
+	/* The wall clock may step within a second. */
+	if (lines->style.time == TIME_WALL && lines->style.trace->info.clock_steps.count)
+		lines->second_length = 0;
 	lines->second_start = wrapping_sub(time, strtol(at + length, NULL, 10));
 	memcpy(lines->second, at, length);
 	return end;
