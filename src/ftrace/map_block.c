@@ -1,4 +1,5 @@
 /* The block layer's tracepoints, made to say what blktrace would. */
+#include "event/disk_op.h"
 #include "ftrace/mapping.h"
 
 #define SECTOR_SHIFT 9
@@ -12,37 +13,6 @@ enum {
 	OWN, /* the first field that only this row has */
 };
 
-/*
- * The kernel writes F for a flush before the operation, then a letter for the operation, in which
- * a flush alone is F too and writing zeroes is N. Returns the names of `op` and `rw` in one number.
- */
-static uint64_t translate(struct trace *trace, const char *rwbs, bool has_data)
-{
-	bool flush = rwbs[0] == 'F';
-	const char *at = rwbs + (flush && rwbs[1] && strchr("WDFRNZ", rwbs[1]));
-	char operation = 'N', rw[RWBS_MAX + 3], *to = rw;
-	const char *op = flush ? "flush" : "other";
-
-	if (*at == 'D') {
-		operation = 'D';
-		op = "discard";
-	} else if (*at == 'W' || (has_data && (*at == 'N' || *at == 'Z'))) {
-		operation = 'W';
-		op = has_data ? "write" : op;
-	} else if (*at == 'R' && has_data) {
-		operation = 'R';
-		op = "read";
-	}
-	if (flush)
-		*to++ = 'F';
-	*to++ = operation;
-	for (at += !!*at; *at; at++)
-		if (strchr("FASM", *at))
-			*to++ = *at;
-	*to = '\0';
-	return (uint64_t)trace_name(trace, op) << 32 | trace_name(trace, rw);
-}
-
 static void set_operation(struct mapped *mapped, const struct ftrace_record *record, struct row row,
 			  bool has_data)
 {
@@ -55,8 +25,12 @@ static void set_operation(struct mapped *mapped, const struct ftrace_record *rec
 	memcpy(rwbs.text, letters.at, MIN(cursor_left(&letters), RWBS_MAX));
 	uint64_t *names = map_at(&mapped->cache, rwbs.key, has_data);
 
-	if (!*names)
-		*names = translate(mapped->context->trace, rwbs.text, has_data);
+	if (!*names) {
+		struct disk_spelling spelling = disk_operation_spell(
+			mapped->context->trace, disk_operation_parse(rwbs.text, has_data));
+
+		*names = (uint64_t)spelling.op << 32 | spelling.rw;
+	}
 	row_set(row, BLOCK_OP, *names >> 32);
 	row_set(row, BLOCK_RW, (uint32_t)*names);
 }

@@ -23,8 +23,8 @@ struct blk_writer *blk_writer_create(struct pipeline *pipeline, struct trace *tr
 	struct blk_writer *writer = NEW(struct blk_writer);
 
 	writer->one_cpu = one_cpu;
-	writer->other = trace_name(trace, "other");
-	writer->write = trace_name(trace, "write");
+	writer->other = trace_name(trace, disk_op_names[DISK_OTHER]);
+	writer->write = trace_name(trace, disk_op_names[DISK_WRITE]);
 	blk_types_want(pipeline);
 	pipeline_want_loss(pipeline);
 	return writer;
@@ -99,27 +99,6 @@ static void announce_task(struct blk_writer *writer, struct buffer *out, const s
 	add_note(out, event, BLK_NOTE_PROCESS, payload, sizeof(payload));
 }
 
-/* The reverse of blkparse's letters. Whatever is no write has the read bit. */
-static uint32_t parse_rw(const char *rw)
-{
-	uint32_t action = 0;
-
-	if (*rw == 'F') {
-		action |= BLK_IS_FLUSH;
-		rw++;
-	}
-	action |= *rw == 'D'   ? BLK_IS_WRITE | BLK_IS_DISCARD
-		  : *rw == 'W' ? BLK_IS_WRITE
-			       : BLK_IS_READ;
-	for (rw += *rw != '\0'; *rw; rw++)
-		action |= *rw == 'F'   ? BLK_IS_FUA
-			  : *rw == 'A' ? BLK_IS_AHEAD
-			  : *rw == 'S' ? BLK_IS_SYNC
-			  : *rw == 'M' ? BLK_IS_META
-				       : 0;
-	return action;
-}
-
 static uint64_t action_of(struct blk_writer *writer, const struct trace *trace,
 			  const struct blk_event *event)
 {
@@ -127,7 +106,8 @@ static uint64_t action_of(struct blk_writer *writer, const struct trace *trace,
 	uint32_t *letters = VECTOR_AT(writer->actions, rw);
 
 	if (UNLIKELY(!*letters))
-		*letters = parse_rw(trace_string(trace, rw)->text);
+		*letters = blk_operation_bits(
+			disk_operation_parse(trace_string(trace, rw)->text, false));
 	uint64_t action = *letters | blk_actions[event->code].category | event->code;
 	bool is_command = op == writer->other && row_get(event->row, BLOCK_BYTES);
 

@@ -17,8 +17,7 @@ struct blktrace {
 	struct blk_events *events;
 	struct blk_stream *streams;
 	size_t count;
-	struct blk_stream **heap; /* of those with a record, the earliest first */
-	size_t heap_size;
+	struct merge order;
 	bool first_is_used; /* its record has been taken, and the next has yet to be waited for */
 	/* From the first timestamp note. */
 	const struct input *stamped_by;
@@ -54,25 +53,15 @@ static bool blktrace_recognises(struct input *in)
 	return false;
 }
 
-static inline bool is_earlier(const struct blk_stream *a, const struct blk_stream *b)
+static inline struct blk_stream *stream_at(const struct blktrace *reader, size_t place)
 {
-	if (LIKELY(a->time != b->time))
-		return a->time < b->time;
-	return a->record.cpu != b->record.cpu ? a->record.cpu < b->record.cpu
-					      : a->record.device < b->record.device;
+	return CONTAINER_OF(reader->order.heap.items[place], struct blk_stream, key);
 }
 
-static inline void sift_down(struct blktrace *reader, size_t at)
+static inline void set_key(struct blk_stream *stream)
 {
-	struct blk_stream **heap = reader->heap, *sinking = heap[at];
-
-	for (size_t child; (child = 2 * at + 1) < reader->heap_size; at = child) {
-		child += child + 1 < reader->heap_size && is_earlier(heap[child + 1], heap[child]);
-		if (!is_earlier(heap[child], sinking))
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = sinking;
+	stream->key = (struct merge_key){ stream->time, (uint64_t)stream->record.cpu << 32 |
+								stream->record.device };
 }
 
 static void add_gap(struct batch *batch, const struct blk_stream *stream)
@@ -116,24 +105,15 @@ static bool is_sorted(const struct batch *batch)
 	return sorted;
 }
 
-/* The earliest record of any stream but the first. */
-static int64_t rival_time(const struct blktrace *reader)
-{
-	int64_t time = TIME_MAX;
-
-	for (size_t child = 1; child <= 2 && child < reader->heap_size; child++)
-		time = MIN(time, reader->heap[child]->time);
-	return time;
-}
-
 /*
  * Takes the first stream's records for as long as it stays the first, which on a busy CPU is long,
  * but no more than `room`. Returns the room that is left, or 0 if it would have to wait.
  */
 static unsigned take_run(struct blktrace *reader, struct batch *batch, unsigned room)
 {
-	struct blk_stream *stream = reader->heap[0];
-	int64_t rival = rival_time(reader);
+	struct blk_stream *stream = stream_at(reader, 0);
+	int64_t rival = merge_second_time(&reader->order);
+	bool has_record;
 
 	do {
 		if (LIKELY(!reader->first_is_used)) {
@@ -144,12 +124,10 @@ static unsigned take_run(struct blktrace *reader, struct batch *batch, unsigned 
 					blk_stream_may_wait(stream);
 		if (UNLIKELY(reader->first_is_used))
 			return 0;
-		if (UNLIKELY(!blk_stream_next(stream))) {
-			reader->heap[0] = reader->heap[--reader->heap_size];
-			break;
-		}
-	} while (room && stream->time < rival);
-	sift_down(reader, 0);
+		has_record = blk_stream_next(stream);
+	} while (LIKELY(has_record) && room && stream->time < rival);
+	set_key(stream);
+	merge_advance(&reader->order, has_record);
 	return room;
 }
 
@@ -157,12 +135,12 @@ static int blktrace_next(struct source *source, struct batch *batch, struct erro
 {
 	struct blktrace *reader = CONTAINER_OF(source, struct blktrace, source);
 
-	for (unsigned room = BATCH_RECORDS; room && reader->heap_size;)
+	for (unsigned room = BATCH_RECORDS; room && reader->order.heap.count;)
 		room = take_run(reader, batch, room);
 	/* Old kernels stamp a record before they reserve its place. */
 	if (!is_sorted(batch))
 		batch_sort(batch, 0);
-	return reader->heap_size || batch->count || batch->watermark != TIME_MIN;
+	return reader->order.heap.count || batch->count || batch->watermark != TIME_MIN;
 }
 
 static void blktrace_close(struct source *source)
@@ -173,7 +151,7 @@ static void blktrace_close(struct source *source)
 		blk_stream_close(&reader->streams[i]);
 	blk_events_destroy(reader->events);
 	free(reader->streams);
-	free(reader->heap);
+	VECTOR_FREE(reader->order.heap);
 	free(reader);
 }
 
@@ -224,11 +202,11 @@ static int check_first_events(const struct blktrace *reader, struct error *err)
 {
 	AUTO_VALUE(map_free) struct map firsts = { 0 };
 
-	for (size_t i = 0; i < reader->heap_size; i++) {
-		const struct blk_stream *stream = reader->heap[i];
+	for (size_t i = 0; i < reader->count; i++) {
+		const struct blk_stream *stream = &reader->streams[i];
 		const struct blk_record *record = &stream->record;
 
-		if (stream->gap.kind == GAP_AT_END || blk_is_note(record))
+		if (!stream->has_events || stream->gap.kind == GAP_AT_END || blk_is_note(record))
 			continue;
 		uint64_t *other = map_at(&firsts, (uint64_t)record->device << 32 | record->cpu,
 					 record->sequence);
@@ -237,7 +215,7 @@ static int check_first_events(const struct blktrace *reader, struct error *err)
 			return error_set(
 				err,
 				"%s and %s are not one recording: both hold CPU %u of device %u,%u",
-				reader->heap[*other - 1]->in->name, stream->in->name, record->cpu,
+				reader->streams[*other - 1].in->name, stream->in->name, record->cpu,
 				device_major(record->device), device_minor(record->device));
 		*other = i + 1;
 		file_name_to_device(reader->source.trace, stream->in->name, record->device);
@@ -249,13 +227,13 @@ static void set_start(struct blktrace *reader)
 {
 	struct trace_info *info = &reader->source.trace->info;
 
-	for (size_t i = 0; i < reader->heap_size; i++) {
-		int64_t time = reader->heap[i]->time;
+	for (size_t i = 0; i < reader->order.heap.count; i++) {
+		int64_t time = stream_at(reader, i)->time;
 
 		if (time != TIME_MIN && (info->start == TIME_MIN || time < info->start))
 			info->start = time;
 	}
-	if (info->start == TIME_MIN && reader->heap_size)
+	if (info->start == TIME_MIN && reader->order.heap.count)
 		info->start = 0;
 	/* In a dump of blkparse the events count from 0, and the note is on the raw clock. */
 	if (reader->stamped_by)
@@ -280,8 +258,10 @@ static int open_streams(struct blktrace *reader, struct input *const *inputs, si
 
 		if (more < 0)
 			return -1;
+		set_key(stream);
+		stream->has_events = more;
 		if (more)
-			reader->heap[reader->heap_size++] = stream;
+			merge_add(&reader->order, &stream->key);
 	}
 	return check_first_events(reader, err);
 }
@@ -295,13 +275,10 @@ static struct source *blktrace_open(struct trace *trace, struct input *const *in
 	reader->source = (struct source){ .ops = &ops, .trace = trace };
 	reader->events = blk_events_create(trace);
 	reader->streams = NEW_ARRAY(struct blk_stream, count);
-	reader->heap = NEW_ARRAY(struct blk_stream *, count);
 	if (open_streams(reader, inputs, count, err) < 0) {
 		blktrace_close(&reader->source);
 		return NULL;
 	}
-	for (size_t i = reader->heap_size / 2; i-- > 0;)
-		sift_down(reader, i);
 	file_names_check(trace, inputs, count);
 	trace->info.clock = "monotonic";
 	set_start(reader);

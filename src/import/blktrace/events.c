@@ -123,32 +123,40 @@ static inline task_info_id task_info_of(struct blk_events *events, const struct 
 	return known->task_info;
 }
 
-/* The completion that ends a flush sequence is marked as a write, but is none. */
-static const char *op_name(uint64_t bits)
+/* For each of enum disk_letter_flag. */
+static const uint32_t flag_bits[] = { BLK_IS_FLUSH, BLK_IS_FUA, BLK_IS_AHEAD, BLK_IS_SYNC,
+				      BLK_IS_META };
+
+uint32_t blk_operation_bits(struct disk_operation operation)
 {
-	if (bits & (BLK_IS_PASSTHROUGH | BLK_IS_ZONE_COMMAND))
-		return "other";
-	if (!(bits & HAS_BYTES))
-		return bits & BLK_IS_FLUSH ? "flush" : "other";
-	if (bits & BLK_IS_DISCARD)
-		return "discard";
-	return bits & BLK_IS_WRITE ? "write" : "read";
+	uint32_t bits = BLK_IS_READ;
+
+	if (operation.op == DISK_WRITE)
+		bits = BLK_IS_WRITE;
+	else if (operation.op == DISK_DISCARD)
+		bits = BLK_IS_WRITE | BLK_IS_DISCARD;
+	EACH_BIT(flag, operation.flags & DISK_LETTER_FLAGS)
+		bits |= flag_bits[flag];
+	return bits;
 }
 
 static struct spelling spell(struct trace *trace, uint64_t bits)
 {
-	char rw[8], *at = rw;
+	struct disk_operation operation = { DISK_READ, 0, bits & HAS_BYTES };
 
-	at = stpcpy(at, bits & BLK_IS_FLUSH ? "F" : "");
-	at = stpcpy(at, bits & BLK_IS_DISCARD ? "D"
-			: bits & BLK_IS_WRITE ? "W"
-			: bits & HAS_BYTES    ? "R"
-					      : "N");
-	at = stpcpy(at, bits & BLK_IS_FUA ? "F" : "");
-	at = stpcpy(at, bits & BLK_IS_AHEAD ? "A" : "");
-	at = stpcpy(at, bits & BLK_IS_SYNC ? "S" : "");
-	stpcpy(at, bits & BLK_IS_META ? "M" : "");
-	return (struct spelling){ bits, trace_name(trace, op_name(bits)), trace_name(trace, rw) };
+	if (bits & BLK_IS_DISCARD)
+		operation.op = DISK_DISCARD;
+	else if (bits & BLK_IS_WRITE)
+		operation.op = DISK_WRITE;
+	for (unsigned flag = 0; flag < ARRAY_COUNT(flag_bits); flag++)
+		if (bits & flag_bits[flag])
+			operation.flags |= 1U << flag;
+	struct disk_spelling names = disk_operation_spell(trace, operation);
+
+	/* A driver's own command has a direction for its letter, but reads or writes no sector. */
+	if (bits & (BLK_IS_PASSTHROUGH | BLK_IS_ZONE_COMMAND))
+		names.op = trace_name(trace, disk_op_names[DISK_OTHER]);
+	return (struct spelling){ bits, names.op, names.rw };
 }
 
 static inline const struct spelling *spelling_of(struct blk_events *events,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "event/batch.h"
+#include "event/disk_op.h"
 #include "import/blktrace/record.h"
 
 /* Events that only blktrace has. They are defined when the first one occurs. */
@@ -24,6 +25,9 @@ struct blk_action {
 };
 
 extern const struct blk_action blk_actions[BLK_CODES];
+
+/* The bits of the action word that stand for an operation. Whatever is no write is a read. */
+uint32_t blk_operation_bits(struct disk_operation operation);
 
 struct blk_events *blk_events_create(struct trace *trace);
 void blk_events_destroy(struct blk_events *events);

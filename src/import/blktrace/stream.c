@@ -79,39 +79,40 @@ static __attribute__((noinline)) bool find_record(struct blk_stream *stream)
 	return result == BLK_PARSED;
 }
 
-static void change_lane(struct blk_stream *stream)
+static void change_counter(struct blk_stream *stream)
 {
 	const struct blk_record *record = &stream->record;
 	const uint64_t *old =
-		map_find(&stream->lanes_by_key, stream->lane.device, stream->lane.cpu);
+		map_find(&stream->counters_by_key, stream->counter.device, stream->counter.cpu);
 
 	if (old)
-		stream->lanes.items[*old - 1] = stream->lane;
-	uint64_t *index = map_at(&stream->lanes_by_key, record->device, record->cpu);
+		stream->counters.items[*old - 1] = stream->counter;
+	uint64_t *index = map_at(&stream->counters_by_key, record->device, record->cpu);
 
 	if (!*index) {
-		*VECTOR_ADD(stream->lanes) =
-			(struct lane){ record->device, record->cpu, record->sequence - 1 };
-		*index = stream->lanes.count;
+		*VECTOR_ADD(stream->counters) =
+			(struct sequence_counter){ record->device, record->cpu,
+						   record->sequence - 1 };
+		*index = stream->counters.count;
 	}
-	stream->lane = stream->lanes.items[*index - 1];
+	stream->counter = stream->counters.items[*index - 1];
 }
 
 /* The numbers wrap. One that goes back begins a new count, as in files joined end to end. */
 static inline void check_sequence(struct blk_stream *stream)
 {
 	const struct blk_record *record = &stream->record;
-	struct lane *lane = &stream->lane;
+	struct sequence_counter *counter = &stream->counter;
 
-	if (UNLIKELY(record->device != lane->device || record->cpu != lane->cpu))
-		change_lane(stream);
-	uint32_t missing = record->sequence - lane->sequence - 1;
+	if (UNLIKELY(record->device != counter->device || record->cpu != counter->cpu))
+		change_counter(stream);
+	uint32_t missing = record->sequence - counter->sequence - 1;
 
 	if (UNLIKELY(missing) && missing <= INT32_MAX)
-		stream->gap = (struct gap){ lane->time, missing,
+		stream->gap = (struct gap){ counter->time, missing,
 					    stream->gap.kind ? stream->gap.kind : GAP_SEQUENCE };
-	lane->sequence = record->sequence;
-	lane->time = (int64_t)record->time;
+	counter->sequence = record->sequence;
+	counter->time = (int64_t)record->time;
 }
 
 bool blk_stream_read(struct blk_stream *stream)
@@ -186,7 +187,7 @@ void blk_stream_open(struct blk_stream *stream, struct trace *trace, struct inpu
 		.named = file_name_parse(in->name, &name),
 		.window = cursor_over(NULL, 0),
 		.last_time = TIME_MIN,
-		.lane = { .cpu = UINT32_MAX },
+		.counter = { .cpu = UINT32_MAX },
 	};
 	if (!stream->named && !(in->seekable && is_in_order(stream)))
 		stream->reorder = reorder_create(sharers);
@@ -196,6 +197,6 @@ void blk_stream_close(struct blk_stream *stream)
 {
 	if (stream->reorder)
 		reorder_destroy(stream->reorder);
-	VECTOR_FREE(stream->lanes);
-	map_free(&stream->lanes_by_key);
+	VECTOR_FREE(stream->counters);
+	map_free(&stream->counters_by_key);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/input.h"
+#include "base/merge.h"
 #include "event/trace.h"
 #include "import/blktrace/record.h"
 
@@ -18,7 +19,7 @@ struct gap {
 };
 
 /* The records of one device on one CPU, which are numbered together. */
-struct lane {
+struct sequence_counter {
 	uint32_t device, cpu, sequence;
 	int64_t time;
 };
@@ -30,15 +31,17 @@ struct blk_stream {
 	struct blk_record record;
 	struct gap gap;
 	int64_t time; /* its place in the order, which for a note need not be its own time */
+	struct merge_key key;
+	bool has_events;
 
 	bool named; /* like one CPU's file */
 	struct cursor window;
 	size_t window_size;
 	int64_t last_time;
 	unsigned damages;
-	struct lane lane;
-	VECTOR(struct lane) lanes;
-	struct map lanes_by_key;
+	struct sequence_counter counter;
+	VECTOR(struct sequence_counter) counters;
+	struct map counters_by_key;
 	struct reorder *reorder;
 };
 

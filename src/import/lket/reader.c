@@ -1,8 +1,9 @@
-/* Walks each file's records, and takes the earliest from a heap of the files. */
+/* Walks each file's records, and takes the earliest of all. */
 #include "import/lket/reader.h"
 
 #include <inttypes.h>
 
+#include "base/merge.h"
 #include "import/lket/clock.h"
 #include "import/lket/kinds.h"
 
@@ -14,7 +15,7 @@ struct file {
 	/* The next record, which is whole and not consumed yet. */
 	struct lket_head head;
 	struct cursor payload;
-	int64_t order, tie;
+	struct merge_key key;
 };
 
 struct lket_reader {
@@ -22,8 +23,8 @@ struct lket_reader {
 	struct lket_header header;
 	struct lket_kinds kinds;
 	struct lket_clock clock;
-	struct file *files;
-	VECTOR(struct file *) heap;
+	VECTOR(struct file) files; /* those that have a record */
+	struct merge order;
 	bool original_order, started;
 	unsigned bad_formats;
 	struct lket_record record;
@@ -71,52 +72,35 @@ static bool peek_record(struct lket_reader *reader, struct file *file)
 
 static void rank(const struct lket_reader *reader, struct file *file)
 {
-	bool original = reader->original_order;
-
-	file->order = original ? file->head.stamp : lket_clock_ns(&reader->clock, &file->head);
-	file->tie = original ? (int64_t)file->place : file->head.cpu;
-}
-
-static bool is_before(const struct file *a, const struct file *b)
-{
-	return a->order != b->order ? a->order < b->order : a->tie < b->tie;
-}
-
-static void sift_down(struct lket_reader *reader, size_t at)
-{
-	struct file **heap = reader->heap.items;
-
-	for (size_t child; (child = 2 * at + 1) < reader->heap.count; at = child) {
-		struct file *parent = heap[at];
-
-		child += child + 1 < reader->heap.count && is_before(heap[child + 1], heap[child]);
-		if (!is_before(heap[child], parent))
-			break;
-		heap[at] = heap[child];
-		heap[child] = parent;
-	}
-}
-
-static void advance(struct lket_reader *reader)
-{
-	if (!reader->started) {
-		reader->started = true;
-		for (size_t i = reader->heap.count; i--;) {
-			rank(reader, reader->heap.items[i]);
-			sift_down(reader, i);
-		}
-		return;
-	}
-	if (!reader->heap.count)
-		return;
-	struct file *file = reader->heap.items[0];
-
-	input_consume(file->in, file->head.size + cursor_left(&file->payload));
-	if (peek_record(reader, file))
-		rank(reader, file);
+	if (reader->original_order)
+		file->key = (struct merge_key){ file->head.stamp, file->place };
 	else
-		reader->heap.items[0] = reader->heap.items[--reader->heap.count];
-	sift_down(reader, 0);
+		file->key = (struct merge_key){ lket_clock_ns(&reader->clock, &file->head),
+						(uint64_t)file->head.cpu };
+}
+
+/* Returns the file with the next record, or NULL. */
+static const struct file *advance(struct lket_reader *reader)
+{
+	struct merge_key *first = merge_first(&reader->order);
+
+	if (first) {
+		struct file *file = CONTAINER_OF(first, struct file, key);
+
+		input_consume(file->in, file->head.size + cursor_left(&file->payload));
+		bool has_record = peek_record(reader, file);
+
+		if (has_record)
+			rank(reader, file);
+		merge_advance(&reader->order, has_record);
+	}
+	for (size_t i = 0; !reader->started && i < reader->files.count; i++) {
+		rank(reader, &reader->files.items[i]);
+		merge_add(&reader->order, &reader->files.items[i].key);
+	}
+	reader->started = true;
+	first = merge_first(&reader->order);
+	return first ? CONTAINER_OF(first, struct file, key) : NULL;
 }
 
 static void take_registration(struct lket_reader *reader, const struct file *file)
@@ -150,9 +134,7 @@ static void take_event(struct lket_reader *reader, const struct file *file)
 
 const struct lket_record *lket_reader_next(struct lket_reader *reader)
 {
-	for (advance(reader); reader->heap.count; advance(reader)) {
-		const struct file *file = reader->heap.items[0];
-
+	for (const struct file *file; (file = advance(reader));) {
 		if (file->head.id >> 8 != LKET_DESCRIPTION >> 8) {
 			take_event(reader, file);
 			return &reader->record;
@@ -202,20 +184,18 @@ struct lket_reader *lket_reader_open(struct trace *trace, struct input *const *i
 	if (!first || lket_read_header(first, &reader->header, err) < 0)
 		return NULL;
 	reader->trace = trace;
-	reader->files = NEW_ARRAY(struct file, count);
 	for (size_t i = 0; i < count; i++) {
-		struct file *file = &reader->files[i];
+		struct file file = { inputs[i], i };
 
 		if (inputs[i] != first && is_foreign(reader, inputs[i])) {
 			error_set(err, "%s is not part of the LKET recording in %s",
 				  inputs[i]->name, first->name);
 			return NULL;
 		}
-		*file = (struct file){ inputs[i], i };
-		if (!peek_record(reader, file))
+		if (!peek_record(reader, &file))
 			continue;
-		start = reader->heap.count ? MIN(start, file->head.stamp) : file->head.stamp;
-		*VECTOR_ADD(reader->heap) = file;
+		start = reader->files.count ? MIN(start, file.head.stamp) : file.head.stamp;
+		*VECTOR_ADD(reader->files) = file;
 	}
 	if (reader->header.timing == LKET_CYCLES && !reader->header.timebase_khz)
 		trace_warn(trace, "%s gives no clock rate, so a cycle counts as a nanosecond",
@@ -227,8 +207,8 @@ struct lket_reader *lket_reader_open(struct trace *trace, struct input *const *i
 void lket_reader_close(struct lket_reader *reader)
 {
 	lket_kinds_free(&reader->kinds);
-	VECTOR_FREE(reader->heap);
-	free(reader->files);
+	VECTOR_FREE(reader->order.heap);
+	VECTOR_FREE(reader->files);
 	free(reader);
 }
 
