@@ -55,7 +55,7 @@ def io_latency(bench):
                             f"blkparse -O -D {folder} -i nullb0 -d merged.bin; btt -i merged.bin",
                             runs=15)
     bench.row("io latency", ours.wall, "s", peer=("blkparse -d, btt", peer.wall),
-              times_faster=20, note=f"{events:,} events")
+              times_faster=25, note=f"{events:,} events")
 
 
 @benchmark
@@ -66,8 +66,7 @@ def io_memory(bench):
     short, whole = bench.race([KTRAIL, "io", "latency", "--until", f"{tenth_us}us", folder],
                               [KTRAIL, "io", "latency", folder], runs=2)
     bench.row("peak memory of io latency, 10 times the events", whole.rss, "B",
-              peer=("on the first tenth", short.rss), ratio_at_most=1.1,
-              note="10% allows for how much the same run varies")
+              peer=("on the first tenth", short.rss), ratio_at_most=1)
 
 
 @benchmark

@@ -23,27 +23,30 @@ def disk_in_memory(bench):
             bench.run(["losetup", "--detach", disk])
 
 
+def seconds_per_io(bench, disk, ios, tracer=()):
+    bench.run([*tracer, "fio", "--name=bench", f"--filename={disk}", "--direct=1", "--rw=randrw",
+               "--bs=4k", "--ioengine=libaio", "--iodepth=32", "--norandommap",
+               f"--io_size={ios * 4096}", "--output-format=json", "--output=fio.json"])
+    job = json.loads((bench.dir / "fio.json").read_text())["jobs"][0]
+    return 1 / (job["read"]["iops"] + job["write"]["iops"])
+
+
 @benchmark
 def fio_iops(bench):
     ios = bench.scaled(2_000_000 // EVENTS_PER_IO)
     lost = []
 
-    def seconds_per_io(*tracer):
-        bench.run([*tracer, "fio", "--name=bench", f"--filename={disk}", "--direct=1",
-                   "--rw=randrw", "--bs=4k", "--ioengine=libaio", "--iodepth=32", "--norandommap",
-                   f"--io_size={ios * 4096}", "--output-format=json", "--output=fio.json"])
-        job = json.loads((bench.dir / "fio.json").read_text())["jobs"][0]
-        return 1 / (job["read"]["iops"] + job["write"]["iops"])
+    def under(*tracer):
+        return seconds_per_io(bench, disk, ios, tracer)
 
     def under_ktrail():
-        cost = seconds_per_io(KTRAIL, "record", "-e", "block", "-o", "fio.ktr", "--")
+        cost = under(KTRAIL, "record", "-e", "block", "-o", "fio.ktr", "--")
         lost.append(bench.info("fio.ktr")["lost"])
         return cost
 
     with disk_in_memory(bench) as disk:
         plain, ours, perf = bench.race(
-            seconds_per_io, under_ktrail,
-            lambda: seconds_per_io(*PERF_BLOCK, "-o", "fio.perf", "--"), runs=7)
+            under, under_ktrail, lambda: under(*PERF_BLOCK, "-o", "fio.perf", "--"), runs=7)
     bench.row("drop in fio's IOPS on a loop device in memory", 100 * (1 - plain / ours), "%",
               peer=("perf record -e 'block:*'", 100 * (1 - plain / perf)), ratio_at_most=1,
               note=f"untraced {1 / plain:,.0f} IOPS; perf misses what completes outside fio")

@@ -70,6 +70,7 @@ def functions(bench):
               peer=("trace.dat with zstd", theirs.stat().st_size), ratio_at_most=0.6,
               note=f"{our_calls:,} and {their_calls:,} calls; trace.dat also holds kallsyms")
     bench.row("workload under function tracing", with_ktrail, "s", peer=("trace-cmd", with_peer),
+              ratio_at_most=1,
               note=f"emulated; {with_ktrail / alone:.2f} and {with_peer / alone:.2f} of untraced")
     report, peer = bench.race([KTRAIL, "report", ours], ["trace-cmd", "report", "-i", theirs])
     bench.row("report of function calls", report.wall, "s",

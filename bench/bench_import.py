@@ -55,6 +55,6 @@ def crash_dump(bench):
     small, large = bench.race(*([KTRAIL, "report", _dump(bench, size)] for size in sizes), runs=9)
     peer = f"one of {sizes[0]} MiB"
     bench.row(f"report of a crash dump of {sizes[1]} MiB", large.wall, "s", peer=(peer, small.wall),
-              ratio_at_most=1.25, note="25% allows for how much so short a run varies")
+              ratio_at_most=1)
     bench.row("peak memory of that report", large.rss, "B", peer=(peer, small.rss),
-              ratio_at_most=1.1)
+              ratio_at_most=1)

@@ -16,12 +16,12 @@ def _against_perf(bench, command, measure, peer, times_faster, runs):
 
 @benchmark
 def report(bench):
-    _against_perf(bench, "report", "report to text", "perf script", 20, runs=2)
+    _against_perf(bench, "report", "report to text", "perf script", 30, runs=2)
 
 
 @benchmark
 def summary(bench):
-    _against_perf(bench, "summary", "summary", "perf trace -s", 15, runs=3)
+    _against_perf(bench, "summary", "summary", "perf trace -s", 35, runs=3)
 
 
 @benchmark
@@ -44,5 +44,4 @@ def memory(bench):
                                  [KTRAIL, command, long_flood(bench)], runs=3)
         bench.row(f"peak memory of {command}", long.rss, "B", at_most=MEMORY_LIMIT)
         bench.row(f"peak memory of {command}, 10 times the events", long.rss, "B",
-                  peer=("on the short trace", short.rss), ratio_at_most=1.05,
-                  note="5% allows for how much the same run varies")
+                  peer=("on the short trace", short.rss), ratio_at_most=1)

@@ -35,7 +35,7 @@ def syscall_cost(bench):
     plain, ours, ftrace, perf = bench.race(
         seconds_per_call, under_ktrail, under_ftrace,
         lambda: seconds_per_call(*PERF_RECORD, "-o", "cost.perf", "--"), runs=15)
-    for peer, cost, target in (("ftrace instance", ftrace, 0.6), ("perf record", perf, 0.3)):
+    for peer, cost, target in (("ftrace instance", ftrace, 0.45), ("perf record", perf, 0.3)):
         bench.row("added cost of a traced system call", ours - plain, "s",
                   peer=(peer, cost - plain), ratio_at_most=target,
                   note=f"untraced {plain * 1e9:.0f} ns")
@@ -77,4 +77,5 @@ def start_up(bench):
         ["perf", "record", "-q", "--no-buildid-cache", "-o", "true.perf", "--", "true"],
         [*PERF_QUICK, "-o", "true.perf", "--", "true"], runs=5)
     bench.row("record -- true", ours.wall, "s", peer=("perf record", perf.wall), ratio_at_most=1)
-    bench.row("record -- true", ours.wall, "s", peer=("perf record -B --no-bpf-event", quick.wall))
+    bench.row("record -- true", ours.wall, "s", peer=("perf record -B --no-bpf-event", quick.wall),
+              ratio_at_most=1)

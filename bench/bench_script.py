@@ -57,7 +57,7 @@ def watch_cost(bench):
     watch, record = bench.race(lambda: under([KTRAIL, "watch", "--when", NEVER], NO_HIT),
                                lambda: under([*KTRAIL_RECORD, "-o", "cost.ktr"], 0), runs=15)
     bench.row("a loop of system calls under watch", watch.wall, "s", peer=("record", record.wall),
-              ratio_at_most=1.02, note="2% allowed for noise")
+              ratio_at_most=1)
     bench.row("CPU time of watch and that loop", watch.cpu, "s", peer=("record", record.cpu),
               ratio_at_most=1)
 
@@ -107,9 +107,8 @@ def ring(bench):
     short, long = [*loop, calls], [*loop, 10 * calls]
     early = bench.run([*KTRAIL_RECORD, "--ring", size, "-o", "ring.ktr", "--", *short])
     late, held = record_ring(bench, size, long)
-    # Sizes of chunks and of batches vary a little from run to run.
     bench.row(f"memory of --ring {size / 2**20:.3g}M after {2 * long[-1]:,} events", late.rss, "B",
-              peer=(f"after {2 * short[-1]:,}", early.rss), ratio_at_most=1.02)
+              peer=(f"after {2 * short[-1]:,}", early.rss), ratio_at_most=1)
     history_row(bench, "one call", size, held, short)
 
 

@@ -33,6 +33,21 @@ def race_query(bench, trace, query, runs):
     return ours.wall, ("sqlite3, exported", peer.wall)
 
 
+def time_sqlite_import(bench, database):
+    """sqlite3's own way in: the same rows from CSV files, into the same tables."""
+    def sqlite3(*words):
+        return bench.run(["sqlite3", "-init", "/dev/null", *words], capture=True)
+
+    tables = sqlite3(database, ".tables").stdout.split()
+    for name in tables:
+        sqlite3("-csv", database, f".output {name}.csv", f"select * from {name}")
+    sqlite3("peer.db", sqlite3(database, ".schema").stdout)
+    seconds = sqlite3("peer.db", "pragma journal_mode = off", "pragma synchronous = off",
+                      *(f".import --csv {name}.csv {name}" for name in tables)).wall
+    bench.run(["rm", "peer.db", *(f"{name}.csv" for name in tables)])
+    return seconds
+
+
 @benchmark
 def sql(bench):
     trace, size = recording(bench)
@@ -40,8 +55,9 @@ def sql(bench):
     ours, peer = race_query(bench, trace, BY_SYSCALL, runs=5)
     bench.row("sql: group by system call", ours, "s", peer=peer, ratio_at_most=1.2, note=size)
     ours, peer = race_query(bench, trace, JOIN, runs=1)
-    bench.row("sql: join of entries and returns", ours, "s", peer=peer)
-    bench.row("export to SQLite", export.wall, "s")
+    bench.row("sql: join of entries and returns", ours, "s", peer=peer, ratio_at_most=1.2)
+    bench.row("export to SQLite", export.wall, "s",
+              peer=("sqlite3 .import", time_sqlite_import(bench, "sql.db")), ratio_at_most=1)
     bench.row("export to SQLite: memory", export.rss, "B", at_most=MEMORY_LIMIT)
     (bench.dir / "sql.db").unlink()
 
@@ -71,6 +87,18 @@ def mysql(bench):
     bench.row("export to MySQL: memory", ours.rss, "B", at_most=MEMORY_LIMIT)
 
 
+def time_insert_select(server):
+    """The server's own best: copying the loaded tables, with nothing to send or parse."""
+    tables = [name for name, in server.query("show tables from ktrail")]
+    server.query("create database peer")
+    for name in tables:
+        server.query(f"create table peer.{name} as ktrail.{name}")
+    start = time.perf_counter()
+    for name in tables:
+        server.query(f"insert into peer.{name} select * from ktrail.{name}")
+    return time.perf_counter() - start
+
+
 @benchmark
 def clickhouse(bench):
     trace, size = recording(bench)
@@ -79,5 +107,7 @@ def clickhouse(bench):
             servers.ClickHouse(Path(folder), http, tcp, [tcp]) as server:
         ours = bench.run(["env", *map("=".join, server.env.items()),
                           KTRAIL, "export", "--to", "clickhouse", trace])
-    bench.row("export to ClickHouse", ours.wall, "s", note=size)
+        peer = time_insert_select(server)
+    bench.row("export to ClickHouse", ours.wall, "s", peer=("INSERT SELECT", peer),
+              ratio_at_most=2, note=size)
     bench.row("export to ClickHouse: memory", ours.rss, "B", at_most=MEMORY_LIMIT)

@@ -140,7 +140,8 @@ def test_cpu_without_records_is_not_miscounted_in_a_cut_file(ktrail):
 @pytest.mark.parametrize("name, long, count", [("raw_trace.dat", 8, 757), ("trace.dat", 4, 525)])
 def test_arm_recordings_of_the_trappy_project(ktrail, name, long, count):
     """These belong to github.com/ARM-software/trappy, so they are not in this repository."""
-    path = Path(os.environ.get("KTRAIL_PUBLIC_SAMPLES", "/nonexistent"), "trappy", name)
-    if not path.exists():
-        pytest.skip("KTRAIL_PUBLIC_SAMPLES names no folder with trappy/ in it")
+    public = Path(os.environ.get("KTRAIL_PUBLIC_SAMPLES", ROOT.parent / "shared/samples/public"))
+    if not public.exists():
+        pytest.skip(f"{public} is absent; KTRAIL_PUBLIC_SAMPLES names a folder with trappy/ in it")
+    path = public / "trappy" / name
     assert len(assert_same_as_trace_cmd(ktrail, path, Machine(long=long))) == count

@@ -1,6 +1,6 @@
 """Runs the benchmarks in bench/bench_*.py beside their peers, and prints one table.
 
-The status is 1 if a benchmark could not be run. A missed target shows in the table only.
+The status is 1 if a benchmark could not be run, or if a row missed its target.
 """
 
 import argparse
@@ -13,9 +13,11 @@ import time
 import traceback
 from pathlib import Path
 
+import beside
+
 from . import BENCHMARKS, ROOT, BenchError
 from .measure import Bench
-from .table import as_markdown, as_text
+from .table import as_markdown, as_text, verdict
 
 
 def discover():
@@ -56,8 +58,10 @@ def main():
     parser.add_argument("--scale", metavar="F", type=float, default=1.0,
                         help="the size of the inputs; the targets are meant for 1")
     parser.add_argument("--list", action="store_true", help="only name the benchmarks")
+    parser.add_argument("--beside", metavar="BINARY|COMMIT",
+                        help="race another ktrail instead of the peers")
     options = parser.parse_args()
-    known = discover()
+    known = beside.TOPICS if options.beside else discover()
     if unknown := set(options.names).difference(*map(aliases, known)):
         parser.error(f"no benchmark is called {', '.join(unknown)} (see --list)")
     chosen = [name for name in known if not options.names or aliases(name) & set(options.names)]
@@ -67,11 +71,18 @@ def main():
 
     with tempfile.TemporaryDirectory(prefix="ktrail-bench-") as folder:
         bench = Bench(Path(folder), options.scale)
-        failed = [name for name in chosen if not succeeds(name, known[name], bench)]
+        subject = bench
+        if options.beside:
+            try:
+                subject = beside.Comparison(bench, beside.find_build(bench, options.beside))
+            except BenchError as error:
+                parser.error(str(error))
+        failed = [name for name in chosen if not succeeds(name, known[name], subject)]
     caption = f"{machine()}, scale {options.scale:g}\n\n"
     print(f"\n{caption}{as_text(bench.rows)}", end="")
-    (ROOT / "build/bench.md").write_text(caption + as_markdown(bench.rows))
-    return f"could not run: {', '.join(failed)}" if failed else 0
+    table = "build/bench-beside.md" if options.beside else "build/bench.md"
+    (ROOT / table).write_text(caption + as_markdown(bench.rows))
+    return verdict(failed, bench.rows)
 
 
 sys.exit(main())

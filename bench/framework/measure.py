@@ -53,11 +53,13 @@ class Bench:
         argv = ["bash", "-e", "-o", "pipefail", "-c", command] if isinstance(command, str) \
             else [str(word) for word in command]
         # A child of this process would report Python's memory as its own peak; GNU time is small.
+        # Random addresses would move that peak by some pages from run to run.
+        timer = ["setarch", "--addr-no-randomize", "/usr/bin/time", "-q", "-f", "%M", "-o"]
         with tempfile.NamedTemporaryFile("r") as peak, \
                 tempfile.TemporaryFile("w+", errors="replace") as out, \
                 tempfile.TemporaryFile("w+", errors="replace") as errors:
             start = time.perf_counter()
-            process = subprocess.Popen(["/usr/bin/time", "-q", "-f", "%M", "-o", peak.name, *argv],
+            process = subprocess.Popen([*timer, peak.name, *argv],
                                        cwd=self.dir, stdin=subprocess.DEVNULL, stderr=errors,
                                        stdout=out if capture else subprocess.DEVNULL)
             _, ended, usage = os.wait4(process.pid, 0)

@@ -30,14 +30,17 @@ class Row:
     at_most: float = None
     note: str = ""
 
+    def __post_init__(self):
+        if [self.times_faster, self.ratio_at_most, self.at_most].count(None) != 2:
+            raise ValueError(f"the row '{self.measure}' needs exactly one target")
+
     @property
     def met(self):
-        """None without a target."""
         if self.times_faster is not None:
             return self.value * self.times_faster <= self.peer[1]
         if self.ratio_at_most is not None:
             return self.value <= self.ratio_at_most * self.peer[1]
-        return None if self.at_most is None else self.value <= self.at_most
+        return self.value <= self.at_most
 
     def _ratio(self):
         if not self.peer or not self.peer[1]:
@@ -51,12 +54,19 @@ class Row:
             return f">= {self.times_faster:g}x"
         if self.ratio_at_most is not None:
             return f"<= {self.ratio_at_most:g}"
-        return "" if self.at_most is None else f"<= {_amount(self.at_most, self.unit)}"
+        return f"<= {_amount(self.at_most, self.unit)}"
 
     def cells(self):
         peer = f"{_amount(self.peer[1], self.unit)} {self.peer[0]}" if self.peer else ""
         return [self.measure, _amount(self.value, self.unit), peer, self._ratio(), self._target(),
-                {True: "yes", False: "NO", None: ""}[self.met], self.note]
+                "yes" if self.met else "NO", self.note]
+
+
+def verdict(failed, rows):
+    """For sys.exit(): None, or the benchmarks that could not run and the rows that missed."""
+    lines = [f"could not run: {name}" for name in failed]
+    lines += [f"missed: {row.measure}" for row in rows if not row.met]
+    return "\n".join(lines) or None
 
 
 def as_text(rows):
