@@ -63,8 +63,10 @@ def watch_cost(bench):
 
 
 def record_ring(bench, size, work):
-    """A ring that has not wrapped holds at least the events that it was given."""
+    """Only a ring that has wrapped shows how much it holds, and what it costs to keep going."""
     usage = bench.run(into_pipe([*KTRAIL_RECORD, "--ring", size, "-o", "ring.ktr", "--", *work]))
+    if bench.scale >= 1 and not bench.info("ring.ktr")["wrapped"]:
+        raise BenchError(f"the ring of {size} bytes did not wrap")
     return usage, whole_events(bench, "ring.ktr")
 
 
@@ -99,13 +101,13 @@ def history_row(bench, what, size, ours, work):
 
 @benchmark
 def ring(bench):
-    size = max(bench.scaled(64 << 20), 1 << 20)
+    size = max(bench.scaled(4 << 20), 1 << 20)
     # A CPU's kernel buffer counts as ktrail's memory once it is used, so both runs use the same
     # one, and go round it at any scale.
     loop = ["taskset", "-c", min(os.sched_getaffinity(0)), bench.program("getppid_loop")]
-    calls = max(bench.scaled(5_000_000), 1_000_000)
-    short, long = [*loop, calls], [*loop, 10 * calls]
-    early = bench.run([*KTRAIL_RECORD, "--ring", size, "-o", "ring.ktr", "--", *short])
+    calls = max(bench.scaled(10_000_000), 1_000_000)
+    short, long = [*loop, calls], [*loop, 5 * calls]
+    early, _ = record_ring(bench, size, short)
     late, held = record_ring(bench, size, long)
     bench.row(f"memory of --ring {size / 2**20:.3g}M after {2 * long[-1]:,} events", late.rss, "B",
               peer=(f"after {2 * short[-1]:,}", early.rss), ratio_at_most=1)
@@ -114,6 +116,6 @@ def ring(bench):
 
 @benchmark
 def ring_of_real_work(bench):
-    size = 4 << 20 if bench.scale >= 1 else 1 << 20
+    size = 2 << 20 if bench.scale >= 1 else 1 << 20
     work = ["sh", "-c", f"tar cf - {tree(bench)}; find /usr -ls"]
     history_row(bench, "tar and find", size, record_ring(bench, size, work)[1], work)

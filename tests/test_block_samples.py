@@ -1,13 +1,10 @@
 """Captures by blktrace, against their workloads, /proc/diskstats, blkparse and btt."""
 
-import os
-import pathlib
-
 import pytest
 from blktrace_files import SAMPLES, blkparse, blkparse_folder, btt
+from public_samples import public_sample
 
 NAMES = ["merge", "split", "flush", "stack", "requeue", "mixed"]
-PUBLIC = pathlib.Path(os.environ.get("KTRAIL_PUBLIC_SAMPLES", "/nonexistent"))
 
 
 def counts(ktrail, name):
@@ -97,12 +94,13 @@ def test_mixed(ktrail):
     assert (top["comm"], top["read_bytes"], top["write_bytes"]) == ("fio", 10_870_784, 8_208_384)
 
 
-if PUBLIC.is_dir():
-    def test_a_strangers_capture_under_the_wrong_cpus_name(ktrail):
-        path = PUBLIC / "blktrace_viewer/sample.blktrace.0"
-        assert ktrail.row("info", path)["events"] == 6741
-        q2c = stages(ktrail, path)["q2c"]
-        assert (q2c["count"], q2c["mean"]) == (963, 56_609)
+@pytest.mark.may_skip
+def test_a_public_capture_under_the_wrong_cpus_name(ktrail):
+    """It belongs to github.com/takeoverjp/blktrace_viewer, so it is not in this repository."""
+    path = public_sample("blktrace_viewer/sample.blktrace.0")
+    assert ktrail.row("info", path)["events"] == 6741
+    q2c = stages(ktrail, path)["q2c"]
+    assert (q2c["count"], q2c["mean"]) == (963, 56_609)
 
 
 @pytest.mark.parametrize("name, compared", [

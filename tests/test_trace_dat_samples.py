@@ -8,10 +8,10 @@ import collections
 import gzip
 import os
 import re
-from pathlib import Path
 
 import pytest
 from harness import ROOT, run
+from public_samples import public_sample
 from ring_pages import Machine
 from trace_dat import assert_same_as_trace_cmd, trace_cmd_report
 
@@ -140,8 +140,5 @@ def test_cpu_without_records_is_not_miscounted_in_a_cut_file(ktrail):
 @pytest.mark.parametrize("name, long, count", [("raw_trace.dat", 8, 757), ("trace.dat", 4, 525)])
 def test_arm_recordings_of_the_trappy_project(ktrail, name, long, count):
     """These belong to github.com/ARM-software/trappy, so they are not in this repository."""
-    public = Path(os.environ.get("KTRAIL_PUBLIC_SAMPLES", ROOT.parent / "shared/samples/public"))
-    if not public.exists():
-        pytest.skip(f"{public} is absent; KTRAIL_PUBLIC_SAMPLES names a folder with trappy/ in it")
-    path = public / "trappy" / name
+    path = public_sample(f"trappy/{name}")
     assert len(assert_same_as_trace_cmd(ktrail, path, Machine(long=long))) == count

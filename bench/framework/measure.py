@@ -8,7 +8,7 @@ import tempfile
 import time
 
 from vm import ROOT, Guest
-from vm.image import CACHE
+from vm.cache import CACHE
 
 from .table import Row
 
