@@ -28,7 +28,7 @@ def test_tracepoints_by_glob_with_their_own_fields_and_stacks(kernel):
 def test_ftrace_engine_gives_the_built_in_events_and_says_what_it_lacks(kernel):
     done = kernel.sh("ktrail record --engine ftrace -e syscall,file "
                      "-- sh -c 'known_calls getppid 7 mkdir /no/place; exit 0'")
-    assert "no file.* or block.extent events" in done.stderr
+    assert "no file.* events" in done.stderr
     rows = [row for row in calls(kernel, "trace.ktr", "syscalls") if row["comm"] == "known_calls"]
     assert sum(row["syscall"] == "getppid" for row in rows) == 7
     assert [row["ret"] for row in rows if row["syscall"] == "mkdir"] == [-2]

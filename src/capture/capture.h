@@ -62,7 +62,7 @@ struct capture_check {
 
 typedef void capture_check_fn(void *context, const struct capture_check *check);
 
-/* Probes what this kernel allows this user, and changes nothing. */
+/* Tries what this kernel allows this user, and leaves it as it was. */
 void capture_examine(capture_check_fn *report, void *context);
 /* Defines the running kernel's tracepoints that match a `system:name` glob. */
 int capture_declare(struct trace *trace, const char *pattern, struct error *err);

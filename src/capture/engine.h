@@ -5,15 +5,14 @@
 #pragma once
 
 #include "base/registry.h"
-#include "capture/capture.h"
+#include "capture/plan.h"
 #include "event/tasks.h"
 
 struct engine_context {
 	struct trace *trace;
 	struct tasks *tasks;
-	const struct capture_request *request;
+	struct capture_plan *plan;
 	/* Known from `start` on: */
-	pid_t command;         /* forked and waiting to exec, as this process sees it; or 0 */
 	uint64_t buffer_bytes; /* this engine's share of the budget, for all CPUs together */
 	/* The built-in events, process events included, are this engine's job. */
 	bool first;
@@ -30,13 +29,18 @@ struct engine_ops {
 	int rank; /* the lowest that is available comes first */
 	/* Whether it can capture the built-in events here; if not, the reason and the remedy. */
 	int (*available)(struct error *err);
+	/* The mask of the built-in events that it has on any kernel. */
+	uint64_t (*events)(void);
 	/* Cheap, and without effect on the kernel. The context outlives the engine. */
 	struct engine *(*open)(struct engine_context *context);
 	/* Optional; as in source_ops. */
 	int (*declare)(struct engine *engine, const char *pattern, struct error *err);
 	/* Optional; whether the subscription needs this engine even though it is not the first. */
 	bool (*needed)(struct engine *engine);
-	/* Begins to capture the wanted types. Their times are on CLOCK_MONOTONIC. */
+	/*
+	 * Begins to capture the wanted types, with times on CLOCK_MONOTONIC, and notes in the plan
+	 * what it cannot give. An error with the code ENOTSUP hands the job to the next engine.
+	 */
 	int (*start)(struct engine *engine, struct error *err);
 	/*
 	 * Appends the events before `*limit`, in time order. The first engine may lower the limit
@@ -68,4 +72,5 @@ struct engine_ops {
 /* Makes now the trace's start. The first engine calls it after slow set-up, before any event. */
 void engine_stamp_start(struct trace *trace);
 
-/* Each engine does REGISTER(engines, its_ops). */
+/* Lists the engines, the best first. Each does REGISTER(engines, its_ops). */
+size_t engines_ranked(const struct engine_ops *all[ENGINES_MAX]);

@@ -7,14 +7,12 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "capture/engines.h"
+#include "capture/engine.h"
 #include "capture/launch.h"
 
 #define POLL_PERIOD_MS 10
 /* How long a CPU may take between stamping an event and committing it. */
 #define COMMIT_MARGIN_NS (5 * NS_PER_MS)
-#define BUFFER_BYTES_PER_CPU (16 << 20)
-#define BUFFER_SHARE_OF_MEMORY 16
 #define HISTORY_NS NS_PER_S
 #define INTERRUPT_GRACE_NS NS_PER_S
 
@@ -28,6 +26,8 @@ enum phase {
 struct live {
 	struct source source;
 	const struct capture_request *request;
+	struct capture_plan plan;
+	struct words declared; /* the patterns of tracepoints so far */
 	struct tasks *tasks;
 	struct engine_context contexts[ENGINES_MAX];
 	struct engine *engines[ENGINES_MAX];
@@ -45,24 +45,13 @@ static struct live *live_of(const struct source *source)
 	return CONTAINER_OF(source, struct live, source);
 }
 
-bool capture_takes_by_default(const struct capture_request *request, type_id type)
+const struct capture_plan *capture_plan_of(const struct source *source)
 {
-	if (type >= BUILTIN_EVENTS)
-		return false;
-	if (builtin_events(TAKEN_ALWAYS) & BIT(type))
-		return true;
-	if (request->functions.count || request->stop_at.count)
-		return type == EVENT_FUNC_ENTRY ||
-		       (type == EVENT_FUNC_RETURN && request->function_returns);
-	if (request->devices.count && !request->command && !request->pids.count && !request->all)
-		return type_is_block(type);
-	return builtin_events(TAKEN_BY_DEFAULT) & BIT(type);
+	return &live_of(source)->plan;
 }
 
-static int live_declare(struct source *source, const char *pattern, struct error *err)
+static int declare_to_engines(struct live *live, const char *pattern, struct error *err)
 {
-	struct live *live = live_of(source);
-
 	for (size_t i = 0; i < live->engine_count; i++) {
 		struct engine *engine = live->engines[i];
 
@@ -72,18 +61,43 @@ static int live_declare(struct source *source, const char *pattern, struct error
 	return 0;
 }
 
-static void complete_subscription(struct live *live)
+static int live_declare(struct source *source, const char *pattern, struct error *err)
 {
-	struct trace *trace = live->source.trace;
-	const struct capture_request *request = live->request;
+	struct live *live = live_of(source);
+
+	*VECTOR_ADD(live->declared) = trace_copy_text(source->trace, pattern, strlen(pattern));
+	return declare_to_engines(live, pattern, err);
+}
+
+static void close_engines(struct live *live)
+{
+	while (live->engine_count) {
+		struct engine *engine = live->engines[--live->engine_count];
+
+		engine->ops->close(engine);
+	}
+}
+
+static int open_engines(struct live *live, struct error *err)
+{
+	struct capture_plan *plan = &live->plan;
+
+	for (size_t i = 0; i < plan->engine_count; i++) {
+		live->contexts[i] =
+			(struct engine_context){ plan->trace, live->tasks, plan, .first = !i };
+		live->engines[live->engine_count++] = plan->engines[i]->open(&live->contexts[i]);
+	}
+	for (size_t i = 0; i < live->declared.count; i++)
+		if (declare_to_engines(live, live->declared.items[i], err) < 0)
+			return -1;
+	return 0;
+}
+
+static int start_engines(struct live *live, struct error *err)
+{
 	size_t kept = 1;
 
-	for (type_id type = EVENT_PROCESS_SNAPSHOT; type_is_process(type); type++)
-		trace_want(trace, type, ALL_FIELDS);
-	if (request->functions.count || request->stop_at.count)
-		trace_want(trace, EVENT_FUNC_ENTRY, ALL_FIELDS);
-	if (request->function_returns)
-		trace_want(trace, EVENT_FUNC_RETURN, ALL_FIELDS);
+	plan_choose_events(&live->plan);
 	for (size_t i = 1; i < live->engine_count; i++) {
 		struct engine *engine = live->engines[i];
 
@@ -93,15 +107,19 @@ static void complete_subscription(struct live *live)
 			engine->ops->close(engine);
 	}
 	live->engine_count = kept;
-}
-
-static uint64_t buffer_budget(const struct live *live)
-{
-	uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-	uint64_t usual = (uint64_t)live->source.trace->info.cpus * BUFFER_BYTES_PER_CPU;
-
-	return live->request->buffer_bytes ? live->request->buffer_bytes
-					   : MIN(usual, memory / BUFFER_SHARE_OF_MEMORY);
+	for (size_t i = 0; i < ENGINES_MAX; i++)
+		live->contexts[i].buffer_bytes = live->plan.buffer_bytes / kept;
+	engine_stamp_start(live->source.trace);
+	if (live->engines[0]->ops->start(live->engines[0], err) < 0) {
+		if (err->code != ENOTSUP || plan_next_engine(&live->plan, err) < 0)
+			return -1;
+		close_engines(live);
+		return open_engines(live, err) < 0 ? -1 : start_engines(live, err);
+	}
+	for (size_t i = 1; i < kept; i++)
+		if (live->engines[i]->ops->start(live->engines[i], err) < 0)
+			return -1;
+	return 0;
 }
 
 static int watch_process(struct live *live, pid_t pid, struct error *err)
@@ -133,26 +151,23 @@ static int live_start(struct source *source, struct error *err)
 {
 	struct live *live = live_of(source);
 	const struct capture_request *request = live->request;
+	struct capture_plan *plan = &live->plan;
 
-	if (request->command && (launch_prepare(&live->launch, request, err) < 0 ||
-				 watch_process(live, live->launch.pid, err) < 0))
+	if (request->command) {
+		if (launch_prepare(&live->launch, request, err) < 0)
+			return -1;
+		*VECTOR_ADD(plan->targets) = (struct plan_target){ live->launch.pid, true };
+	}
+	for (size_t i = 0; i < plan->targets.count; i++)
+		if (watch_process(live, plan->targets.items[i].pid, err) < 0)
+			return -1;
+	if (start_engines(live, err) < 0)
 		return -1;
-	for (size_t i = 0; i < request->pids.count && !request->command; i++)
-		if (watch_process(live, request->pids.items[i], err) < 0)
-			return -1;
-	complete_subscription(live);
-	engine_stamp_start(source->trace);
-	for (size_t i = 0; i < ENGINES_MAX; i++) {
-		live->contexts[i].command = live->launch.pid;
-		live->contexts[i].buffer_bytes = buffer_budget(live) / live->engine_count;
-	}
-	for (size_t i = 0; i < live->engine_count; i++) {
-		if (live->engines[i]->ops->start(live->engines[i], err) < 0)
-			return -1;
+	plan_announce(plan);
+	for (size_t i = 0; i < live->engine_count; i++)
 		*VECTOR_ADD(live->watched) = (struct pollfd){ live->engines[i]->wake_fd, POLLIN };
-	}
 	/* A command has done nothing yet, whichever engines have been set up since. */
-	if (request->command && !request->all)
+	if (request->command && plan->scope == SCOPE_TASKS)
 		engine_stamp_start(source->trace);
 	live->deadline = request->duration_ns ? saturating_add(monotonic_ns(), request->duration_ns)
 					      : TIME_MAX;
@@ -265,13 +280,14 @@ static void live_close(struct source *source)
 {
 	struct live *live = live_of(source);
 
-	for (size_t i = live->engine_count; i--;)
-		live->engines[i]->ops->close(live->engines[i]);
+	close_engines(live);
 	launch_end(&live->launch);
 	for (size_t i = 0; i < live->process_count; i++)
 		if (live->watched.items[i].fd >= 0)
 			close(live->watched.items[i].fd);
 	VECTOR_FREE(live->watched);
+	VECTOR_FREE(live->declared);
+	plan_free(&live->plan);
 	tasks_destroy(live->tasks);
 	free(live);
 }
@@ -310,40 +326,19 @@ static void describe_machine(struct trace *trace, char *const *command)
 		info->command = trace_copy_text(trace, line.data, line.size);
 }
 
-static int check_request(const struct capture_request *request, struct error *err)
-{
-	if (request->pids.count && (request->command || request->all))
-		return error_usage(
-			err, "-p is a scope of its own, and does not go with -a or a command");
-	if (request->user && !request->command)
-		return error_usage(err, "--user needs -- COMMAND");
-	if ((request->function_args || request->function_returns) && !request->functions.count)
-		return error_usage(err, "--args and --returns need functions (-f)");
-	return 0;
-}
-
 struct source *capture_open(struct trace *trace, const struct capture_request *request,
 			    struct error *err)
 {
-	const struct engine_ops *chosen[ENGINES_MAX];
-	int count = check_request(request, err) < 0
-			    ? -1
-			    : engines_choose(trace, request->engine, chosen, err);
-
-	if (count < 0)
-		return NULL;
 	struct live *live = NEW(struct live);
 
 	live->source = (struct source){ .ops = &live_ops, .trace = trace };
 	live->request = request;
 	live->launch = LAUNCH_NONE;
 	describe_machine(trace, request->command);
-	trace_set_fact(trace, "engine", chosen[0]->name);
 	live->tasks = tasks_create(trace);
-	for (int i = 0; i < count; i++) {
-		live->contexts[i] =
-			(struct engine_context){ trace, live->tasks, request, .first = !i };
-		live->engines[live->engine_count++] = chosen[i]->open(&live->contexts[i]);
+	if (plan_begin(&live->plan, trace, request, err) < 0 || open_engines(live, err) < 0) {
+		live_close(&live->source);
+		return NULL;
 	}
 	return &live->source;
 }

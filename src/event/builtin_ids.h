@@ -33,6 +33,8 @@ enum builtin_type {
 #define FILE_EVENTS EVENT_RANGE(FILE_OPEN, FILE_SYNC)
 #define BLOCK_EVENTS EVENT_RANGE(BLOCK_QUEUE, BLOCK_EXTENT)
 #define FUNC_EVENTS EVENT_RANGE(FUNC_ENTRY, FUNC_RETURN)
+/* In a set of events: no event, but the task and the file behind each page. */
+#define NEEDS_OWNERS (1ULL << 63)
 
 /* All before the first result are events. */
 #define BUILTIN_EVENTS RESULT_SYSCALLS

@@ -6,29 +6,25 @@
 
 #include "base/units.h"
 #include "capture/bpf/pointer_map.h"
-#include "capture/bpf/subscription.h"
+#include "capture/bpf/settings.h"
 
 /* Far beyond any driver's timeout. */
 #define IN_FLIGHT_MAX_NS (600 * NS_PER_S)
 
-struct disks *disks_create(const struct engine_context *context, struct threads *threads,
-			   size_t table_bytes, struct error *err)
+struct disks *disks_create(const struct capture_plan *plan, struct threads *threads,
+			   size_t table_bytes)
 {
 	struct disks *disks = NEW(struct disks);
 
-	disks->trace = disks->owners.trace = context->trace;
+	disks->trace = disks->owners.trace = plan->trace;
 	disks->threads = threads;
-	disks->for_processes = subscription_is_for_processes(context->request);
+	disks->for_processes = plan->scope == SCOPE_TASKS;
 	disks->owners.for_processes = disks->for_processes;
 	dirty_init(&disks->owners.dirty, table_bytes);
 	io_ids_init(&disks->io_ids, &disks->deferred);
-	if (devices_resolve(&context->request->devices, &disks->chosen, err) < 0) {
-		disks_destroy(disks);
-		return NULL;
-	}
-	for (size_t i = 0; i < disks->chosen.count; i++) {
-		*VECTOR_ADD(disks->chosen_disks) = device_disk(disks->chosen.items[i]);
-		device_note_name(disks->trace, disks->chosen.items[i]);
+	for (size_t i = 0; i < plan->devices.count; i++) {
+		*VECTOR_ADD(disks->chosen) = plan->devices.items[i];
+		*VECTOR_ADD(disks->chosen_disks) = device_disk(plan->devices.items[i]);
 	}
 	return disks;
 }

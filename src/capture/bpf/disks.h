@@ -34,9 +34,8 @@ struct disks {
 	string_id letters[4][DISK_LETTER_FLAGS + 1];
 };
 
-/* Fails if the request names a device that does not exist. */
-struct disks *disks_create(const struct engine_context *context, struct threads *threads,
-			   size_t table_bytes, struct error *err);
+struct disks *disks_create(const struct capture_plan *plan, struct threads *threads,
+			   size_t table_bytes);
 void disks_destroy(struct disks *disks);
 void disks_keep(struct disks *disks);
 

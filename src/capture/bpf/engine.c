@@ -10,7 +10,6 @@
 #include "capture/bpf/loader.h"
 #include "capture/bpf/probe.h"
 #include "capture/bpf/rings.h"
-#include "capture/bpf/subscription.h"
 #include "capture/bpf/writeback.h"
 
 #define SOURCE_NAME "bpf"
@@ -57,6 +56,11 @@ static int64_t time_namespace_offset(void)
 	return at ? seconds * NS_PER_S + strtoll(at, NULL, 10) : 0;
 }
 
+static uint64_t bpf_events(void)
+{
+	return UINT64_MAX;
+}
+
 static struct engine *bpf_open(struct engine_context *context)
 {
 	struct bpf_engine *engine = NEW(struct bpf_engine);
@@ -86,34 +90,27 @@ static int check_target(const struct bpf_engine *engine, pid_t pid, struct error
 
 static int open_scope(struct bpf_engine *engine, struct error *err)
 {
-	const struct engine_context *context = engine->context;
+	const struct capture_plan *plan = engine->context->plan;
 
 	if (loader_find_scope(engine->loader, &engine->found, err) < 0)
 		return -1;
-	for (size_t i = 0; i < context->request->pids.count; i++)
-		if (check_target(engine, context->request->pids.items[i], err) < 0)
+	for (size_t i = 0; i < plan->targets.count; i++)
+		if (check_target(engine, plan->targets.items[i].pid, err) < 0)
 			return -1;
-	return context->command ? check_target(engine, context->command, err) : 0;
+	return 0;
 }
 
 /* The table of dirty pages may grow as large as the rings. */
-static int create_disks(struct bpf_engine *engine, struct error *err)
+static int follow_disks(struct bpf_engine *engine, struct error *err)
 {
 	size_t ring_bytes = (size_t)engine->settings.ring_count * engine->settings.ring_bytes;
 	struct decoder *decoder = &engine->decoder;
-
-	if (!(decoder->events & (BLOCK_EVENTS | NEEDS_OWNERS)))
-		return 0;
-	decoder->disks = disks_create(engine->context, &decoder->threads, ring_bytes, err);
-	return decoder->disks ? 0 : -1;
-}
-
-static int follow_disks(struct bpf_engine *engine, struct error *err)
-{
 	struct device_list list = { 0 };
 
-	if (engine->decoder.disks)
-		disks_to_follow(engine->decoder.disks, &list);
+	if (!(decoder->events & FOLLOWS_IO))
+		return 0;
+	decoder->disks = disks_create(engine->context->plan, &decoder->threads, ring_bytes);
+	disks_to_follow(decoder->disks, &list);
 	int result = loader_follow_disks(engine->loader, &list, err);
 
 	VECTOR_FREE(list);
@@ -125,13 +122,12 @@ static int bpf_start(struct engine *base, struct error *err)
 	struct bpf_engine *engine = self(base);
 	struct settings *settings = &engine->settings;
 
-	loader_plan(engine->context, settings);
-	rings_plan(engine->context->buffer_bytes, settings);
-	decoder_init(&engine->decoder, engine->context, settings);
-	if (create_disks(engine, err) < 0)
+	engine->loader =
+		loader_load(engine->context->plan, engine->context->buffer_bytes, settings, err);
+	if (!engine->loader)
 		return -1;
-	engine->loader = loader_load(engine->context, settings, err);
-	if (!engine->loader || follow_disks(engine, err) < 0 ||
+	decoder_init(&engine->decoder, engine->context, settings);
+	if (follow_disks(engine, err) < 0 ||
 	    rings_map(&engine->rings, loader_map(engine->loader, "rings"), settings, err) < 0)
 		return -1;
 	engine->clock_offset = time_namespace_offset();
@@ -285,8 +281,9 @@ static bool bpf_settle(struct engine *base)
 	struct bpf_engine *engine = self(base);
 	const struct disks *disks = engine->decoder.disks;
 
-	return !disks || writeback_settle(&engine->writeback, disks, engine->context->request->sync,
-					  monotonic_ns(), engine->reached);
+	return !disks ||
+	       writeback_settle(&engine->writeback, disks, engine->context->plan->request->sync,
+				monotonic_ns(), engine->reached);
 }
 
 static void bpf_stop(struct engine *base)
@@ -319,6 +316,7 @@ static const struct engine_ops bpf_engine_ops = {
 	.name = SOURCE_NAME,
 	.rank = 0,
 	.available = probe_bpf,
+	.events = bpf_events,
 	.open = bpf_open,
 	.start = bpf_start,
 	.read = bpf_read,

@@ -57,7 +57,7 @@ void io_ids_keep(const struct io_ids *io_ids, struct trace *trace)
 }
 
 /* Reads, writes and flushes of the same sectors are different places. */
-static uint64_t lane(uint32_t disk, unsigned op)
+static uint64_t position_key(uint32_t disk, unsigned op)
 {
 	return (uint64_t)op << 32 | disk;
 }
@@ -107,8 +107,8 @@ static void release_io(struct io_ids *io_ids, struct io *io)
 	io_ids->open_count -= io->queued && flight->verdict == VERDICT_OPEN;
 	decide(io_ids, flight, VERDICT_DROP);
 	if (io->flags & DISK_NO_REQUESTS)
-		pointer_remove(&io_ids->by_position, lane(flight->disk, flight->op), flight->sector,
-			       io);
+		pointer_remove(&io_ids->by_position, position_key(flight->disk, flight->op),
+			       flight->sector, io);
 	TAILQ_REMOVE(&io_ids->ios, flight, link);
 	TAILQ_INSERT_HEAD(&io_ids->spare_ios, flight, link);
 }
@@ -157,8 +157,8 @@ void io_ids_queue(struct io_ids *io_ids, struct io *io, const struct disk_record
 	decide(io_ids, &io->flight, verdict);
 	io_ids->open_count += verdict == VERDICT_OPEN;
 	if (io->flags & DISK_NO_REQUESTS)
-		pointer_put(&io_ids->by_position, lane(record->disk, record->op), record->sector,
-			    io);
+		pointer_put(&io_ids->by_position, position_key(record->disk, record->op),
+			    record->sector, io);
 }
 
 struct io *io_ids_find_bio(const struct io_ids *io_ids, uint64_t bio)
@@ -169,7 +169,8 @@ struct io *io_ids_find_bio(const struct io_ids *io_ids, uint64_t bio)
 /* A piece from the middle of an I/O is mostly made right after it was queued. */
 struct io *io_ids_find_upper(const struct io_ids *io_ids, const struct disk_record *remap)
 {
-	uint64_t upper = lane((uint32_t)remap->from_device, remap->op), sector = remap->from_sector;
+	uint64_t upper = position_key((uint32_t)remap->from_device, remap->op),
+		 sector = remap->from_sector;
 	struct io *io = pointer_find(&io_ids->by_position, upper, sector);
 	struct flight *flight = TAILQ_FIRST(&io_ids->ios);
 
@@ -177,7 +178,7 @@ struct io *io_ids_find_upper(const struct io_ids *io_ids, const struct disk_reco
 		return io;
 	for (unsigned i = 0; flight && i < UPPER_SEARCH_MAX;
 	     i++, flight = TAILQ_NEXT(flight, link)) {
-		if (!io_of(flight)->queued || lane(flight->disk, flight->op) != upper)
+		if (!io_of(flight)->queued || position_key(flight->disk, flight->op) != upper)
 			continue;
 		if (remap->header.detail ? sector >= flight->sector && sector < flight->end_sector
 					 : io_of(flight)->flags & DISK_PREFLUSH)
@@ -221,7 +222,7 @@ void io_ids_adopt(struct io_ids *io_ids, struct io *io)
 static void set_mergeable(struct io_ids *io_ids, struct request *request, bool mergeable)
 {
 	const struct flight *flight = &request->flight;
-	uint64_t key = lane(flight->disk, flight->op);
+	uint64_t key = position_key(flight->disk, flight->op);
 
 	if (mergeable) {
 		pointer_put(&io_ids->starts, key, flight->sector, request);
@@ -287,7 +288,7 @@ struct request *io_ids_find_request(struct io_ids *io_ids, const struct disk_rec
 struct request *io_ids_find_neighbour(const struct io_ids *io_ids, const struct disk_record *record,
 				      bool front)
 {
-	uint64_t key = lane(record->disk, record->op);
+	uint64_t key = position_key(record->disk, record->op);
 
 	return front ? pointer_find(&io_ids->starts, key, end_of(record))
 		     : pointer_find(&io_ids->ends, key, record->sector);

@@ -1,6 +1,8 @@
 /*
- * The I/Os and requests that are in flight. The kernel's addresses are reused at once, so this
- * turns them into numbers that are not, and carries each I/O's verdict over to its requests.
+ * Ids for the I/Os and requests that are in flight. The kernel's addresses are reused at once, so
+ * this turns them into numbers that are not, and carries each I/O's verdict, whether it is in the
+ * scope, over to its requests. It times nothing: stages/block/follow.h does that, from the events
+ * of any source.
  */
 #pragma once
 

@@ -6,14 +6,11 @@
 #include <errno.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/random.h>
 #include <unistd.h>
 
-#include "capture/bpf/call_shapes.h"
 #include "capture/bpf/casting.skel.h"
 #include "capture/bpf/probing.skel.h"
 #include "capture/bpf/rings.h"
-#include "capture/bpf/subscription.h"
 
 struct program {
 	struct program_row row;
@@ -21,26 +18,13 @@ struct program {
 	struct bpf_link *link;
 };
 
-struct programs {
-	VECTOR(struct program) all; /* in the order of attaching */
-};
-
 struct loader {
-	const struct engine_context *context;
+	struct capture_plan *plan;
 	struct bpf_object *object;
 	struct shared *shared;
-	struct programs chosen;
-	uint64_t covered_misses; /* of the programs with a spare, at the last look */
+	VECTOR(struct program) chosen; /* in the order of attaching */
+	uint64_t covered_misses;       /* of the programs with a spare, at the last look */
 };
-
-void loader_plan(const struct engine_context *context, struct settings *settings)
-{
-	*settings = (struct settings){ .whole_system = context->request->all };
-	subscription_settle(context, settings);
-	call_shapes_fill(settings->calls);
-	if (getrandom(&settings->secret, sizeof(settings->secret), GRND_INSECURE) < 0)
-		settings->secret = (uint32_t)getpid() * 0x9e3779b9U;
-}
 
 static const char *tracepoint_of(const struct bpf_program *program)
 {
@@ -55,56 +39,34 @@ static bool kernel_has(const struct btf *kernel, const struct bpf_program *progr
 	return btf__find_by_name_kind(kernel, name, BTF_KIND_TYPEDEF) > 0;
 }
 
-/* Those that serve any of the events. */
-static struct programs list_programs(struct bpf_object *object, uint64_t events)
+static void consider(struct loader *loader, const struct program_row *row, const struct btf *kernel,
+		     uint64_t events)
 {
-	struct bpf_map *table = bpf_object__find_map_by_name(object, PROGRAMS_SECTION);
-	struct programs programs = { 0 };
-	size_t size;
-	const struct program_row *rows = bpf_map__initial_value(table, &size);
+	struct bpf_program *code = bpf_object__find_program_by_name(loader->object, row->name);
+	bool chosen = row->events & events;
 
-	bpf_map__set_autocreate(table, false);
-	for (unsigned order = ATTACH_FIRST; order <= ATTACH_LAST; order++) {
-		for (size_t i = 0; i < size / sizeof(*rows); i++) {
-			struct bpf_program *code =
-				bpf_object__find_program_by_name(object, rows[i].name);
-
-			bpf_program__set_autoload(code, false);
-			if (rows[i].order == order && rows[i].events & events)
-				*VECTOR_ADD(programs.all) = (struct program){ rows[i], code };
-		}
+	if (chosen && !kernel_has(kernel, code)) {
+		if (!row->optional)
+			plan_lacks_tracepoint(loader->plan, row->events, tracepoint_of(code));
+		chosen = false;
 	}
-	return programs;
-}
-
-/* The group of the first event that the program serves. */
-static const char *group_of(struct trace *trace, const struct program *program)
-{
-	if (program->row.events == NEEDS_OWNERS)
-		return "owners";
-	const char *name = trace_type(trace, __builtin_ctzll(program->row.events))->name;
-
-	return trace_string(trace, names_add(&trace->names, name, strcspn(name, ".")))->text;
+	bpf_program__set_autoload(code, chosen);
+	if (chosen)
+		*VECTOR_ADD(loader->chosen) = (struct program){ *row, code };
 }
 
 /* The process programs keep the scope up to date, so they always run. */
 static void choose_programs(struct loader *loader, const struct btf *kernel, uint64_t events)
 {
-	struct programs wanted = list_programs(loader->object, events | PROCESS_EVENTS);
-	struct trace *trace = loader->context->trace;
+	struct bpf_map *table = bpf_object__find_map_by_name(loader->object, PROGRAMS_SECTION);
+	size_t size;
+	const struct program_row *rows = bpf_map__initial_value(table, &size);
 
-	for (size_t i = 0; i < wanted.all.count; i++) {
-		const struct program *program = &wanted.all.items[i];
-
-		if (kernel_has(kernel, program->code)) {
-			bpf_program__set_autoload(program->code, true);
-			*VECTOR_ADD(loader->chosen.all) = *program;
-		} else if (!program->row.optional && !program->row.is_spare) {
-			trace_warn(trace, "this kernel has no tracepoint %s, so %s is incomplete",
-				   tracepoint_of(program->code), group_of(trace, program));
-		}
-	}
-	VECTOR_FREE(wanted.all);
+	bpf_map__set_autocreate(table, false);
+	for (unsigned order = ATTACH_FIRST; order <= ATTACH_LAST; order++)
+		for (size_t i = 0; i < size / sizeof(*rows); i++)
+			if (rows[i].order == order)
+				consider(loader, &rows[i], kernel, events | PROCESS_EVENTS);
 }
 
 static struct btf *kernel_types(void)
@@ -145,7 +107,7 @@ static int prepare(struct loader *loader, const struct settings *settings)
 				(uint32_t)ring_stride(settings->ring_bytes));
 	bpf_map__set_max_entries(map_named(loader, "rings"), settings->ring_count);
 	bpf_map__set_max_entries(map_named(loader, "targets"),
-				 (uint32_t)loader->context->request->pids.count + 1);
+				 (uint32_t)loader->plan->targets.count + 1);
 	return bpf_map__set_initial_value(map_named(loader, SETTINGS_SECTION), settings,
 					  sizeof(*settings)) < 0
 		       ? -1
@@ -163,26 +125,68 @@ static int load(struct loader *loader)
 	return loader->shared ? 0 : -1;
 }
 
-static int explain_load(struct error *err)
-{
-	error_errno(err, "the kernel refused ktrail's BPF programs");
-	if (err->code == ENOMEM || err->code == E2BIG)
-		return error_append(err, " (try a smaller --buffer)");
-	return error_append(err, " (they need Linux 6.1 or later; see `ktrail doctor`, or set "
-				 "KTRAIL_BPF_LOG=1 for the kernel's reasons)");
-}
-
-struct loader *loader_load(const struct engine_context *context, const struct settings *settings,
-			   struct error *err)
+static struct loader *try_to_load(struct capture_plan *plan, uint64_t events, uint64_t buffer_bytes,
+				  struct settings *settings, struct error *err)
 {
 	AUTO(loader_close) struct loader *loader = NEW(struct loader);
 
-	loader->context = context;
-	if (prepare(loader, settings) < 0 || load(loader) < 0) {
-		explain_load(err);
-		return NULL;
+	loader->plan = plan;
+	settings_from_plan(settings, plan, events, buffer_bytes);
+	if (prepare(loader, settings) == 0 && load(loader) == 0)
+		return TAKE(loader);
+	error_errno(err, "the kernel refused ktrail's BPF programs");
+	return NULL;
+}
+
+static bool loads(struct capture_plan *plan, uint64_t events)
+{
+	struct settings settings;
+	struct error ignored;
+	AUTO(loader_close)
+	struct loader *loader = try_to_load(plan, events, 1, &settings, &ignored);
+
+	return loader;
+}
+
+/*
+ * One program that reads a field which this kernel lacks makes the whole load fail. So the groups
+ * are added one by one, with the smallest buffers, and those that the kernel takes stay.
+ */
+static uint64_t loadable_events(struct capture_plan *plan)
+{
+	uint64_t taken = plan->events & (builtin_events(TAKEN_ALWAYS) | FUNC_EVENTS);
+
+	if (!loads(plan, taken))
+		return 0;
+	for (uint64_t left = plan->events & ~taken; left;) {
+		uint64_t group = plan_group(plan, left).events & left;
+
+		left &= ~group;
+		if (loads(plan, taken | group))
+			taken |= group;
+		else
+			plan_add_gap(plan, group, "set KTRAIL_BPF_LOG=1 for its reasons",
+				     "this kernel refuses some of ktrail's BPF programs");
 	}
-	return TAKE(loader);
+	return taken;
+}
+
+struct loader *loader_load(struct capture_plan *plan, uint64_t buffer_bytes,
+			   struct settings *settings, struct error *err)
+{
+	struct loader *loader = try_to_load(plan, plan->events, buffer_bytes, settings, err);
+	uint64_t events = loader ? plan->events : loadable_events(plan);
+
+	if (events == plan->events) {
+		if (!loader)
+			error_append(err, " (try a smaller --buffer)");
+		return loader;
+	}
+	if (events & ~builtin_events(TAKEN_ALWAYS))
+		return try_to_load(plan, events, buffer_bytes, settings, err);
+	error_set(err, "the kernel refused ktrail's BPF programs (KTRAIL_BPF_LOG=1 says why)");
+	err->code = ENOTSUP;
+	return NULL;
 }
 
 void loader_close(struct loader *loader)
@@ -191,14 +195,14 @@ void loader_close(struct loader *loader)
 	if (loader->shared)
 		munmap(loader->shared, sizeof(*loader->shared));
 	bpf_object__close(loader->object);
-	VECTOR_FREE(loader->chosen.all);
+	VECTOR_FREE(loader->chosen);
 	free(loader);
 }
 
 int loader_attach(struct loader *loader, struct error *err)
 {
-	for (size_t i = 0; i < loader->chosen.all.count; i++) {
-		struct program *program = &loader->chosen.all.items[i];
+	for (size_t i = 0; i < loader->chosen.count; i++) {
+		struct program *program = &loader->chosen.items[i];
 
 		program->link = bpf_program__attach(program->code);
 		if (!program->link)
@@ -210,8 +214,8 @@ int loader_attach(struct loader *loader, struct error *err)
 
 void loader_detach(struct loader *loader)
 {
-	for (size_t i = loader->chosen.all.count; i--;)
-		bpf_link__destroy(TAKE(loader->chosen.all.items[i].link));
+	for (size_t i = loader->chosen.count; i--;)
+		bpf_link__destroy(TAKE(loader->chosen.items[i].link));
 }
 
 int loader_follow_disks(struct loader *loader, const struct device_list *disks, struct error *err)
@@ -220,13 +224,6 @@ int loader_follow_disks(struct loader *loader, const struct device_list *disks, 
 		if (bpf_map_update_elem(loader_map(loader, "disks"), &disks->items[i],
 					&disks->items[i], BPF_ANY) < 0)
 			return error_errno(err, "choosing the devices");
-	return 0;
-}
-
-static int add_target(struct loader *loader, pid_t pid, uint32_t mode, struct error *err)
-{
-	if (bpf_map_update_elem(loader_map(loader, "targets"), &pid, &mode, BPF_ANY) < 0)
-		return error_errno(err, "adding process %d to the scope", pid);
 	return 0;
 }
 
@@ -246,13 +243,13 @@ static int read_all(int fd, struct buffer *content)
 
 int loader_find_scope(struct loader *loader, struct buffer *found, struct error *err)
 {
-	const struct engine_context *context = loader->context;
+	for (size_t i = 0; i < loader->plan->targets.count; i++) {
+		const struct plan_target *target = &loader->plan->targets.items[i];
+		uint32_t mode = target->at_exec ? TARGET_AT_EXEC : TARGET_NOW;
 
-	for (size_t i = 0; i < context->request->pids.count; i++)
-		if (add_target(loader, context->request->pids.items[i], TARGET_NOW, err) < 0)
-			return -1;
-	if (context->command && add_target(loader, context->command, TARGET_AT_EXEC, err) < 0)
-		return -1;
+		if (bpf_map_update_elem(loader_map(loader, "targets"), &target->pid, &mode, 0) < 0)
+			return error_errno(err, "adding process %d to the scope", target->pid);
+	}
 	struct bpf_link *link = bpf_program__attach_iter(
 		bpf_object__find_program_by_name(loader->object, "find_scope"), NULL);
 	int fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
@@ -292,8 +289,8 @@ uint64_t loader_misses(struct loader *loader, bool final)
 {
 	uint64_t plain = 0, covered = 0, spares = 0, earlier = loader->covered_misses;
 
-	for (size_t i = 0; i < loader->chosen.all.count; i++) {
-		const struct program *program = &loader->chosen.all.items[i];
+	for (size_t i = 0; i < loader->chosen.count; i++) {
+		const struct program *program = &loader->chosen.items[i];
 
 		if (program->row.has_spare)
 			covered += misses_of(program->code);
@@ -306,45 +303,4 @@ uint64_t loader_misses(struct loader *loader, bool final)
 
 	loader->covered_misses = covered;
 	return plain + (due > rescues ? MIN(due - rescues, spares) : 0);
-}
-
-static void examine_group(struct trace *trace, const struct programs *programs, const char *group,
-			  const struct btf *kernel, capture_check_fn *report, void *context)
-{
-	char detail[128] = "this kernel has the tracepoints of these events";
-	struct capture_check check = { group, true, detail };
-
-	for (size_t i = 0; i < programs->all.count; i++) {
-		const struct program *program = &programs->all.items[i];
-
-		if (group_of(trace, program) != group || program->row.optional ||
-		    kernel_has(kernel, program->code))
-			continue;
-		snprintf(detail, sizeof(detail), "this kernel has no tracepoint %s",
-			 tracepoint_of(program->code));
-		check.works = false;
-		check.remedy = "use a kernel that is built with it, such as the distribution's own";
-	}
-	report(context, &check);
-}
-
-void loader_examine(capture_check_fn *report, void *context)
-{
-	AUTO(trace_destroy) struct trace *trace = trace_create();
-	AUTO_VALUE(map_free) struct map seen = { 0 };
-	struct btf *kernel = kernel_types();
-	struct bpf_object *object = kernel ? open_object(kernel) : NULL;
-	struct programs programs = { 0 };
-
-	if (object)
-		programs = list_programs(object, UINT64_MAX);
-	for (size_t i = 0; i < programs.all.count; i++) {
-		const char *group = group_of(trace, &programs.all.items[i]);
-
-		if (!(*map_at(&seen, (uintptr_t)group, 0))++)
-			examine_group(trace, &programs, group, kernel, report, context);
-	}
-	VECTOR_FREE(programs.all);
-	btf__free(kernel);
-	bpf_object__close(object);
 }

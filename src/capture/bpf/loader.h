@@ -1,17 +1,20 @@
-/* Puts the BPF programs that a subscription needs into the kernel, and takes them out again. */
+/* Puts the BPF programs that a plan needs into the kernel, and takes them out again. */
 #pragma once
 
 #include "base/buffer.h"
 #include "capture/bpf/settings.h"
-#include "capture/devices.h"
-#include "capture/engine.h"
+#include "capture/plan.h"
 
-/* Chooses the programs and their settings, but for the size of the rings. */
-void loader_plan(const struct engine_context *context, struct settings *settings);
+/* The settings for some of the plan's events. */
+void settings_from_plan(struct settings *settings, const struct capture_plan *plan, uint64_t events,
+			uint64_t buffer_bytes);
 
-/* A program whose tracepoint this kernel lacks is left out, with a warning. */
-struct loader *loader_load(const struct engine_context *context, const struct settings *settings,
-			   struct error *err);
+/*
+ * Loads the programs for as much of the plan as this kernel takes, notes the rest as gaps, and
+ * fills in the settings. The error's code is ENOTSUP if that leaves nothing of use.
+ */
+struct loader *loader_load(struct capture_plan *plan, uint64_t buffer_bytes,
+			   struct settings *settings, struct error *err);
 void loader_close(struct loader *loader);
 DEFINE_AUTO(loader_close, struct loader)
 
@@ -29,6 +32,3 @@ const volatile struct shared *loader_shared(const struct loader *loader);
 
 /* How often the kernel has skipped a program because it was already running on that CPU. */
 uint64_t loader_misses(struct loader *loader, bool final);
-
-/* Reports each group of events, and whether this kernel has its tracepoints. */
-void loader_examine(capture_check_fn *report, void *context);

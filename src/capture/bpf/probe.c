@@ -2,10 +2,9 @@
 #include "capture/bpf/probe.h"
 
 #include <bpf/bpf.h>
+#include <bpf/libbpf.h>
 #include <errno.h>
 #include <unistd.h>
-
-#include "capture/bpf/loader.h"
 
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
 
@@ -48,6 +47,9 @@ static struct capture_check check_privilege(void)
 	} else if (refusal(reader, ARRAY_COUNT(reader))) {
 		check.detail = "the kernel lets no BPF program read its memory";
 		check.remedy = "boot with lockdown=integrity rather than lockdown=confidentiality";
+	} else if (!libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_loop, NULL)) {
+		check.detail = "this kernel's BPF is too old: it lacks bpf_loop";
+		check.remedy = "use Linux 6.1 or later";
 	} else {
 		check.works = true;
 		check.detail = "this user may load BPF tracing programs";
@@ -80,6 +82,4 @@ void probe_examine(capture_check_fn *report, void *context)
 
 	report(context, &privilege);
 	report(context, &types);
-	if (types.works)
-		loader_examine(report, context);
 }

@@ -8,8 +8,6 @@
 #define SETTINGS_SECTION ".rodata.ktrail"
 #define SHARED_SECTION ".data.ktrail"
 
-/* In a set of events: no event, but the task and the file behind each page. */
-#define NEEDS_OWNERS (1ULL << 63)
 #define FOLLOWS_IO (BLOCK_EVENTS | NEEDS_OWNERS)
 
 /* The loader finds the programs' rows here. It never becomes a map. */
@@ -72,6 +70,7 @@ struct settings {
 	__u64 event_stacks; /* those that carry a backtrace */
 	__u64 stacks;       /* and a bit for each record_kind that does, but for RECORD_EVENT */
 	__u8 whole_system;
+	__u8 descendants;  /* of the targets are in scope, and not only their threads */
 	__u8 chosen_disks; /* only those in the map `disks` are followed */
 	__u8 owners;       /* an enum owner_scope */
 	__u16 calls[CALL_ABIS][CALL_NUMBERS];

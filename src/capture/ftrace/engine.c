@@ -16,7 +16,7 @@
 #include "capture/ftrace/task_scope.h"
 #include "capture/ftrace/tracepoints.h"
 #include "capture/process_facts.h"
-#include "select/patterns.h"
+#include "ftrace/builtins.h"
 
 #define MODULE_CHECK_NS (5 * NS_PER_MS)
 #define MISS_CHECK_NS (200 * NS_PER_MS)
@@ -35,7 +35,6 @@ struct ftrace_engine {
 	struct instance *instances[INSTANCES];
 	struct pipes *pipes[INSTANCES];
 	struct task_scope scope;
-	struct device_list devices;
 	struct buffer own_filter; /* passes all but the recorder's own work, or is empty */
 	struct own_io own_io;
 	bool swept, snapshots_due, has_kprobes;
@@ -50,19 +49,15 @@ static struct ftrace_engine *engine_of(struct engine *engine)
 	return CONTAINER_OF(engine, struct ftrace_engine, engine);
 }
 
-static bool by_process(const struct capture_request *request)
+static uint64_t ftrace_events(void)
 {
-	return !request->all && (request->command || request->pids.count);
-}
+	uint64_t events = builtin_events(TAKEN_ALWAYS) | FUNC_EVENTS;
+	size_t count;
+	const struct ftrace_origin *origins = ftrace_origins(&count);
 
-static bool by_device_only(const struct capture_request *request)
-{
-	return !request->all && !by_process(request);
-}
-
-static bool wants_functions(const struct capture_request *request)
-{
-	return request->functions.count || request->stop_at.count;
+	for (size_t i = 0; i < count; i++)
+		events |= BIT(origins[i].type);
+	return events;
 }
 
 static struct engine *ftrace_open(struct engine_context *context)
@@ -100,18 +95,13 @@ static bool ftrace_needed(struct engine *engine)
 	const struct engine_context *context = engine_of(engine)->context;
 	AUTO_VALUE(tracepoints_free) struct tracepoints wanted = tracepoints_wanted(context);
 
-	return wanted.all.count || wants_functions(context->request);
+	return wanted.all.count || context->plan->functions;
 }
 
 static struct function_list *choose_functions(const struct engine_context *context,
 					      struct error *err)
 {
-	const struct capture_request *request = context->request;
-
-	if (by_device_only(request)) {
-		error_usage(err, "functions have no device: trace them with -a, -p or -- COMMAND");
-		return NULL;
-	}
+	const struct capture_request *request = context->plan->request;
 	AUTO(functions_free) struct function_list *list = functions_read(context->trace, err);
 
 	if (!list || functions_choose_words(list, &request->functions, err) < 0)
@@ -129,9 +119,11 @@ static struct function_list *choose_functions(const struct engine_context *conte
 /* A tracepoint that the user named keeps the pid filter, unless a device narrows it instead. */
 static bool needs_block_instance(const struct ftrace_engine *self, const struct tracepoints *wanted)
 {
-	for (size_t i = 0; by_process(self->context->request) && i < wanted->all.count; i++)
+	const struct capture_plan *plan = self->context->plan;
+
+	for (size_t i = 0; plan->scope == SCOPE_TASKS && i < wanted->all.count; i++)
 		if (wanted->all.items[i].block &&
-		    (!wanted->all.items[i].named || self->devices.count))
+		    (!wanted->all.items[i].named || plan->devices.count))
 			return true;
 	return false;
 }
@@ -149,21 +141,18 @@ static int make_instances(struct ftrace_engine *self, bool block_layer, struct e
 		    instance_resize(self->instances[i], per_cpu / (1 + block_layer), err) < 0)
 			return -1;
 	}
-	self->instances[SCOPED]->traces_functions = wants_functions(context->request);
+	self->instances[SCOPED]->traces_functions = context->plan->functions;
 	return 0;
 }
 
 static int confine_to_processes(struct ftrace_engine *self, struct error *err)
 {
-	const struct engine_context *context = self->context;
-	const struct capture_request *request = context->request;
+	const struct capture_plan *plan = self->context->plan;
 
-	if (context->command && task_scope_add(&self->scope, context->command, err) < 0)
-		return -1;
-	for (size_t i = 0; i < request->pids.count; i++)
-		if (task_scope_add(&self->scope, request->pids.items[i], err) < 0)
+	for (size_t i = 0; i < plan->targets.count; i++)
+		if (task_scope_add(&self->scope, plan->targets.items[i].pid, err) < 0)
 			return -1;
-	if (request->pids.count)
+	if (plan->request->pids.count && plan->descendants)
 		task_scope_add_descendants(&self->scope);
 	if (task_scope_translate(&self->scope, self->instances[SCOPED], err) < 0)
 		return -1;
@@ -198,8 +187,7 @@ static int leave_recorder_out(struct ftrace_engine *self, struct error *err)
 static int enable_tracepoints(struct ftrace_engine *self, const struct tracepoints *wanted,
 			      struct error *err)
 {
-	struct tracepoint_scope scope = { &self->devices, by_device_only(self->context->request),
-					  self->own_filter.data };
+	struct tracepoint_scope scope = { self->context->plan, self->own_filter.data };
 	size_t named = 0, enabled = 0;
 
 	for (size_t i = 0; i < wanted->all.count; i++) {
@@ -222,7 +210,7 @@ static int enable_tracepoints(struct ftrace_engine *self, const struct tracepoin
 		if (tracepoint->stack)
 			running_kernel_load_symbols(self->kernel);
 	}
-	if (named && !enabled && scope.devices_only)
+	if (named && !enabled && scope.plan->scope == SCOPE_DEVICES)
 		return error_usage(err,
 				   "these tracepoints have no device: trace them with -a, -p or "
 				   "-- COMMAND");
@@ -231,13 +219,12 @@ static int enable_tracepoints(struct ftrace_engine *self, const struct tracepoin
 
 static int hook_functions(struct ftrace_engine *self, struct function_list *list, struct error *err)
 {
-	const struct capture_request *request = self->context->request;
+	const struct capture_request *request = self->context->plan->request;
 	const struct instance *instance = self->instances[SCOPED];
 	struct hook_request hooks = {
 		.args = request->function_args,
 		.returns = request->function_returns,
-		.stacks =
-			patterns_match(&request->stacks, trace_type(list->trace, EVENT_FUNC_ENTRY)),
+		.stacks = self->context->plan->stacks & EVENT_BIT(FUNC_ENTRY),
 		.filter = self->own_filter.data,
 	};
 	AUTO(free) char *probes = memory_format("%s:*", instance->name);
@@ -252,29 +239,6 @@ static int hook_functions(struct ftrace_engine *self, struct function_list *list
 		running_kernel_set_symbols(self->kernel, TAKE(list->symbols));
 	running_kernel_load_symbols(self->kernel);
 	return 0;
-}
-
-static void tell_what_is_missing(struct trace *trace)
-{
-	bool files = false;
-
-	for (type_id type = EVENT_FILE_OPEN; type <= EVENT_FILE_SYNC; type++)
-		files |= trace_type(trace, type)->wanted;
-	if (files || trace_type(trace, EVENT_BLOCK_EXTENT)->wanted)
-		trace_warn(trace,
-			   "tracepoints do not tell files or the owners of I/O, so the ftrace "
-			   "engine has no file.* or block.extent events");
-}
-
-/* A device's scope needs the process events only for the names of its tasks. */
-static void adjust_subscription(struct ftrace_engine *self)
-{
-	struct trace *trace = self->context->trace;
-
-	tell_what_is_missing(trace);
-	self->snapshots_due = true;
-	for (type_id type = EVENT_PROCESS_SNAPSHOT; type_is_process(type); type++)
-		trace_type(trace, type)->wanted = !by_device_only(self->context->request);
 }
 
 static int switch_on(struct ftrace_engine *self, struct error *err)
@@ -297,24 +261,24 @@ static int ftrace_start(struct engine *engine, struct error *err)
 {
 	struct ftrace_engine *self = engine_of(engine);
 	const struct engine_context *context = self->context;
-	const struct capture_request *request = context->request;
+	const struct capture_plan *plan = context->plan;
 	AUTO_VALUE(tracepoints_free) struct tracepoints wanted = tracepoints_wanted(context);
 	AUTO(functions_free) struct function_list *functions = NULL;
 
 	instance_sweep();
 	self->swept = true;
 	if (need_kernel(self, err) < 0 ||
-	    devices_resolve(&request->devices, &self->devices, err) < 0 ||
-	    (wants_functions(request) && !(functions = choose_functions(context, err))) ||
+	    (plan->functions && !(functions = choose_functions(context, err))) ||
 	    make_instances(self, needs_block_instance(self, &wanted), err) < 0 ||
-	    (by_process(request) ? confine_to_processes : leave_recorder_out)(self, err) < 0 ||
+	    (plan->scope == SCOPE_TASKS ? confine_to_processes : leave_recorder_out)(self, err) <
+		    0 ||
 	    (functions && hook_functions(self, functions, err) < 0) ||
 	    enable_tracepoints(self, &wanted, err) < 0)
 		return -1;
-	for (size_t i = 0; i < self->devices.count; i++)
-		device_note_name(context->trace, device_disk(self->devices.items[i]));
-	if (context->first)
-		adjust_subscription(self);
+	self->snapshots_due = context->first;
+	/* A device's scope follows the process events, but does not show them. */
+	EACH_BIT(type, PROCESS_EVENTS & ~plan->events)
+		trace_type(context->trace, (type_id)type)->wanted = false;
 	return switch_on(self, err);
 }
 
@@ -398,7 +362,8 @@ static bool ftrace_ended(struct engine *engine)
 {
 	const struct ftrace_engine *self = engine_of(engine);
 
-	return self->context->request->stop_at.count && !instance_is_on(self->instances[SCOPED]);
+	return self->context->plan->request->stop_at.count &&
+	       !instance_is_on(self->instances[SCOPED]);
 }
 
 static void ftrace_stop(struct engine *engine)
@@ -436,7 +401,6 @@ static void ftrace_close(struct engine *engine)
 	task_scope_free(&self->scope);
 	own_io_free(&self->own_io);
 	buffer_free(&self->own_filter);
-	VECTOR_FREE(self->devices);
 	free(self);
 }
 
@@ -444,6 +408,7 @@ static const struct engine_ops ftrace_ops = {
 	.name = "ftrace",
 	.rank = 1,
 	.available = tracefs_available,
+	.events = ftrace_events,
 	.open = ftrace_open,
 	.declare = ftrace_declare,
 	.needed = ftrace_needed,

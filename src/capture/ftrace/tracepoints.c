@@ -25,15 +25,14 @@ static struct tracepoint *tracepoint_at(struct tracepoints *tracepoints, char *p
 	}
 	struct tracepoint *tracepoint = VECTOR_ADD(tracepoints->all);
 
-	*tracepoint =
-		(struct tracepoint){ path, .optional = true, .block = in_system(path, "block") };
+	*tracepoint = (struct tracepoint){ path, .block = in_system(path, "block") };
 	return tracepoint;
 }
 
 struct tracepoints tracepoints_wanted(const struct engine_context *context)
 {
 	const struct trace *trace = context->trace;
-	const struct words *stacks = &context->request->stacks;
+	const struct words *stacks = &context->plan->request->stacks;
 	struct tracepoints wanted = { 0 };
 	size_t count;
 	const struct ftrace_origin *origins = ftrace_origins(&count);
@@ -41,13 +40,15 @@ struct tracepoints tracepoints_wanted(const struct engine_context *context)
 	for (size_t i = 0; context->first && i < count; i++) {
 		const struct event_type *type = trace_type(trace, origins[i].type);
 
-		if (!type->wanted)
+		/* Any scope needs the process events, for the names of its tasks. */
+		if (!((context->plan->events | PROCESS_EVENTS) & BIT(type->id)))
 			continue;
 		struct tracepoint *tracepoint = tracepoint_at(
 			&wanted, memory_format("%s/%s", origins[i].system, origins[i].name),
 			wanted.all.count);
 
-		tracepoint->optional &= origins[i].optional;
+		if (!origins[i].optional)
+			tracepoint->needed_by |= BIT(type->id);
 		tracepoint->stack |= patterns_match(stacks, type);
 	}
 	for (size_t id = BUILTIN_TYPES, built_in = wanted.all.count; id < trace->types.count;
@@ -118,13 +119,16 @@ int tracepoint_enable(const struct tracepoint *tracepoint, const struct instance
 	AUTO_VALUE(buffer_free) struct buffer filter = { 0 };
 
 	/* The tracers' own records have formats, but no switch. */
-	if (!tracefs_has(instance->folder, switch_path))
-		return tracepoint->optional ? 0
-					    : error_set(err, "this kernel lacks the tracepoint %s",
-							tracepoint->path);
-	if (scope->devices->count && (tracepoint->block || scope->devices_only)) {
+	if (!tracefs_has(instance->folder, switch_path)) {
+		if (tracepoint->needed_by)
+			plan_lacks_tracepoint(scope->plan, tracepoint->needed_by,
+					      strchr(tracepoint->path, '/') + 1);
+		return 0;
+	}
+	if (scope->plan->devices.count &&
+	    (tracepoint->block || scope->plan->scope == SCOPE_DEVICES)) {
 		if (tracefs_mentions(instance->folder, format, "dev_t dev;"))
-			add_device_filter(&filter, scope->devices, tracepoint->block);
+			add_device_filter(&filter, &scope->plan->devices, tracepoint->block);
 		else if (tracepoint->block || tracepoint->named)
 			return 0;
 	}

@@ -1,13 +1,13 @@
 /* Works out which tracepoints a subscription needs, and enables them with the scope's filters. */
 #pragma once
 
-#include "capture/devices.h"
 #include "capture/engine.h"
 #include "capture/ftrace/instance.h"
 
 struct tracepoint {
-	char *path; /* "system/name" */
-	bool optional, stack;
+	char *path;         /* "system/name" */
+	uint64_t needed_by; /* the built-in events that are incomplete without it */
+	bool stack;
 	bool named; /* by the user, as system:name */
 	bool block;
 };
@@ -21,8 +21,7 @@ struct tracepoints tracepoints_wanted(const struct engine_context *context);
 void tracepoints_free(struct tracepoints *tracepoints);
 
 struct tracepoint_scope {
-	const struct device_list *devices;
-	bool devices_only;  /* no process is named, so an event without a device has no scope */
+	struct capture_plan *plan;
 	const char *filter; /* that keeps the recorder's own work out, or NULL */
 };
 

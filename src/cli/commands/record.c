@@ -57,10 +57,6 @@ static int check_usage(const struct record_args *args, struct error *err)
 	if (args->operands.words.count)
 		return error_usage(err, "put -- before the command: ktrail record -- %s",
 				   args->operands.words.items[0]);
-	if (!args->operands.command && !args->pids.count && !args->devices.count &&
-	    !args->live.request.all)
-		return error_usage(err,
-				   "record needs a scope: -- COMMAND, -p PID, -d DEVICE or -a");
 	if (limits->ring_bytes && limits->rotate_bytes)
 		return error_usage(err, "--ring and --rotate do not go together");
 	if (limits->keep_files && !limits->rotate_bytes)

@@ -19,6 +19,14 @@ claim_task_event(struct claim *claim, __u32 extra, const __u32 kind, __u64 addre
 	return record;
 }
 
+static __always_inline bool inherits_scope(struct task_struct *parent, struct task_struct *child)
+{
+	if (!settings.descendants && child->tgid != parent->tgid)
+		return false;
+	/* While the scope is being found, a process's first thread is marked before the others. */
+	return in_scope(parent) || (!is_recorder(parent) && in_scope(parent->group_leader));
+}
+
 /* Not sched_process_fork, which does not fire for the worker threads of io_uring. */
 PROGRAM(process_fork, task_newtask, PROCESS_EVENTS, .order = ATTACH_MIDDLE)
 {
@@ -29,8 +37,7 @@ PROGRAM(process_fork, task_newtask, PROCESS_EVENTS, .order = ATTACH_MIDDLE)
 
 	if (!state)
 		return 0;
-	/* While the scope is being found, a process's first thread is marked before the others. */
-	if (!in_scope(parent) && (is_recorder(parent) || !in_scope(parent->group_leader))) {
+	if (!inherits_scope(parent, child)) {
 		*state = 0;
 		return 0;
 	}

@@ -138,7 +138,7 @@ int find_scope(struct bpf_iter__task *ctx)
 	address = address_of(task);
 	search.task = (void *)address;
 	search.level = PEEK(PEEK(recorder, thread_pid), level);
-	bpf_loop(ANCESTORS_MAX, check_ancestor, &search, 0);
+	bpf_loop(settings.descendants ? ANCESTORS_MAX : 1, check_ancestor, &search, 0);
 	state = thread_state(task->pid);
 	if (!state || (!search.mode && !settings.whole_system))
 		return 0;

@@ -1,0 +1,42 @@
+/* Translates the plan into the programs' settings. */
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "capture/bpf/call_shapes.h"
+#include "capture/bpf/decoder.h"
+#include "capture/bpf/loader.h"
+#include "capture/bpf/rings.h"
+
+static const struct {
+	type_id type;
+	unsigned role;
+} file_roles[] = {
+	{ EVENT_FILE_OPEN, CALL_OPENS },
+	{ EVENT_FILE_READ, CALL_READS },
+	{ EVENT_FILE_WRITE, CALL_WRITES },
+	{ EVENT_FILE_SYNC, CALL_SYNCS },
+};
+
+void settings_from_plan(struct settings *settings, const struct capture_plan *plan, uint64_t events,
+			uint64_t buffer_bytes)
+{
+	*settings = (struct settings){
+		.events = events,
+		.event_stacks = plan->stacks & events & ~FUNC_EVENTS,
+		.whole_system = plan->scope == SCOPE_SYSTEM,
+		.descendants = plan->descendants,
+		.chosen_disks = plan->devices.count > 0,
+	};
+	for (unsigned kind = 0; kind < RECORD_KINDS; kind++)
+		if (settings->event_stacks & decoders[kind].events)
+			settings->stacks |= BIT(kind);
+	for (size_t i = 0; i < ARRAY_COUNT(file_roles); i++)
+		if (events & BIT(file_roles[i].type))
+			settings->file_events |= file_roles[i].role;
+	if (events & NEEDS_OWNERS)
+		settings->owners = plan->scope == SCOPE_TASKS ? OWNERS_OF_SCOPE : OWNERS_OF_ALL;
+	rings_plan(buffer_bytes, settings);
+	call_shapes_fill(settings->calls);
+	if (getrandom(&settings->secret, sizeof(settings->secret), GRND_INSECURE) < 0)
+		settings->secret = (uint32_t)getpid() * 0x9e3779b9U;
+}

@@ -1,0 +1,249 @@
+/* Works out the capture plan. */
+#include "capture/plan.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "capture/engine.h"
+#include "select/patterns.h"
+
+#define BUFFER_BYTES_PER_CPU (16 << 20)
+#define BUFFER_SHARE_OF_MEMORY 16
+#define OWNER_EVENTS (EVENT_BIT(BLOCK_EXTENT) | NEEDS_OWNERS)
+
+static enum scope_kind scope_of(const struct capture_request *request)
+{
+	if (request->all)
+		return SCOPE_SYSTEM;
+	return request->command || request->pids.count ? SCOPE_TASKS : SCOPE_DEVICES;
+}
+
+static bool has_functions(const struct capture_request *request)
+{
+	return request->functions.count || request->stop_at.count;
+}
+
+/* Those that are captured whatever the consumer wants. */
+static uint64_t implied_events(const struct capture_request *request)
+{
+	uint64_t events = builtin_events(TAKEN_ALWAYS);
+
+	if (has_functions(request))
+		events |= EVENT_BIT(FUNC_ENTRY);
+	if (request->function_returns)
+		events |= EVENT_BIT(FUNC_RETURN);
+	return events;
+}
+
+bool capture_takes_by_default(const struct capture_request *request, type_id type)
+{
+	uint64_t events = implied_events(request);
+	bool only_devices = request->devices.count && scope_of(request) == SCOPE_DEVICES;
+
+	if (!has_functions(request))
+		events |= only_devices ? BLOCK_EVENTS : builtin_events(TAKEN_BY_DEFAULT);
+	return type < BUILTIN_EVENTS && events & BIT(type);
+}
+
+static int check_request(const struct capture_request *request, struct error *err)
+{
+	if (scope_of(request) == SCOPE_DEVICES && !request->devices.count)
+		return error_usage(err,
+				   "record needs a scope: -- COMMAND, -p PID, -d DEVICE or -a");
+	if (scope_of(request) == SCOPE_DEVICES && has_functions(request))
+		return error_usage(
+			err, "functions have no device: trace them with -a, -p or -- COMMAND");
+	if (request->pids.count && (request->command || request->all))
+		return error_usage(
+			err, "-p is a scope of its own, and does not go with -a or a command");
+	if (request->user && !request->command)
+		return error_usage(err, "--user needs -- COMMAND");
+	if ((request->function_args || request->function_returns) && !request->functions.count)
+		return error_usage(err, "--args and --returns need functions (-f)");
+	return 0;
+}
+
+static void drop_first_engine(struct capture_plan *plan)
+{
+	plan->engine_count--;
+	memmove(plan->engines, plan->engines + 1, plan->engine_count * sizeof(*plan->engines));
+}
+
+/* The best engine's reason is the one to tell, so `err` stays as it is. */
+int plan_next_engine(struct capture_plan *plan, struct error *err)
+{
+	struct error later;
+
+	if (plan->request->engine)
+		return -1;
+	plan->passed_over = *err;
+	for (drop_first_engine(plan); plan->engine_count; drop_first_engine(plan))
+		if (plan->engines[0]->available(&later) == 0)
+			return 0;
+	return -1;
+}
+
+static int choose_engine(struct capture_plan *plan, struct error *err)
+{
+	const char *name = plan->request->engine;
+
+	plan->engine_count = engines_ranked(plan->engines);
+	while (name && plan->engine_count && strcmp(name, plan->engines[0]->name) != 0)
+		drop_first_engine(plan);
+	if (!plan->engine_count)
+		return error_set(err, "this build has no such capture engine");
+	return plan->engines[0]->available(err) == 0 ? 0 : plan_next_engine(plan, err);
+}
+
+int plan_begin(struct capture_plan *plan, struct trace *trace,
+	       const struct capture_request *request, struct error *err)
+{
+	*plan = (struct capture_plan){
+		.trace = trace,
+		.request = request,
+		.scope = scope_of(request),
+		.descendants = true,
+		.functions = has_functions(request),
+	};
+	if (check_request(request, err) < 0 || choose_engine(plan, err) < 0 ||
+	    devices_resolve(&request->devices, &plan->devices, err) < 0)
+		return -1;
+	for (size_t i = 0; i < request->pids.count; i++)
+		*VECTOR_ADD(plan->targets) = (struct plan_target){ request->pids.items[i] };
+	for (size_t i = 0; i < plan->devices.count; i++) {
+		device_note_name(trace, plan->devices.items[i]);
+		device_note_name(trace, device_disk(plan->devices.items[i]));
+	}
+	return 0;
+}
+
+void plan_free(struct capture_plan *plan)
+{
+	VECTOR_FREE(plan->targets);
+	VECTOR_FREE(plan->devices);
+	VECTOR_FREE(plan->gaps);
+}
+
+static uint64_t default_buffer_bytes(const struct trace *trace)
+{
+	uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+
+	return MIN((uint64_t)trace->info.cpus * BUFFER_BYTES_PER_CPU,
+		   memory / BUFFER_SHARE_OF_MEMORY);
+}
+
+/* A device has files, and some tasks have I/O, only by way of the owners of pages. */
+static bool needs_owners(const struct capture_plan *plan)
+{
+	if (plan->events & EVENT_BIT(BLOCK_EXTENT))
+		return true;
+	if (plan->scope == SCOPE_DEVICES)
+		return plan->events & FILE_EVENTS;
+	return plan->scope == SCOPE_TASKS && (plan->events & BLOCK_EVENTS || plan->request->sync);
+}
+
+void plan_choose_events(struct capture_plan *plan)
+{
+	const struct capture_request *request = plan->request;
+
+	plan->events = plan->stacks = plan->gaps.count = 0;
+	EACH_BIT(id, implied_events(request))
+		trace_want(plan->trace, (type_id)id, ALL_FIELDS);
+	for (type_id id = 0; id < BUILTIN_EVENTS; id++) {
+		const struct event_type *type = trace_type(plan->trace, id);
+
+		if (!type->wanted ||
+		    (plan->scope == SCOPE_DEVICES && !(BIT(id) & (BLOCK_EVENTS | FILE_EVENTS))))
+			continue;
+		plan->events |= BIT(id);
+		if (patterns_match(&request->stacks, type))
+			plan->stacks |= BIT(id);
+	}
+	if (needs_owners(plan))
+		plan->events |= NEEDS_OWNERS;
+	plan->buffer_bytes = request->buffer_bytes;
+	if (!plan->buffer_bytes)
+		plan->buffer_bytes = default_buffer_bytes(plan->trace);
+}
+
+struct event_group plan_group(const struct capture_plan *plan, uint64_t events)
+{
+	unsigned first = (unsigned)__builtin_ctzll(events);
+	struct event_group group = { "owners", OWNER_EVENTS };
+
+	if (BIT(first) & OWNER_EVENTS)
+		return group;
+	const char *name = trace_type(plan->trace, (type_id)first)->name;
+
+	snprintf(group.name, sizeof(group.name), "%.*s", (int)strcspn(name, "."), name);
+	group.events = 0;
+	for (type_id id = 0; id < BUILTIN_EVENTS; id++)
+		if (pattern_matches(group.name, trace_type(plan->trace, id)))
+			group.events |= BIT(id) & ~OWNER_EVENTS;
+	return group;
+}
+
+void plan_add_gap(struct capture_plan *plan, uint64_t events, const char *remedy,
+		  const char *format, ...)
+{
+	struct plan_gap gap = { plan_group(plan, events), .remedy = remedy };
+	va_list args;
+
+	for (size_t i = 0; i < plan->gaps.count; i++)
+		if (plan->gaps.items[i].group.events == gap.group.events)
+			return;
+	va_start(args, format);
+	vsnprintf(gap.reason, sizeof(gap.reason), format, args);
+	va_end(args);
+	*VECTOR_ADD(plan->gaps) = gap;
+}
+
+void plan_lacks_tracepoint(struct capture_plan *plan, uint64_t events, const char *tracepoint)
+{
+	plan_add_gap(plan, events,
+		     "use a kernel that is built with it, such as the distribution's own",
+		     "this kernel has no tracepoint %s", tracepoint);
+}
+
+/* "file.* or block.extent" */
+static void name_events(const struct capture_plan *plan, uint64_t events, struct buffer *text)
+{
+	while (events) {
+		struct event_group group = plan_group(plan, events);
+		type_id first = (type_id)__builtin_ctzll(events);
+
+		buffer_add_string(text, text->size ? " or " : "");
+		if (group.events == (events & group.events) && !(group.events & OWNER_EVENTS)) {
+			buffer_printf(text, "%s.*", group.name);
+			events &= ~group.events;
+		} else {
+			buffer_add_string(text, trace_type(plan->trace, first)->name);
+			events &= ~BIT(first);
+		}
+	}
+}
+
+void plan_announce(const struct capture_plan *plan)
+{
+	const struct engine_ops *engine = plan->engines[0];
+	const char *why = plan->passed_over.text;
+	AUTO_VALUE(buffer_free) struct buffer lacks = { 0 };
+	AUTO_VALUE(buffer_free) struct buffer groups = { 0 };
+
+	trace_set_fact(plan->trace, "engine", engine->name);
+	name_events(plan, plan->events & ~engine->events() & ~NEEDS_OWNERS, &lacks);
+	if (lacks.size)
+		trace_warn(plan->trace, "using the %s engine, which has no %s events%s%s",
+			   engine->name, buffer_string(&lacks), *why ? ": " : "", why);
+	else if (*why)
+		trace_warn(plan->trace, "using the %s engine: %s", engine->name, why);
+	for (size_t i = 0; i < plan->gaps.count; i++) {
+		const struct plan_gap *gap = &plan->gaps.items[i];
+
+		trace_warn(plan->trace, "%s, so %s is incomplete", gap->reason, gap->group.name);
+		buffer_printf(&groups, "%s%s", i ? "," : "", gap->group.name);
+	}
+	if (groups.size)
+		trace_set_fact(plan->trace, "incomplete", buffer_string(&groups));
+}
