@@ -41,8 +41,9 @@ In JSON and CSV, times are nanoseconds, sizes are bytes, and a device is
 
 *top*
 	Bytes queued, by device and owner. Keys: _device_, _kind_, _task_, _pid_,
-	_comm_, _read_bytes_, _write_bytes_. _kind_ is data, metadata, journal, swap
-	or unknown. Where a trace knows only threads, _pid_ is the thread's id.
+	_comm_, _read_bytes_, _write_bytes_, _reason_, _cgroup_, _container_. _kind_ is
+	data, metadata, journal, swap or unknown, and _reason_ says why an owner is not
+	known. Where a trace knows only threads, _pid_ is the thread's id.
 
 *files*
 	Bytes queued, by device and file. Keys: _device_, _kind_, _inode_,
@@ -66,6 +67,10 @@ In JSON and CSV, times are nanoseconds, sizes are bytes, and a device is
 *--top* _N_
 	For *top* and *files*: only the _N_ rows with the most bytes; 0 is all. The
 	default is 20 for the text of *top* on standard output, and else all.
+
+*--by* task|pid|comm|cgroup
+	For *top*: a row for each thread, process, name or cgroup. Text goes by pid,
+	and JSON and CSV by task.
 
 *--file* _FILE_
 	For *reads*: only calls on files whose path, or whose path's end from any

@@ -24,8 +24,11 @@ Times are written 1s, 250ms or 50us, and sizes 64K or 16M.
 *record*
 	Trace a scope into _trace.ktr_. An existing file is kept as _trace.ktr.old_.
 
-*summary* [*--top* _N_]
-	Where the time went: calls, tasks, files, disks and functions.
+*summary* [*--top* _N_] [*--by* task|pid|comm|cgroup] [*--section* _NAMES_] [*--interval* _TIME_]
+	Where the time went: calls, tasks, files, disks and functions. *--by* says
+	which threads share a row; text goes by pid, and JSON and CSV by task.
+	*--section* chooses tables. With one, *--interval* gives a table for each
+	stretch of that length.
 
 *report* [*--tree*]
 	The events, one a line. *--tree* indents kernel functions as a call tree.

@@ -46,24 +46,11 @@ def table(page, section):
         [...it.cells].map(cell => [cell.dataset.key, cell.dataset.value ?? null]))""")
 
 
-def assert_same_figures(shown, rows, keys):
-    keys = keys.split()
-    assert rows
-    assert [[row[key] for key in keys] for row in shown] == [
-        [None if row[key] is None else str(row[key]) for key in keys] for row in rows]
+def figures(page, section, keys):
+    def parsed(value):
+        return int(value) if value and value.lstrip("-").isdigit() else value
 
-
-def summary_rows(ktrail, name, *args):
-    return [row for row in ktrail.rows("summary", *args) if row["section"] == name]
-
-
-def assert_equals_summary(page, ktrail, *args):
-    for section, keys in {"syscalls": "syscall calls errors total mean max",
-                          "tasks": "comm pid tid calls errors total",
-                          "files": "path read_bytes write_bytes opens syncs total",
-                          "slowest": "time duration tid"}.items():
-        rows = summary_rows(ktrail, section, *args)
-        assert_same_figures(table(page, section)[:10 if section == "slowest" else None], rows, keys)
+    return [tuple(parsed(row[key]) for key in keys.split()) for row in table(page, section)]
 
 
 def tip_at(page, selector, across, down=0.4):
@@ -107,25 +94,37 @@ def test_a_wait_does_not_hide_the_slowest_real_call(show):
     assert text(page, "#most-time").startswith("Most time 39.8 ms 199 calls of pread64")
 
 
-@pytest.mark.parametrize("selection", ["", "--since 300ms --until 600ms --comm db"])
-def test_figures_equal_those_of_the_commands(show, ktrail, selection):
-    selection = selection.split()
-    page = show(busy_trace(), *selection)
-    assert_equals_summary(page, ktrail, *selection)
-    assert_same_figures(table(page, "owners"), ktrail.rows("io", "top", *selection),
-                        "comm pid read_bytes write_bytes")
-    assert_same_figures(table(page, "disk_files"), summary_rows(ktrail, "disk_files", *selection),
-                        "path read_bytes write_bytes")
-    stages = {row["stage"]: row for row in ktrail.rows("io", "latency", *selection)}
-    assert_same_figures(table(page, "disk-0"), [stages[name] for name in ("q2c", "q2d", "d2c")],
-                        "count min mean p50 p99 max")
-    assert ("selected by --comm db --since 300" in text(page, "header")) == bool(selection)
+def test_figures_are_those_that_were_planted(show):
+    page = show(busy_trace())
+    assert figures(page, "syscalls", "syscall calls errors total mean max")[:2] == [
+        ("pread64", 199, 0, 199 * 200_000, 200_000, 200_000),
+        ("fsync", 1, 1, 4 * MS, 4 * MS, 4 * MS)]
+    assert figures(page, "tasks", "comm pid calls errors total") == [
+        ("db", 7, 200, 1, 199 * 200_000 + 4 * MS),
+        ("log", 8, 199, 100, sum(1000 * (number % 15 + 1) for number in range(1, 200)))]
+    assert figures(page, "files", "path read_bytes total") == [
+        ("/data/table", 199 * 4096, 199 * 200_000)]
+    assert figures(page, "owners", "comm pid read_bytes write_bytes") == [
+        ("log", 8, 0, 4 << 20), ("db", 7, 199 * 4096, 8192)]
+    assert figures(page, "disk_files", "path read_bytes write_bytes") == [
+        ("/data/log", 0, 4 << 20), ("/data/table", 199 * 4096, 8192)]
+    assert figures(page, "disk-0", "count min mean max")[:2] == [
+        (204, 150_000, round((199 * 150_000 + 11 * MS) / 204), 3 * MS), (204, 1000, 1000, 1000)]
+
+
+def test_a_selection_is_named_and_applied(show):
+    page = show(busy_trace(), "--since", "300ms", "--until", "600ms", "--comm", "db")
+    assert "selected by --comm db --since 300" in text(page, "header")
+    assert figures(page, "syscalls", "syscall calls") == [("pread64", 60), ("fsync", 1)]
+    assert figures(page, "owners", "comm read_bytes write_bytes") == [("db", 60 * 4096, 8192)]
 
 
 def test_recorded_command(kernel, show, ktrail):
-    kernel.sh("ktrail record -- sh -c 'ls -R /usr/include/linux | sort >listing; sync listing'")
+    kernel.sh("ktrail record -- dd if=/dev/zero of=zeros bs=8K count=25 conv=fsync")
     page = show(ktrail.dir / "trace.ktr")
-    assert_equals_summary(page, ktrail)
+    assert ("fsync", 1) in figures(page, "syscalls", "syscall calls")
+    assert (str(ktrail.dir / "zeros"), 25 * 8192, 1) in figures(page, "files",
+                                                                "path write_bytes syncs")
     assert f"{ktrail.row('info')['events']:,} events, none lost" in text(page, "header")
 
 

@@ -5,6 +5,7 @@ import re
 import pytest
 
 import ktr
+from blktrace_files import blkparse_folder
 from harness import ROOT
 
 MS = 1_000_000
@@ -53,18 +54,23 @@ def test_query(ktrail, story, number):
     assert [tuple(row.values()) for row in rows] == ANSWERS[number]
 
 
-@pytest.mark.parametrize("sample", ["mixed", "stack"])
-def test_ios_agree_with_io_latency(ktrail, sample):
-    folder = ROOT / "tests/samples/blktrace" / sample
-    stated = [row for row in ktrail.rows("io", "latency", folder) if row["stage"] == "q2c"]
-    asked = ktrail.rows("sql", "select device, count(q2c) count, min(q2c) min, max(q2c) max,"
-                               " median(q2c) p50, percentile(q2c, 99) p99 from ios group by 1",
-                        folder)
-    assert len(asked) == len(stated) > 0
-    for row in stated:
-        twin, = [twin for twin in asked if twin["device"] == row["device"]]
-        assert twin == {key: pytest.approx(row[key], rel=0.01) if key[0] == "p" else row[key]
-                        for key in twin}
+def test_ios_and_io_latency_have_the_times_that_blkparse_prints(ktrail):
+    folder = ROOT / "tests/samples/blktrace/mixed"
+    queued, times = {}, []
+    for words in map(str.split, blkparse_folder(folder)):
+        if words[5] == "Q":
+            queued.setdefault(words[7], []).append(int(words[3].replace(".", "")))
+        elif words[5] == "C":
+            times.append(int(words[3].replace(".", "")) - queued[words[7]].pop(0))
+    times.sort()
+    assert len(times) == 1600
+    truth = {"count": 1600, "min": times[0], "max": times[-1],
+             "p50": pytest.approx(times[799], rel=0.01),
+             "p99": pytest.approx(times[1583], rel=0.01)}
+    stated, = [row for row in ktrail.rows("io", "latency", folder) if row["stage"] == "q2c"]
+    assert {key: stated[key] for key in truth} == truth
+    assert ktrail.row("sql", "select count(q2c) count, min(q2c) min, max(q2c) max,"
+                      " median(q2c) p50, percentile(q2c, 99) p99 from ios", folder) == truth
 
 
 def test_a_foreign_traces_tasks_are_the_same_in_every_table(ktrail):

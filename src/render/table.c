@@ -60,8 +60,7 @@ static bool is_shown(const struct table *table, const struct column *column)
 
 static bool is_textual(const struct column *column)
 {
-	return (kind_is_name(column->kind) || kind_is_blob(column->kind)) &&
-	       !(column->flags & COLUMN_NUMERAL);
+	return column_is_text(column) && !(column->flags & COLUMN_NUMERAL);
 }
 
 static void add_cell(const struct table *table, struct buffer *out, const struct column *column,
@@ -89,7 +88,7 @@ static void add_cell(const struct table *table, struct buffer *out, const struct
 		buffer_commit(out, put_number(at, &table->style, column->kind, cell->number));
 }
 
-static void add_csv_key(struct table *table, const char *key)
+void table_announce_key(struct table *table, const char *key)
 {
 	for (size_t i = 0; i < table->csv_keys.count; i++)
 		if (!strcmp(table->csv_keys.items[i], key))
@@ -100,10 +99,12 @@ static void add_csv_key(struct table *table, const char *key)
 void table_announce(struct table *table, const struct layout *layout)
 {
 	if (layout->section)
-		add_csv_key(table, "section");
-	for (size_t i = 0; i < layout->count; i++)
-		if (is_shown(table, &layout->columns[i]))
-			add_csv_key(table, layout->columns[i].key);
+		table_announce_key(table, "section");
+	for (unsigned late = 0; late <= COLUMN_LATE; late += COLUMN_LATE)
+		for (size_t i = 0; i < layout->count; i++)
+			if (is_shown(table, &layout->columns[i]) &&
+			    (layout->columns[i].flags & COLUMN_LATE) == late)
+				table_announce_key(table, layout->columns[i].key);
 }
 
 /* Ends the cell that has been written to `held_text`. */

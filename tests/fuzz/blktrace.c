@@ -1,9 +1,7 @@
 /* The blktrace reader, the stage that follows I/O by position, and the ways back out. */
 #include <assert.h>
 
-#include "answers/io/counts.h"
-#include "answers/io/disks.h"
-#include "answers/io/usage.h"
+#include "answers/summary.h"
 #include "export/blktrace/lines.h"
 #include "export/blktrace/writer.h"
 #include "stages/block/follow.h"
@@ -23,31 +21,27 @@ static void look_at_outstanding(struct pipeline *pipeline, struct trace *trace)
 
 static void read_all(struct trace *trace, struct pipeline *pipeline)
 {
-	AUTO(disk_totals_destroy)
-	struct disk_totals *totals = disk_totals_create(pipeline, trace, true);
-	AUTO(counts_destroy) struct counts *counts = counts_create(pipeline, trace);
-	AUTO(usage_destroy) struct usage *usage = usage_create(pipeline, trace, USAGE_BY_OWNER);
+	static const char *const asked[] = { "disks", "latency", "io_counts", "owners" };
+	const struct answer_options options = { pipeline, trace, GROUP_BY_PID };
+	AUTO_VALUE(summary_free) struct summary answers = { 0 };
 	AUTO(blkparse_lines_destroy) struct blkparse_lines *lines = blkparse_lines_create(pipeline);
 	AUTO(blk_writer_destroy)
 	struct blk_writer *writer = blk_writer_create(pipeline, trace, false);
 	AUTO_VALUE(buffer_free) struct buffer out = { 0 };
 	struct batch *batch;
 	struct error err;
-	size_t count;
 
+	for (size_t i = 0; i < ARRAY_COUNT(asked); i++)
+		*VECTOR_ADD(answers.sections) = answer_create(question_find(asked[i]), &options);
 	while (pipeline_next(pipeline, &batch, &err) > 0) {
-		disk_totals_add(totals, batch);
-		counts_add(counts, batch);
-		usage_add(usage, batch, 0, batch->first_result);
+		summary_add(&answers, batch);
 		blkparse_lines_add(lines, &out, batch, 0, batch->first_result);
 		blk_writer_add(writer, &out, batch, 0, batch->first_result);
 		look_at_outstanding(pipeline, trace);
 		out.size = 0;
 	}
 	assert(!block_oldest_io(block_stage_of(pipeline)));
-	disk_totals_finish(totals, &count);
-	counts_finish(counts, &count);
-	usage_rows(usage, &count);
+	summary_finish(&answers);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

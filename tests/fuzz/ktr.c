@@ -34,7 +34,7 @@ static void read_all(const struct buffer *file, enum format format,
 	struct pipeline *pipeline = source ? pipeline_create(source, selection, &err) : NULL;
 	AUTO(event_lines_destroy)
 	struct event_lines *lines = event_lines_create(&(struct style){ trace, format });
-	AUTO_VALUE(summary_free) struct summary summary = { .slowest_count = 2 };
+	AUTO_VALUE(summary_free) struct summary summary = { 0 };
 	AUTO_VALUE(buffer_free) struct buffer out = { 0 };
 	struct batch *batch;
 
@@ -42,7 +42,8 @@ static void read_all(const struct buffer *file, enum format format,
 		return;
 	pipeline_want_matching(pipeline, NULL);
 	pipeline_want(pipeline, RESULT_IOS, ALL_FIELDS);
-	summary_want(pipeline, NULL, NULL);
+	summary_open(&summary,
+		     &(struct answer_options){ pipeline, trace, GROUP_BY_PID, .listed = 2 }, NULL);
 	trace_want(trace, EVENT_SYSCALL_RETURN, BIT(SYSCALL_ENTRY_TIME));
 	while (pipeline_next(pipeline, &batch, &err) > 0) {
 		for (uint32_t i = 0; i < MIN(batch->count, 500); i++, out.size = 0)

@@ -1,102 +1,94 @@
-/* The sums behind `io count`. */
-#include "answers/io/counts.h"
+/* Counts block events and their bytes by device, action and direction. */
+#include "answers/io/devices.h"
 
-static const struct action {
-	const char *name;
-	unsigned order;
-} actions[] = {
-	[EVENT_BLOCK_REMAP] = { "remap", 1 },
-	[EVENT_BLOCK_QUEUE] = { "queue", 2 },
-	[EVENT_BLOCK_SPLIT] = { "split", 3 },
-	[EVENT_BLOCK_GETRQ] = { "getrq", 4 },
-	[EVENT_BLOCK_BACKMERGE] = { "backmerge", 5 },
-	[EVENT_BLOCK_FRONTMERGE] = { "frontmerge", 6 },
-	[EVENT_BLOCK_PLUG] = { "plug", 7 },
-	[EVENT_BLOCK_UNPLUG] = { "unplug", 8 },
-	[EVENT_BLOCK_INSERT] = { "insert", 10 },
-	[EVENT_BLOCK_ISSUE] = { "issue", 11 },
-	[EVENT_BLOCK_REQUEUE] = { "requeue", 12 },
-	[EVENT_BLOCK_COMPLETE] = { "complete", 13 },
+enum {
+	DEVICE,
+	ACTION,
+	OP,
+	RW,
+	COUNT,
+	BYTES,
+	KIB,
+	STEP
 };
 
-static const struct action unplug_timer = { "unplug_timer", 9 };
+static const struct column columns[] = {
+	[DEVICE] = { "device", FIELD_DEVICE },
+	[ACTION] = { "action", FIELD_STRING, COLUMN_LABEL },
+	[OP] = { "op", FIELD_STRING },
+	[RW] = { "rw", FIELD_STRING },
+	[COUNT] = { "count", FIELD_UINT, COLUMN_TALLY },
+	[BYTES] = { "bytes", FIELD_SIZE, COLUMN_SUM | COLUMN_DATA_ONLY },
+	[KIB] = { "kib", FIELD_UINT, COLUMN_LABEL | COLUMN_COUNT | COLUMN_TEXT_ONLY, "KiB" },
+	[STEP] = { "step", FIELD_UINT, COLUMN_HIDDEN },
+};
+
+/* In the order of an I/O's life. */
+static const struct {
+	type_id type;
+	const char *action;
+} steps[] = {
+	{ EVENT_BLOCK_REMAP, "remap" },         { EVENT_BLOCK_QUEUE, "queue" },
+	{ EVENT_BLOCK_SPLIT, "split" },         { EVENT_BLOCK_GETRQ, "getrq" },
+	{ EVENT_BLOCK_BACKMERGE, "backmerge" }, { EVENT_BLOCK_FRONTMERGE, "frontmerge" },
+	{ EVENT_BLOCK_PLUG, "plug" },           { EVENT_BLOCK_UNPLUG, "unplug" },
+	{ EVENT_BLOCK_UNPLUG, "unplug_timer" }, { EVENT_BLOCK_INSERT, "insert" },
+	{ EVENT_BLOCK_ISSUE, "issue" },         { EVENT_BLOCK_REQUEUE, "requeue" },
+	{ EVENT_BLOCK_COMPLETE, "complete" },
+};
 
 struct counts {
-	struct trace *trace;
-	VECTOR(struct count_row) rows;
-	struct map by_key; /* to the index of a row + 1 */
+	uint8_t first_step[BUILTIN_TYPES]; /* its index + 1 */
 };
 
-static bool is_counted(type_id type)
+static void want(struct answer *answer)
 {
-	return type < ARRAY_COUNT(actions) && actions[type].name;
+	struct counts *counts = answer->state;
+
+	for (size_t i = ARRAY_COUNT(steps); i--;) {
+		counts->first_step[steps[i].type] = (uint8_t)(i + 1);
+		answer_want(answer, steps[i].type,
+			    BIT(BLOCK_DEVICE) | BIT(BLOCK_BYTES) | BIT(BLOCK_OP) | BIT(BLOCK_RW));
+	}
+	answer_want(answer, EVENT_BLOCK_UNPLUG, BIT(UNPLUG_TIMER));
 }
 
-struct counts *counts_create(struct pipeline *pipeline, struct trace *trace)
+static void add(struct answer *answer, const struct batch *batch, uint32_t first, uint32_t end)
 {
-	struct counts *counts = NEW(struct counts);
+	const struct counts *counts = answer->state;
 
-	counts->trace = trace;
-	for (type_id type = 0; type < ARRAY_COUNT(actions); type++)
-		if (is_counted(type))
-			pipeline_want(pipeline, type,
-				      BIT(BLOCK_DEVICE) | BIT(BLOCK_BYTES) | BIT(BLOCK_OP) |
-					      BIT(BLOCK_RW) |
-					      (type == EVENT_BLOCK_UNPLUG ? BIT(UNPLUG_TIMER) : 0));
-	return counts;
-}
+	for (uint32_t i = first; i < end; i++) {
+		type_id type = batch->type[i];
 
-void counts_destroy(struct counts *counts)
-{
-	VECTOR_FREE(counts->rows);
-	map_free(&counts->by_key);
-	free(counts);
-}
-
-void counts_add(struct counts *counts, const struct batch *batch)
-{
-	for (uint32_t i = 0; i < batch->first_result; i++) {
-		if (!is_counted(batch->type[i]))
+		if (type >= BUILTIN_TYPES || !counts->first_step[type])
 			continue;
-		struct row row = batch_row(batch, i);
-		bool timer = batch->type[i] == EVENT_BLOCK_UNPLUG && row_get(row, UNPLUG_TIMER);
-		const struct action *action = timer ? &unplug_timer : &actions[batch->type[i]];
-		uint64_t device = row_get(row, BLOCK_DEVICE);
-		uint64_t op = row_get(row, BLOCK_OP), rw = row_get(row, BLOCK_RW);
-		uint64_t *index =
-			map_at(&counts->by_key, device << 4 | action->order, op << 32 | rw);
+		struct row event = batch_row(batch, i);
+		uint64_t step = counts->first_step[type] - 1U;
 
-		if (UNLIKELY(!*index)) {
-			*VECTOR_ADD(counts->rows) =
-				(struct count_row){ device, action->name, (string_id)op,
-						    (string_id)rw, .order = action->order };
-			*index = counts->rows.count;
-		}
-		counts->rows.items[*index - 1].count++;
-		counts->rows.items[*index - 1].bytes += row_get(row, BLOCK_BYTES);
+		if (type == EVENT_BLOCK_UNPLUG && row_get(event, UNPLUG_TIMER))
+			step++;
+		struct answer_row *row =
+			ANSWER_ROW(answer, TASK_INFO_NONE, row_get(event, BLOCK_DEVICE),
+				   row_get(event, BLOCK_OP), row_get(event, BLOCK_RW), step);
+
+		row->values[COUNT]++;
+		row->values[BYTES] += row_get(event, BLOCK_BYTES);
 	}
 }
 
-static int in_order(const void *a, const void *b, void *context)
+static void derive(struct answer *answer, struct answer_row *row)
 {
-	const struct count_row *left = a, *right = b;
-	const struct trace *trace = context;
-	int order = COMPARE(left->device, right->device);
-
-	order = order ? order : COMPARE(left->order, right->order);
-	order = order ? order
-		      : strcmp(trace_string(trace, left->op)->text,
-			       trace_string(trace, right->op)->text);
-	return order ? order
-		     : strcmp(trace_string(trace, left->rw)->text,
-			      trace_string(trace, right->rw)->text);
+	row->values[ACTION] = trace_name(answer->trace, steps[row->values[STEP]].action);
+	row->values[KIB] = row->values[BYTES] / 1024;
 }
 
-const struct count_row *counts_finish(struct counts *counts, size_t *count)
-{
-	*count = counts->rows.count;
-	if (*count)
-		qsort_r(counts->rows.items, *count, sizeof(*counts->rows.items), in_order,
-			counts->trace);
-	return counts->rows.items;
-}
+static const struct question counts_question = {
+	.layout = { "io_counts", "Block events", LAYOUT_COLUMNS(columns) },
+	.order = { { BIT(DEVICE) }, { BIT(STEP) }, { BIT(OP) }, { BIT(RW) } },
+	.state_size = sizeof(struct counts),
+	.open = want,
+	.add = add,
+	.if_empty = note_no_disk_io,
+	.derive = derive,
+};
+REGISTER(questions, counts_question);

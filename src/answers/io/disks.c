@@ -1,150 +1,153 @@
 /* Adds up `ios` and `requests` for each device. */
 #include "answers/io/disks.h"
 
-/* Each has its histograms, so a forged trace must not make up any number of them. */
-#define DISKS_MAX 8192
+#include "answers/io/devices.h"
+#include "event/device_names.h"
 
-const char *const latency_phase_names[LATENCY_PHASES] = {
-	"q2q", "q2a", "q2g", "g2i", "q2m", "i2d", "m2d", "q2d", "d2c", "q2c",
+static const struct column columns[] = {
+	[DISK_DEVICE] = { "device", FIELD_DEVICE },
+	[DISK_NAME] = { "name", FIELD_STRING, COLUMN_LABEL },
+	[DISK_READS] = { "reads", FIELD_UINT, COLUMN_TALLY },
+	[DISK_READ_BYTES] = { "read_bytes", FIELD_SIZE, COLUMN_SUM, "READ" },
+	[DISK_WRITES] = { "writes", FIELD_UINT, COLUMN_TALLY },
+	[DISK_WRITE_BYTES] = { "write_bytes", FIELD_SIZE, COLUMN_SUM, "WRITTEN" },
+	[DISK_DISCARDS] = { "discards", FIELD_UINT, COLUMN_SUM | COLUMN_DATA_ONLY },
+	[DISK_DISCARD_BYTES] = { "discard_bytes", FIELD_SIZE, COLUMN_SUM, "DISCARDED" },
+	[DISK_FLUSHES] = { "flushes", FIELD_UINT, COLUMN_TALLY },
+	[DISK_ERRORS] = { "errors", FIELD_UINT, COLUMN_TALLY },
+	[DISK_UNFINISHED] = { "unfinished", FIELD_UINT, COLUMN_TALLY },
+	[DISK_MEAN] = { "mean", FIELD_DURATION, COLUMN_LABEL },
+	[DISK_P99] = { "p99", FIELD_DURATION, COLUMN_LABEL },
+	[DISK_LONGEST] = { "max", FIELD_DURATION, COLUMN_MAX },
+	[DISK_TOTAL] = { "total", FIELD_DURATION, COLUMN_SUM | COLUMN_HIDDEN },
+	[DISK_REQUESTS] = { "requests", FIELD_UINT, COLUMN_SUM | COLUMN_HIDDEN },
+	[DISK_UNQUEUED] = { "unqueued", FIELD_UINT, COLUMN_SUM | COLUMN_HIDDEN },
+	[DISK_QUEUED_FLUSHES] = { "queued_flushes", FIELD_UINT, COLUMN_SUM | COLUMN_HIDDEN },
 };
 
-/* d2c comes from `requests`. */
-static const uint8_t phase_of_field[FIELDS_MAX] = {
-	[IOS_Q2Q] = PHASE_Q2Q, [IOS_Q2A] = PHASE_Q2A, [IOS_Q2G] = PHASE_Q2G,
-	[IOS_G2I] = PHASE_G2I, [IOS_Q2M] = PHASE_Q2M, [IOS_I2D] = PHASE_I2D,
-	[IOS_M2D] = PHASE_M2D, [IOS_Q2D] = PHASE_Q2D, [IOS_Q2C] = PHASE_Q2C,
-};
-
-struct disk_totals {
-	struct trace *trace;
-	VECTOR(struct disk) all;
-	VECTOR(uint64_t) queued_flushes; /* in step with `all` */
-	struct map by_number;            /* the index + 1 */
-	size_t last;
-	uint64_t phase_fields;
-	string_id read, write, discard, flush;
+struct disks {
+	struct map seen;
 	bool overflowed;
 };
 
-struct disk_totals *disk_totals_create(struct pipeline *pipeline, struct trace *trace,
-				       bool all_phases)
-{
-	struct disk_totals *disks = NEW(struct disk_totals);
+struct ops {
+	string_id read, write, discard, flush;
+};
 
-	disks->trace = trace;
-	disks->phase_fields = BIT(IOS_Q2D) | BIT(IOS_Q2C) | (all_phases ? IOS_BTT_PHASES : 0);
-	disks->read = trace_name(trace, "read");
-	disks->write = trace_name(trace, "write");
-	disks->discard = trace_name(trace, "discard");
-	disks->flush = trace_name(trace, "flush");
-	pipeline_want(pipeline, RESULT_IOS,
-		      BIT(IOS_DEVICE) | BIT(IOS_OP) | BIT(IOS_BYTES) | BIT(IOS_ERROR) |
-			      disks->phase_fields);
-	pipeline_want(pipeline, RESULT_REQUESTS,
-		      BIT(REQUESTS_DEVICE) | BIT(REQUESTS_OP) | BIT(REQUESTS_D2C) |
-			      BIT(REQUESTS_IOS));
-	return disks;
+static void want(struct answer *answer)
+{
+	answer_want(answer, RESULT_IOS,
+		    BIT(IOS_DEVICE) | BIT(IOS_OP) | BIT(IOS_BYTES) | BIT(IOS_ERROR) | BIT(IOS_Q2C));
+	answer_want(answer, RESULT_REQUESTS,
+		    BIT(REQUESTS_DEVICE) | BIT(REQUESTS_OP) | BIT(REQUESTS_IOS));
 }
 
-void disk_totals_destroy(struct disk_totals *disks)
+/* NULL past the limit. */
+static struct answer_row *disk_of(struct answer *answer, uint64_t device)
 {
-	for (size_t i = 0; i < disks->all.count; i++)
-		for (size_t phase = 0; phase < LATENCY_PHASES; phase++)
-			histogram_free(&disks->all.items[i].phases[phase]);
-	VECTOR_FREE(disks->all);
-	VECTOR_FREE(disks->queued_flushes);
-	map_free(&disks->by_number);
-	free(disks);
+	struct disks *disks = answer->state;
+
+	if (device_admit(&disks->seen, device))
+		return ANSWER_ROW(answer, TASK_INFO_NONE, device);
+	if (!disks->overflowed)
+		trace_warn(answer->trace, "only the first %d devices are counted", DEVICES_MAX);
+	disks->overflowed = true;
+	return NULL;
 }
 
-/* Also sets `last`. NULL past the limit. */
-static struct disk *disk_of(struct disk_totals *disks, uint64_t device)
+static void add_io(struct answer_row *disk, const struct ops *ops, struct row io)
 {
-	if (LIKELY(disks->all.count && disks->all.items[disks->last].device == device))
-		return &disks->all.items[disks->last];
-	const uint64_t *known = map_find(&disks->by_number, device, 0);
+	uint64_t op = row_get(io, IOS_OP), bytes = row_get(io, IOS_BYTES);
 
-	if (!known && disks->all.count == DISKS_MAX) {
-		if (!disks->overflowed)
-			trace_warn(disks->trace, "only the first %d devices are counted",
-				   DISKS_MAX);
-		disks->overflowed = true;
-		return NULL;
+	if (op == ops->read) {
+		disk->values[DISK_READS]++;
+		disk->values[DISK_READ_BYTES] += bytes;
+	} else if (op == ops->write) {
+		disk->values[DISK_WRITES]++;
+		disk->values[DISK_WRITE_BYTES] += bytes;
+	} else if (op == ops->discard) {
+		disk->values[DISK_DISCARDS]++;
+		disk->values[DISK_DISCARD_BYTES] += bytes;
+	} else if (op == ops->flush) {
+		disk->values[DISK_QUEUED_FLUSHES]++;
 	}
-	if (!known) {
-		VECTOR_ADD(disks->all)->device = device;
-		*VECTOR_ADD(disks->queued_flushes) = 0;
-		*map_at(&disks->by_number, device, 0) = disks->all.count;
-	}
-	disks->last = (known ? *known : disks->all.count) - 1;
-	return &disks->all.items[disks->last];
+	disk->values[DISK_ERRORS] += row_get(io, IOS_ERROR) != 0;
+	if (row_has(io, IOS_Q2C))
+		histogram_add(answer_histogram(disk), row_value(io, IOS_Q2C));
+	else
+		disk->values[DISK_UNFINISHED]++;
 }
 
-static void add_io(struct disk_totals *disks, struct row row)
+static void add_request(struct answer_row *disk, const struct ops *ops, struct row request)
 {
-	struct disk *disk = disk_of(disks, row_get(row, IOS_DEVICE));
-	uint64_t op = row_get(row, IOS_OP), bytes = row_get(row, IOS_BYTES);
+	uint64_t op = row_get(request, REQUESTS_OP);
 
-	if (!disk)
+	disk->values[DISK_REQUESTS]++;
+	if (op == ops->flush)
+		disk->values[DISK_FLUSHES]++;
+	else if (op == ops->read || op == ops->write || op == ops->discard)
+		disk->values[DISK_UNQUEUED] += !row_get(request, REQUESTS_IOS);
+}
+
+static void add(struct answer *answer, const struct batch *batch, uint32_t first, uint32_t end)
+{
+	struct trace *trace = answer->trace;
+	const struct ops ops = { trace_name(trace, "read"), trace_name(trace, "write"),
+				 trace_name(trace, "discard"), trace_name(trace, "flush") };
+	struct answer_row *disk = NULL;
+
+	for (uint32_t i = first; i < end; i++) {
+		bool is_io = batch->type[i] == RESULT_IOS;
+
+		if (!is_io && batch->type[i] != RESULT_REQUESTS)
+			continue;
+		struct row result = batch_row(batch, i);
+		uint64_t device = row_get(result, is_io ? IOS_DEVICE : REQUESTS_DEVICE);
+
+		if (!disk || disk->values[DISK_DEVICE] != device)
+			disk = disk_of(answer, device);
+		if (disk && is_io)
+			add_io(disk, &ops, result);
+		else if (disk)
+			add_request(disk, &ops, result);
+	}
+}
+
+static void derive(struct answer *answer, struct answer_row *disk)
+{
+	const char *name = device_name(answer->trace, disk->values[DISK_DEVICE]);
+	const struct histogram *times = disk->histogram;
+
+	if (name)
+		disk->values[DISK_NAME] = trace_name(answer->trace, name);
+	if (!disk->values[DISK_REQUESTS])
+		disk->values[DISK_FLUSHES] = disk->values[DISK_QUEUED_FLUSHES];
+	if (!times) {
+		disk->nulls |= BIT(DISK_MEAN) | BIT(DISK_P99) | BIT(DISK_LONGEST);
 		return;
-	if (op == disks->read) {
-		disk->reads++;
-		disk->read_bytes += bytes;
-	} else if (op == disks->write) {
-		disk->writes++;
-		disk->write_bytes += bytes;
-	} else if (op == disks->discard) {
-		disk->discards++;
-		disk->discard_bytes += bytes;
-	} else if (op == disks->flush) {
-		disks->queued_flushes.items[disks->last]++;
 	}
-	disk->errors += row_get(row, IOS_ERROR) != 0;
-	disk->unfinished += !row_has(row, IOS_Q2C);
-	EACH_BIT(field, row_present(row) & disks->phase_fields)
-		histogram_add(&disk->phases[phase_of_field[field]], row_value(row, field));
+	disk->values[DISK_TOTAL] = times->sum;
+	disk->values[DISK_MEAN] = times->sum / times->count;
+	disk->values[DISK_P99] = histogram_percentile(times, 99);
+	disk->values[DISK_LONGEST] = times->max;
 }
 
-static void add_request(struct disk_totals *disks, struct row row)
+static void release(struct answer *answer)
 {
-	struct disk *disk = disk_of(disks, row_get(row, REQUESTS_DEVICE));
-	uint64_t op = row_get(row, REQUESTS_OP);
+	struct disks *disks = answer->state;
 
-	if (!disk)
-		return;
-	disk->requests++;
-	disk->flushes += op == disks->flush;
-	disk->unqueued += !row_get(row, REQUESTS_IOS) &&
-			  (op == disks->read || op == disks->write || op == disks->discard);
-	if (row_has(row, REQUESTS_D2C))
-		histogram_add(&disk->phases[PHASE_D2C], row_value(row, REQUESTS_D2C));
+	map_free(&disks->seen);
 }
 
-void disk_totals_add(struct disk_totals *disks, const struct batch *batch)
-{
-	if (!batch_has(batch, RESULT_IOS) && !batch_has(batch, RESULT_REQUESTS))
-		return;
-	for (uint32_t i = batch->first_result; i < batch->count; i++) {
-		if (batch->type[i] == RESULT_IOS)
-			add_io(disks, batch_row(batch, i));
-		else if (batch->type[i] == RESULT_REQUESTS)
-			add_request(disks, batch_row(batch, i));
-	}
-}
-
-static int by_number(const void *a, const void *b)
-{
-	const struct disk *left = a, *right = b;
-
-	return COMPARE(left->device, right->device);
-}
-
-const struct disk *disk_totals_finish(struct disk_totals *disks, size_t *count)
-{
-	for (size_t i = 0; i < disks->all.count; i++)
-		if (!disks->all.items[i].requests)
-			disks->all.items[i].flushes = disks->queued_flushes.items[i];
-	VECTOR_SORT(disks->all, by_number);
-	*count = disks->all.count;
-	return disks->all.items;
-}
+static const struct question disks_question = {
+	.layout = { "disks", "Disks, with times from queue to completion",
+		    LAYOUT_COLUMNS(columns) },
+	.order = { { BIT(DISK_DEVICE) } },
+	.rank = 400,
+	.state_size = sizeof(struct disks),
+	.open = want,
+	.add = add,
+	.derive = derive,
+	.close = release,
+};
+REGISTER(questions, disks_question);

@@ -2,8 +2,9 @@
 #include <assert.h>
 #include <stdio.h>
 
-#include "cli/io_notes.h"
+#include "answers/io/devices.h"
 #include "cli/messages.h"
+#include "cli/reading.h"
 #include "cli/signals.h"
 #include "cli/sql_input.h"
 #include "export/format.h"
@@ -128,7 +129,7 @@ static int run_format(const struct export_format *format, const struct export_ar
 	if (format->run(&(struct running_export){ job, reading }.job, err) < 0)
 		return -1;
 	if (format->only_block_events && !job.out->written && !job.out->buffer.size)
-		io_note_nothing(reading);
+		message("%s", no_disk_io_reason(reading->trace));
 	return reading_finish(reading, err);
 }
 

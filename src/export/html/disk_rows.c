@@ -1,50 +1,39 @@
-/* Gathers heat maps, owners and the slowest I/Os, and writes them beside a summary's disks. */
+/* Gathers each device's heat map and charts, and writes those of the busiest. */
 #include "export/html/disk_rows.h"
 
+#include "answers/io/disks.h"
+#include "answers/io/latency.h"
+#include "answers/io/usage.h"
 #include "export/html/throughput.h"
-#include "select/subject.h"
 
 #define CHARTED_DISKS 8 /* the busiest */
 #define HEATS_MAX 256   /* the first devices to complete an I/O */
-#define SLOWEST_IOS 50
-
-struct slow_io {
-	int64_t time;
-	task_info_id owner;
-	uint64_t present, fields[FIELDS_MAX];
-};
 
 struct disk_rows {
-	struct trace *trace;
 	struct timeline *timeline;
-	struct usage *owners;
+	struct answer *owners, *latency, *slowest;
 	struct throughput *throughput;
 	VECTOR(struct heat) heats;
 	struct map heat_places; /* by device */
-	struct slow_io slowest[SLOWEST_IOS];
-	size_t slow_count;
 };
 
-#define SLOW_FIELDS                                                                                \
-	(BIT(IOS_DEVICE) | BIT(IOS_OP) | BIT(IOS_BYTES) | BIT(IOS_PATH) | BIT(IOS_Q2D) |           \
-	 BIT(IOS_D2C) | BIT(IOS_Q2C) | BIT(IOS_ERROR) | BIT(IOS_KIND))
-
-struct disk_rows *disk_rows_create(struct pipeline *pipeline, struct trace *trace,
-				   struct timeline *timeline)
+struct disk_rows *disk_rows_create(const struct answer_options *options, struct timeline *timeline)
 {
 	struct disk_rows *disks = NEW(struct disk_rows);
 
-	disks->trace = trace;
 	disks->timeline = timeline;
-	disks->owners = usage_create(pipeline, trace, USAGE_BY_OWNER);
-	disks->throughput = throughput_create(pipeline, trace, timeline);
-	pipeline_want(pipeline, RESULT_IOS, SLOW_FIELDS);
+	disks->owners = answer_create(question_find("owners"), options);
+	disks->latency = answer_create(question_find("main_latency"), options);
+	disks->slowest = answer_create(question_find("slow_ios"), options);
+	disks->throughput = throughput_create(options, timeline);
 	return disks;
 }
 
 void disk_rows_destroy(struct disk_rows *disks)
 {
-	usage_destroy(disks->owners);
+	answer_destroy(disks->owners);
+	answer_destroy(disks->latency);
+	answer_destroy(disks->slowest);
 	throughput_destroy(disks->throughput);
 	VECTOR_FREE(disks->heats);
 	map_free(&disks->heat_places);
@@ -58,28 +47,8 @@ static struct heat *find_heat(const struct disk_rows *disks, uint64_t device)
 	return place ? &disks->heats.items[*place] : NULL;
 }
 
-static void offer_slow_io(struct disk_rows *disks, const struct batch *batch, uint32_t result)
+static void add_completed(struct disk_rows *disks, int64_t time, struct row io)
 {
-	struct row io = batch_row(batch, result);
-	size_t place = disks->slow_count;
-
-	while (place && disks->slowest[place - 1].fields[IOS_Q2C] < row_value(io, IOS_Q2C))
-		place--;
-	if (place == SLOWEST_IOS)
-		return;
-	struct slow_io *slow = &disks->slowest[place];
-
-	disks->slow_count = MIN(disks->slow_count + 1, SLOWEST_IOS);
-	memmove(slow + 1, slow, (disks->slow_count - place - 1) * sizeof(*slow));
-	*slow = (struct slow_io){ batch->time[result], batch->task_info[result],
-				  row_present(io) & SLOW_FIELDS };
-	EACH_BIT(field, slow->present)
-		slow->fields[field] = row_value(io, field);
-}
-
-static void add_completed(struct disk_rows *disks, const struct batch *batch, uint32_t result)
-{
-	struct row io = batch_row(batch, result);
 	uint64_t device = row_get(io, IOS_DEVICE);
 	struct heat *heat = find_heat(disks, device);
 
@@ -88,151 +57,64 @@ static void add_completed(struct disk_rows *disks, const struct batch *batch, ui
 		heat = VECTOR_ADD(disks->heats);
 	}
 	if (heat)
-		heat_add(heat, disks->timeline, timeline_step(disks->timeline, batch->time[result]),
+		heat_add(heat, disks->timeline, timeline_step(disks->timeline, time),
 			 row_value(io, IOS_Q2C));
-	offer_slow_io(disks, batch, result);
 }
 
 void disk_rows_add(struct disk_rows *disks, const struct batch *batch)
 {
-	if (!batch_has(batch, RESULT_IOS) && !batch_has(batch, EVENT_BLOCK_QUEUE) &&
-	    !batch_has(batch, EVENT_BLOCK_EXTENT))
-		return;
-	usage_add(disks->owners, batch, 0, batch->first_result);
+	answer_add(disks->owners, batch);
+	answer_add(disks->latency, batch);
+	answer_add(disks->slowest, batch);
 	throughput_add(disks->throughput, batch);
-	for (uint32_t i = batch->first_result; i < batch->count; i++)
+	for (uint32_t i = batch->first_result; i < batch->count && batch_has(batch, RESULT_IOS);
+	     i++)
 		if (batch->type[i] == RESULT_IOS && row_has(batch_row(batch, i), IOS_Q2C))
-			add_completed(disks, batch, i);
+			add_completed(disks, batch->time[i], batch_row(batch, i));
 }
 
-static const struct column charted_columns[] = { { "device", FIELD_DEVICE } };
-
-static const struct column latency_columns[] = {
-	{ "device", FIELD_DEVICE }, { "stage", FIELD_STRING },  { "count", FIELD_UINT },
-	{ "min", FIELD_DURATION },  { "mean", FIELD_DURATION }, { "p50", FIELD_DURATION },
-	{ "p90", FIELD_DURATION },  { "p99", FIELD_DURATION },  { "max", FIELD_DURATION },
-};
-
-static void write_charts(struct disk_rows *disks, const struct disk *disk, struct page_rows *rows)
+static void write_charts(struct disk_rows *disks, uint64_t device, struct page_rows *rows)
 {
-	const struct heat *heat = find_heat(disks, disk->device);
+	static const struct column columns[] = { { "device", FIELD_DEVICE } };
+	const struct heat *heat = find_heat(disks, device);
 
-	PAGE_ROW(rows, "charted", charted_columns, cell_number(disk->device));
-	for (enum latency_phase phase = PHASE_Q2D; phase <= PHASE_Q2C; phase++) {
-		const struct histogram *times = &disk->phases[phase];
-
-		if (times->count)
-			PAGE_ROW(rows, "latency", latency_columns, cell_number(disk->device),
-				 cell_string(latency_phase_names[phase]), cell_number(times->count),
-				 cell_number(times->min), cell_number(times->sum / times->count),
-				 cell_number(histogram_percentile(times, 50)),
-				 cell_number(histogram_percentile(times, 90)),
-				 cell_number(histogram_percentile(times, 99)),
-				 cell_number(times->max));
-	}
+	PAGE_ROW(rows, "charted", columns, cell_number(device));
+	for (size_t i = 0; i < disks->latency->rows.count; i++)
+		if (disks->latency->rows.items[i]->values[LATENCY_DEVICE] == device)
+			page_answer_row(rows, "latency", disks->latency, i);
 	if (heat)
-		page_heat(rows, disks->timeline, heat, cell_number(disk->device));
-	throughput_write(disks->throughput, disk->device, rows);
+		page_heat(rows, disks->timeline, heat, cell_number(device));
+	throughput_write(disks->throughput, device, rows);
 }
 
-static int busiest_first(const void *a, const void *b)
+/* It need not be among the rows that the table has room for. */
+static void write_top_writer(struct answer *owners, struct page_rows *rows)
 {
-	const struct disk *left = *(const struct disk *const *)a;
-	const struct disk *right = *(const struct disk *const *)b;
-	int order = COMPARE(right->read_bytes + right->write_bytes,
-			    left->read_bytes + left->write_bytes);
+	/* The one note of this answer says that its owners are only those who queued the I/O. */
+	const char *section = owners->notes.size ? "top_submitter" : "top_writer";
 
-	return order ? order : COMPARE(left->device, right->device);
-}
+	answer_sort(owners, (struct order_step){ BIT(OWNER_WRITTEN), DESCENDING });
+	for (size_t i = 0; i < owners->rows.count; i++) {
+		const struct answer_row *row = owners->rows.items[i];
 
-static void write_busiest(struct disk_rows *disks, const struct summary *summary,
-			  struct page_rows *rows)
-{
-	size_t count = summary->disk_count;
-	AUTO(free) const struct disk **order = NEW_ARRAY(const struct disk *, count + 1);
-
-	for (size_t i = 0; i < count; i++)
-		order[i] = &summary->disks[i];
-	qsort(order, count, sizeof(const struct disk *), busiest_first);
-	for (size_t i = 0; i < MIN(count, CHARTED_DISKS); i++)
-		write_charts(disks, order[i], rows);
-}
-
-static const struct column owner_columns[] = {
-	{ "device", FIELD_DEVICE }, { "kind", FIELD_STRING },     { "pid", FIELD_INT },
-	{ "comm", FIELD_STRING },   { "read_bytes", FIELD_SIZE }, { "write_bytes", FIELD_SIZE },
-};
-
-static void write_owner(const struct trace *trace, const char *section, const struct usage_row *row,
-			struct page_rows *rows)
-{
-	const struct task_info *owner = trace_task_info(trace, row->owner);
-
-	PAGE_ROW(rows, section, owner_columns, cell_number(row->device),
-		 cell_name(trace, row->kind), cell_id(subject_pid(owner)),
-		 cell_name(trace, owner->comm), cell_number(row->read_bytes),
-		 cell_number(row->write_bytes));
-}
-
-/* The top writer need not be among the rows that the table has room for. */
-static void write_owners(struct disk_rows *disks, struct page_rows *rows)
-{
-	size_t count;
-	const struct usage_row *all = usage_rows(disks->owners, &count), *top = NULL;
-
-	page_total(rows, "owners", count);
-	for (size_t i = 0; i < count; i++) {
-		if (i < PAGE_TABLE_ROWS)
-			write_owner(disks->trace, "owners", &all[i], rows);
-		if (all[i].owner != TASK_INFO_NONE &&
-		    all[i].write_bytes > (top ? top->write_bytes : 0))
-			top = &all[i];
-	}
-	if (top)
-		write_owner(disks->trace,
-			    usage_lacks_owners(disks->owners) ? "top_submitter" : "top_writer", top,
-			    rows);
-}
-
-static const struct column slow_columns[] = {
-	{ "time", FIELD_TIME },     { "pid", FIELD_INT },      { "comm", FIELD_STRING },
-	{ "device", FIELD_DEVICE }, { "op", FIELD_STRING },    { "kind", FIELD_STRING },
-	{ "bytes", FIELD_SIZE },    { "path", FIELD_STRING },  { "q2d", FIELD_DURATION },
-	{ "d2c", FIELD_DURATION },  { "q2c", FIELD_DURATION }, { "error", FIELD_RESULT },
-};
-
-static struct cell slow_cell(const struct trace *trace, const struct slow_io *io, unsigned field)
-{
-	if (kind_is_name(ios_fields[field].kind))
-		return cell_name(trace, io->fields[field]);
-	return cell_if(io->present & BIT(field), io->fields[field]);
-}
-
-static void write_slowest(const struct disk_rows *disks, struct page_rows *rows)
-{
-	const struct trace *trace = disks->trace;
-	size_t path_bytes = 0;
-
-	for (const struct slow_io *io = disks->slowest; io < disks->slowest + disks->slow_count;
-	     io++) {
-		const struct task_info *owner = trace_task_info(trace, io->owner);
-
-		if (!page_path_fits(trace, (string_id)io->fields[IOS_PATH], &path_bytes))
+		if (row->who != TASK_INFO_NONE && row->values[OWNER_WRITTEN]) {
+			page_answer_row(rows, section, owners, i);
 			return;
-		PAGE_ROW(rows, "slow_ios", slow_columns, cell_number((uint64_t)io->time),
-			 cell_id(subject_pid(owner)), cell_name(trace, owner->comm),
-			 slow_cell(trace, io, IOS_DEVICE), slow_cell(trace, io, IOS_OP),
-			 slow_cell(trace, io, IOS_KIND), slow_cell(trace, io, IOS_BYTES),
-			 slow_cell(trace, io, IOS_PATH), slow_cell(trace, io, IOS_Q2D),
-			 slow_cell(trace, io, IOS_D2C), slow_cell(trace, io, IOS_Q2C),
-			 slow_cell(trace, io, IOS_ERROR));
+		}
 	}
 }
 
-void disk_rows_write(struct disk_rows *disks, const struct summary *summary, struct page_rows *rows)
+void disk_rows_write(struct disk_rows *disks, struct answer *totals, struct page_rows *rows)
 {
+	answer_finish(disks->owners);
+	answer_finish(disks->latency);
+	answer_finish(disks->slowest);
 	throughput_finish(disks->throughput);
-	write_busiest(disks, summary, rows);
-	write_owners(disks, rows);
-	write_slowest(disks, rows);
+	answer_sort(totals, (struct order_step){ BIT(DISK_READ_BYTES) | BIT(DISK_WRITE_BYTES),
+						 DESCENDING });
+	for (size_t i = 0; i < MIN(totals->rows.count, CHARTED_DISKS); i++)
+		write_charts(disks, totals->rows.items[i]->values[DISK_DEVICE], rows);
+	page_answer(rows, disks->slowest);
+	page_answer(rows, disks->owners);
+	write_top_writer(disks->owners, rows);
 }

@@ -1,13 +1,13 @@
 /* Gathers the parts of the page, and writes their rows between its two halves. */
 #include "export/html/page.h"
 
+#include "answers/summary.h"
 #include "base/units.h"
 #include "event/codes.h"
 #include "export/html/activity.h"
 #include "export/html/disk_rows.h"
 #include "export/html/flames.h"
 #include "export/html/page_text.h"
-#include "render/summary_tables.h"
 #include "select/missing.h"
 
 #define SLOWEST_CALLS 50
@@ -21,7 +21,7 @@ struct page {
 	struct summary summary;
 	struct activity activity;
 	struct flames *flames;
-	struct disk_rows *disks; /* or NULL */
+	struct disk_rows *disks;
 };
 
 /* Live, to want a result is to capture its events, so only what was asked for counts. */
@@ -34,25 +34,22 @@ struct page *page_create(struct trace *trace, struct pipeline *pipeline,
 			 const struct selection *selection)
 {
 	struct page *page = NEW(struct page);
-	bool live = trace->info.live;
+	const struct answer_options options = { pipeline, trace, .listed = SLOWEST_CALLS,
+						.offers = trace->info.live ? may_ask_for : NULL,
+						.context = pipeline };
 
 	page->trace = trace;
 	page->selection = selection;
-	page->summary.slowest_count = SLOWEST_CALLS;
-	summary_want(pipeline, live ? may_ask_for : NULL, pipeline);
+	summary_open(&page->summary, &options, NULL);
 	pipeline_want_loss(pipeline);
-	if (!live || may_ask_for(pipeline, EVENT_BLOCK_QUEUE)) {
-		summary_want_disks(&page->summary, pipeline, trace);
-		page->disks = disk_rows_create(pipeline, trace, &page->timeline);
-	}
+	page->disks = disk_rows_create(&options, &page->timeline);
 	page->flames = flames_create(pipeline, trace);
 	return page;
 }
 
 void page_destroy(struct page *page)
 {
-	if (page->disks)
-		disk_rows_destroy(page->disks);
+	disk_rows_destroy(page->disks);
 	flames_destroy(page->flames);
 	activity_free(&page->activity);
 	summary_free(&page->summary);
@@ -80,8 +77,7 @@ void page_add(struct page *page, const struct batch *batch)
 	summary_add(&page->summary, batch);
 	activity_add(&page->activity, &page->timeline, batch);
 	flames_add(page->flames, batch);
-	if (page->disks)
-		disk_rows_add(page->disks, batch);
+	disk_rows_add(page->disks, batch);
 }
 
 static const struct column trace_columns[] = {
@@ -129,34 +125,11 @@ static void write_error_names(struct page_rows *rows)
 	PAGE_ROW(rows, "errors", columns, cell_string(buffer_string(&names)));
 }
 
-static int write_summary(struct page *page, struct page_rows *rows, struct output *out,
-			 const struct style *style, struct error *err)
-{
-	struct summary *summary = &page->summary;
-	size_t files = 0, path_bytes = 0, disk_files = 0, disk_path_bytes = 0;
-
-	page_total(rows, "syscalls", summary->syscalls.count);
-	page_total(rows, "tasks", summary->tasks.count);
-	page_total(rows, "files", summary->files.count);
-	page_total(rows, "functions", summary->functions.count);
-	page_total(rows, "disks", summary->disk_count);
-	page_total(rows, "disk_files", summary->disk_file_count);
-	while (disk_files < MIN(summary->disk_file_count, PAGE_TABLE_ROWS) &&
-	       page_path_fits(page->trace, summary->disk_files[disk_files].path, &disk_path_bytes))
-		disk_files++;
-	summary->disk_file_count = disk_files;
-	while (files < MIN(summary->files.count, PAGE_TABLE_ROWS) &&
-	       page_path_fits(page->trace, summary->files.items[files].path, &path_bytes))
-		files++;
-	summary->files.count = files;
-	return summary_print(out, style, summary, PAGE_TABLE_ROWS, err);
-}
-
 int page_write(struct page *page, struct output *out, struct error *err)
 {
 	const struct style style = { page->trace, FORMAT_JSON };
 	AUTO(table_destroy) struct table *table = table_create(&out->buffer, &style);
-	struct page_rows rows = { table };
+	struct page_rows rows = { table, &out->buffer };
 
 	stretch_timeline(page);
 	summary_finish(&page->summary);
@@ -165,11 +138,14 @@ int page_write(struct page *page, struct output *out, struct error *err)
 	write_error_names(&rows);
 	activity_write(&page->activity, &page->timeline, &rows);
 	flames_write(page->flames, &rows);
-	if (page->disks)
-		disk_rows_write(page->disks, &page->summary, &rows);
+	for (size_t i = 0; i < page->summary.sections.count; i++) {
+		struct answer *section = page->summary.sections.items[i];
+
+		if (section->question == question_find("disks"))
+			disk_rows_write(page->disks, section, &rows);
+		page_answer(&rows, section);
+	}
 	buffer_free(&rows.json);
-	if (write_summary(page, &rows, out, &style, err) < 0)
-		return -1;
 	buffer_add(&out->buffer, page_tail, sizeof(page_tail));
 	return 0;
 }

@@ -1,8 +1,6 @@
 /* Writes the rows that several parts of the page have in common. */
 #include "export/html/rows.h"
 
-#include "base/escape.h"
-
 static const struct column heat_columns[] = {
 	{ "device", FIELD_DEVICE }, /* null for system calls */
 	{ "from", FIELD_DURATION },
@@ -39,17 +37,25 @@ void page_heat(struct page_rows *rows, const struct timeline *timeline, const st
 				 cell_series(rows, timeline, heat->bands[band]));
 }
 
-bool page_path_fits(const struct trace *trace, string_id path, size_t *bytes)
+void page_answer_row(struct page_rows *rows, const char *section, const struct answer *answer,
+		     size_t index)
 {
-	const struct string *text = trace_string(trace, path);
-	AUTO_VALUE(buffer_free) struct buffer json = { 0 };
+	struct cell cells[ANSWER_COLUMNS_MAX];
 
-	escape_json(&json, text->text, text->length);
-	*bytes += json.size;
-	return *bytes <= PAGE_PATH_BYTES;
+	for (size_t i = 0; i < answer->layout.count; i++)
+		cells[i] = answer_cell(answer, answer->rows.items[index], i);
+	page_row(rows, &(struct layout){ section, NULL, answer->columns, answer->layout.count },
+		 cells);
 }
 
-void page_total(struct page_rows *rows, const char *section, size_t count)
+void page_answer(struct page_rows *rows, const struct answer *answer)
 {
-	PAGE_ROW(rows, "totals", total_columns, cell_string(section), cell_number(count));
+	const char *section = answer->layout.section;
+	size_t limit = rows->out->size + PAGE_TABLE_BYTES;
+
+	PAGE_ROW(rows, "totals", total_columns, cell_string(section),
+		 cell_number(answer->rows.count));
+	for (size_t i = 0; i < MIN(answer->rows.count, PAGE_TABLE_ROWS) && rows->out->size < limit;
+	     i++)
+		page_answer_row(rows, section, answer, i);
 }

@@ -4,16 +4,18 @@
  */
 #pragma once
 
+#include "answers/answer.h"
 #include "export/html/timeline.h"
 #include "render/table.h"
 
 /* These limits keep the page under 2 MB. */
 #define PAGE_TABLE_ROWS 500
-#define PAGE_PATH_BYTES (150 << 10) /* of one table's paths together */
+#define PAGE_TABLE_BYTES (150 << 10)
 
-/* Set `table`, in FORMAT_JSON, and zero the rest. */
+/* Set `table`, in FORMAT_JSON, and what it writes to, and zero the rest. */
 struct page_rows {
 	struct table *table;
+	const struct buffer *out;
 	struct buffer json; /* behind the last cell_series */
 };
 
@@ -28,7 +30,7 @@ struct cell cell_series(struct page_rows *rows, const struct timeline *timeline,
 /* A row in the section `heat` for each band that was used. */
 void page_heat(struct page_rows *rows, const struct timeline *timeline, const struct heat *heat,
 	       struct cell device);
-/* Whether a table that has `*bytes` of paths has room for this one, which is then counted. */
-bool page_path_fits(const struct trace *trace, string_id path, size_t *bytes);
-/* Says how many rows a section had before it was cut to size. */
-void page_total(struct page_rows *rows, const char *section, size_t count);
+void page_answer_row(struct page_rows *rows, const char *section, const struct answer *answer,
+		     size_t index);
+/* The first rows of a finished answer, as far as there is room, and how many there are in all. */
+void page_answer(struct page_rows *rows, const struct answer *answer);

@@ -21,7 +21,7 @@ struct flow {
 struct throughput {
 	struct trace *trace;
 	struct timeline *timeline;
-	struct usage *usage;
+	struct answer *usage;
 	int64_t usage_time; /* within the step that `usage` is counting */
 	VECTOR(struct flow) flows;
 	struct map places; /* in `flows`, plus 1 */
@@ -32,29 +32,29 @@ static const struct column columns[] = {
 	{ "pid", FIELD_INT },       { "comm", FIELD_STRING }, { "values", FIELD_TEXT, COLUMN_JSON },
 };
 
-struct throughput *throughput_create(struct pipeline *pipeline, struct trace *trace,
+struct throughput *throughput_create(const struct answer_options *options,
 				     struct timeline *timeline)
 {
 	struct throughput *throughput = NEW(struct throughput);
 
-	throughput->trace = trace;
+	throughput->trace = options->trace;
 	throughput->timeline = timeline;
-	throughput->usage = usage_create(pipeline, trace, USAGE_BY_OWNER);
+	throughput->usage = answer_create(question_find("owners"), options);
 	return throughput;
 }
 
 void throughput_destroy(struct throughput *throughput)
 {
-	usage_destroy(throughput->usage);
+	answer_destroy(throughput->usage);
 	VECTOR_FREE(throughput->flows);
 	map_free(&throughput->places);
 	free(throughput);
 }
 
-static void add_to_flow(struct throughput *throughput, struct flow key, const struct usage_row *row)
+static void add_to_flow(struct throughput *throughput, struct flow key, const uint64_t *row)
 {
 	uint64_t where = key.device << 32 | key.kind, who = (uint64_t)key.pid << 32 | key.comm;
-	uint64_t bytes = row->read_bytes + row->write_bytes;
+	uint64_t bytes = row[OWNER_READ] + row[OWNER_WRITTEN];
 	size_t room = bytes >= BUSY_BYTES || !key.kind ? PROCESSES_MAX : ANY_PROCESSES;
 	uint64_t *place = throughput->flows.count < room
 				  ? map_at(&throughput->places, where, who)
@@ -70,28 +70,29 @@ static void add_to_flow(struct throughput *throughput, struct flow key, const st
 	unsigned step = timeline_step(throughput->timeline, throughput->usage_time);
 
 	flow->bytes += bytes;
-	if (row->read_bytes)
-		timeline_add(throughput->timeline, &flow->reads, step, row->read_bytes);
-	if (row->write_bytes)
-		timeline_add(throughput->timeline, &flow->writes, step, row->write_bytes);
+	if (row[OWNER_READ])
+		timeline_add(throughput->timeline, &flow->reads, step, row[OWNER_READ]);
+	if (row[OWNER_WRITTEN])
+		timeline_add(throughput->timeline, &flow->writes, step, row[OWNER_WRITTEN]);
 }
 
 static void end_step(struct throughput *throughput)
 {
-	size_t count;
-	const struct usage_row *rows = usage_rows(throughput->usage, &count);
+	struct answer *usage = throughput->usage;
 
-	for (size_t i = 0; i < count; i++) {
-		const struct task_info *owner = trace_task_info(throughput->trace, rows[i].owner);
+	for (size_t i = 0; i < usage->rows.count; i++) {
+		const uint64_t *row = usage->rows.items[i]->values;
+		const struct task_info *owner =
+			trace_task_info(usage->trace, usage->rows.items[i]->who);
+		struct flow flow = { row[OWNER_DEVICE], .pid = ID_UNKNOWN };
 
-		add_to_flow(throughput, (struct flow){ rows[i].device, .pid = ID_UNKNOWN },
-			    &rows[i]);
-		add_to_flow(throughput,
-			    (struct flow){ rows[i].device, .kind = rows[i].kind,
-					   .comm = owner->comm, .pid = subject_pid(owner) },
-			    &rows[i]);
+		add_to_flow(throughput, flow, row);
+		flow.kind = (string_id)row[OWNER_KIND];
+		flow.comm = owner->comm;
+		flow.pid = subject_pid(owner);
+		add_to_flow(throughput, flow, row);
 	}
-	usage_clear(throughput->usage);
+	answer_clear(usage);
 }
 
 void throughput_add(struct throughput *throughput, const struct batch *batch)
@@ -106,13 +107,13 @@ void throughput_add(struct throughput *throughput, const struct batch *batch)
 		if (!type_is_block(batch->type[i]) ||
 		    timeline_step(timeline, batch->time[i]) <= step)
 			continue;
-		usage_add(throughput->usage, batch, first, i);
+		answer_add_part(throughput->usage, batch, first, i);
 		end_step(throughput);
 		first = i;
 		throughput->usage_time = batch->time[i];
 		step = timeline_step(timeline, batch->time[i]);
 	}
-	usage_add(throughput->usage, batch, first, batch->first_result);
+	answer_add_part(throughput->usage, batch, first, batch->first_result);
 }
 
 static int busiest_first(const void *a, const void *b)

@@ -2,10 +2,9 @@
 #pragma once
 
 #include "export/html/rows.h"
-#include "stages/pipeline.h"
 
 /* Borrows the timeline. */
-struct throughput *throughput_create(struct pipeline *pipeline, struct trace *trace,
+struct throughput *throughput_create(const struct answer_options *options,
 				     struct timeline *timeline);
 void throughput_destroy(struct throughput *throughput);
 

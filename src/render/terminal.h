@@ -1,5 +1,5 @@
 /*
- * Takes over the terminal on standard output, and gives it back whatever happens: also at Ctrl-C,
+ * Takes over the terminal, and gives it back whatever happens: also at Ctrl-C,
  * Ctrl-Z and exit. There is one terminal, so there is at most one screen.
  *
  * What this process or its command prints to the terminal meanwhile is kept, and printed at the
@@ -20,9 +20,10 @@ enum {
 	KEY_RIGHT,
 };
 
-/* Whether standard output is a capable terminal, with this process in its foreground. */
-bool screen_available(void);
-int screen_open(struct error *err);
+/* Whether a descriptor is a capable terminal, with this process in its foreground. */
+bool screen_available(int output);
+/* Takes the descriptors of the output and of messages. */
+int screen_open(int output, int messages, struct error *err);
 void screen_close(void);
 
 struct screen_size screen_size(void);

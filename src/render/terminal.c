@@ -1,5 +1,5 @@
 /* The terminal's modes, the signals that must undo them, and the output that is held back. */
-#include "cli/live_view_screen.h"
+#include "render/terminal.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,7 +24,8 @@ static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP };
 static struct {
 	bool open;
 	int keys, kept;
-	int terminal[STDERR_FILENO + 1]; /* copies of the descriptors that now lead to `kept` */
+	int taken[2];    /* the caller's output and messages, which now lead to `kept` */
+	int terminal[2]; /* copies of them as they were; -1 for one that is no terminal */
 	struct termios modes;
 	struct sigaction previous[NSIG];
 	volatile sig_atomic_t entered, cleared;
@@ -51,7 +52,7 @@ static void enter(void)
 	modes.c_cc[VTIME] = 0;
 	tcsetattr(screen.keys, TCSANOW, &modes);
 	screen.entered = screen.cleared = true;
-	write_all(screen.terminal[STDOUT_FILENO], ENTER, strlen(ENTER));
+	write_all(screen.terminal[0], ENTER, strlen(ENTER));
 }
 
 static void leave(void)
@@ -59,7 +60,7 @@ static void leave(void)
 	if (!screen.entered)
 		return;
 	screen.entered = false;
-	write_all(screen.terminal[STDOUT_FILENO], LEAVE, strlen(LEAVE));
+	write_all(screen.terminal[0], LEAVE, strlen(LEAVE));
 	tcsetattr(screen.keys, TCSANOW, &screen.modes);
 }
 
@@ -104,14 +105,14 @@ static sigset_t hold_signals(void)
 	return old;
 }
 
-bool screen_available(void)
+bool screen_available(int output)
 {
 	const char *kind = getenv("TERM");
 
-	return kind && *kind && strcmp(kind, "dumb") != 0 && tcgetpgrp(STDOUT_FILENO) == getpgrp();
+	return kind && *kind && strcmp(kind, "dumb") != 0 && tcgetpgrp(output) == getpgrp();
 }
 
-int screen_open(struct error *err)
+int screen_open(int output, int messages, struct error *err)
 {
 	screen.keys = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	if (screen.keys < 0)
@@ -123,9 +124,13 @@ int screen_open(struct error *err)
 		return -1;
 	}
 	fcntl(screen.kept, F_SETFL, O_APPEND);
-	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
-		screen.terminal[fd] = isatty(fd) ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
-		if (screen.terminal[fd] >= 0)
+	screen.taken[0] = output;
+	screen.taken[1] = messages;
+	for (size_t i = 0; i < ARRAY_COUNT(screen.taken); i++) {
+		int fd = screen.taken[i];
+
+		screen.terminal[i] = isatty(fd) ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
+		if (screen.terminal[i] >= 0)
 			dup2(screen.kept, fd);
 	}
 	screen.open = true;
@@ -143,10 +148,10 @@ static void print_kept(void)
 	char chunk[4096];
 
 	if (at)
-		write_all(STDOUT_FILENO, notice, strlen(notice));
+		write_all(screen.taken[0], notice, strlen(notice));
 	for (ssize_t got; at < end && (got = pread(screen.kept, chunk, sizeof(chunk), at)) > 0;
 	     at += got)
-		write_all(STDOUT_FILENO, chunk, (size_t)got);
+		write_all(screen.taken[0], chunk, (size_t)got);
 }
 
 void screen_close(void)
@@ -157,10 +162,10 @@ void screen_close(void)
 	leave();
 	for (size_t i = 0; i < ARRAY_COUNT(signals); i++)
 		sigaction(signals[i], &screen.previous[signals[i]], NULL);
-	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
-		if (screen.terminal[fd] >= 0) {
-			dup2(screen.terminal[fd], fd);
-			close(screen.terminal[fd]);
+	for (size_t i = 0; i < ARRAY_COUNT(screen.taken); i++) {
+		if (screen.terminal[i] >= 0) {
+			dup2(screen.terminal[i], screen.taken[i]);
+			close(screen.terminal[i]);
 		}
 	}
 	print_kept();
@@ -209,7 +214,9 @@ int screen_key(void)
 	do
 		key = next_byte();
 	while (key != KEY_NONE && !ends_escape(key));
-	return key == 'D' ? KEY_LEFT : key == 'C' ? KEY_RIGHT : 0;
+	if (key == 'D')
+		return KEY_LEFT;
+	return key == 'C' ? KEY_RIGHT : 0;
 }
 
 static void add_cut_line(struct buffer *out, const char *at, const char *end, size_t columns)
@@ -243,7 +250,7 @@ void screen_draw(const struct buffer *lines, struct screen_size size)
 	sigset_t mask = hold_signals();
 
 	if (screen.entered)
-		write_all(screen.terminal[STDOUT_FILENO], out.data, out.size);
+		write_all(screen.terminal[0], out.data, out.size);
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }
 

@@ -1,0 +1,154 @@
+/* Puts tasks into groups. */
+#include "answers/grouping.h"
+
+const char *const grouping_names[] = { "task", "pid", "comm", "cgroup", NULL };
+
+struct task_groups {
+	const struct trace *trace;
+	enum grouping_key by;
+	bool parts_by_name;
+	VECTOR(struct task_info) leaders; /* main threads, by pid and then by age */
+	struct map names;                 /* a comm and a cgroup, to a small number */
+	struct map firsts;                /* a group, to its first member + 1 */
+};
+
+/* `slot` holds the task_info's id here, which is higher for a later name. */
+static int compare_leaders(const void *a, const void *b)
+{
+	const struct task_info *left = a, *right = b;
+
+	if (left->pid != right->pid)
+		return COMPARE(left->pid, right->pid);
+	if (left->task != right->task)
+		return COMPARE(left->task, right->task);
+	return COMPARE(left->slot, right->slot);
+}
+
+struct task_groups *task_groups_create(const struct trace *trace, enum grouping_key by,
+				       bool parts_by_name)
+{
+	struct task_groups *groups = NEW(struct task_groups);
+
+	*groups = (struct task_groups){ trace, by, parts_by_name };
+	for (size_t id = 0; by == GROUP_BY_PID && id < trace->task_infos.count; id++) {
+		struct task_info task = trace->task_infos.items[id];
+
+		task.slot = (uint32_t)id;
+		if (task.task && task.pid > 0 && task.pid == task.tid)
+			*VECTOR_ADD(groups->leaders) = task;
+	}
+	VECTOR_SORT(groups->leaders, compare_leaders);
+	return groups;
+}
+
+void task_groups_destroy(struct task_groups *groups)
+{
+	VECTOR_FREE(groups->leaders);
+	map_free(&groups->names);
+	map_free(&groups->firsts);
+	free(groups);
+}
+
+/* The last of the main threads that come no later than this pid and task, or NULL. */
+static const struct task_info *last_leader_until(const struct task_groups *groups, int32_t pid,
+						 uint64_t task)
+{
+	const struct task_info bound = { .task = task, .pid = pid, .slot = UINT32_MAX };
+	size_t low = 0, high = groups->leaders.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (compare_leaders(&groups->leaders.items[middle], &bound) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low || groups->leaders.items[low - 1].pid != pid)
+		return NULL;
+	return &groups->leaders.items[low - 1];
+}
+
+/*
+ * Tasks are numbered as they appear, so a thread is of the youngest main thread with its pid that
+ * is older than itself. One that was running when the trace began may also appear before it.
+ */
+static const struct task_info *leader_of(const struct task_groups *groups,
+					 const struct task_info *task)
+{
+	if (task->pid == task->tid)
+		return task;
+	const struct task_info *leader = last_leader_until(groups, task->pid, task->task);
+
+	if (leader)
+		return leader;
+	leader = last_leader_until(groups, task->pid, UINT64_MAX);
+	while (leader && leader > groups->leaders.items && leader[-1].pid == task->pid &&
+	       leader[-1].task != leader->task)
+		leader--;
+	return leader;
+}
+
+struct task_info task_groups_describe(const struct task_groups *groups, task_info_id member)
+{
+	const struct task_info *task = trace_task_info(groups->trace, member);
+	struct task_info group = { .pid = ID_UNKNOWN, .tid = ID_UNKNOWN };
+
+	/* A thread whose process is not known stands alone. */
+	if (groups->by == GROUP_BY_TASK || (groups->by == GROUP_BY_PID && task->pid == ID_UNKNOWN))
+		return *task;
+	if (groups->by == GROUP_BY_COMM) {
+		group.comm = task->comm;
+		return group;
+	}
+	group.cgroup = task->cgroup;
+	group.container = task->container;
+	if (groups->by == GROUP_BY_PID) {
+		const struct task_info *leader = leader_of(groups, task);
+
+		group.pid = task->pid;
+		group.comm = leader ? leader->comm : task->comm;
+	}
+	return group;
+}
+
+task_info_id task_groups_first(struct task_groups *groups, task_info_id member)
+{
+	struct task_info group = task_groups_describe(groups, member);
+	bool by_name = groups->parts_by_name || groups->by > GROUP_BY_PID;
+	uint64_t number = group.task, name = 0;
+
+	if (groups->by == GROUP_BY_PID && !group.task) {
+		const struct task_info *leader =
+			leader_of(groups, trace_task_info(groups->trace, member));
+
+		/* Without a main thread the pid must do, and the threads' names part nothing. */
+		number = leader && group.pid > 0 ? leader->task : BIT(63) | (uint32_t)group.pid;
+		by_name &= leader != NULL;
+	}
+	if (by_name) {
+		uint64_t *known = map_at(&groups->names, group.comm, group.cgroup);
+
+		if (!*known)
+			*known = groups->names.count;
+		name = *known;
+	}
+	uint64_t *first = map_at(&groups->firsts, number, name);
+
+	if (!*first)
+		*first = (uint64_t)member + 1;
+	return (task_info_id)(*first - 1);
+}
+
+bool grouping_shows(enum grouping_key by, const char *key, bool filled)
+{
+	if (!strcmp(key, "comm"))
+		return by != GROUP_BY_CGROUP;
+	if (!strcmp(key, "pid"))
+		return by <= GROUP_BY_PID;
+	if (!strcmp(key, "tid"))
+		return by == GROUP_BY_TASK || filled;
+	if (!strcmp(key, "cgroup"))
+		return by == GROUP_BY_CGROUP;
+	return !strcmp(key, "container") && by == GROUP_BY_CGROUP && filled;
+}

@@ -1,0 +1,163 @@
+/* Takes one answer from the input to the output. */
+#include "cli/answering.h"
+
+#include <unistd.h>
+
+#include "answers/intervals.h"
+#include "base/units.h"
+#include "cli/messages.h"
+#include "render/answer_tables.h"
+#include "render/live_view.h"
+#include "render/terminal.h"
+
+#define LIVE_INTERVAL_NS (5 * NS_PER_S)
+#define LISTED_ROWS 10
+
+const struct option_row interval_option_rows[] = {
+	{ "interval", 0, OPTION_DURATION, offsetof(struct answer_args, interval_ns), "TIME",
+	  "one table for each stretch of this length" },
+	{ "top", 0, OPTION_NUMBER, offsetof(struct answer_args, top), "N",
+	  "only the first N rows; 0 is all" },
+	{ 0 },
+};
+
+const struct option_row by_option_rows[] = {
+	{ "by", 0, OPTION_CHOICE, offsetof(struct answer_args, by), NULL,
+	  "what has a row (default: pid for text, else task)", grouping_names },
+	{ 0 },
+};
+
+struct sheet {
+	struct reading *reading;
+	const struct presentation *how;
+	struct table *table;
+	struct live_view *view; /* takes the table's place on a terminal */
+	size_t top;
+};
+
+enum grouping_key grouping_chosen(int by, enum format format)
+{
+	if (by != BY_UNSET)
+		return by;
+	return format == FORMAT_TEXT ? GROUP_BY_PID : GROUP_BY_TASK;
+}
+
+struct answer_options answer_options_for(struct reading *reading, const struct answer_args *args)
+{
+	return (struct answer_options){
+		.pipeline = reading->pipeline,
+		.trace = reading->trace,
+		.by = grouping_chosen(args->by, args->read.format),
+		.listed = args->top && args->top != TOP_UNSET ? args->top : LISTED_ROWS,
+	};
+}
+
+void answer_tell_notes(struct answer *answer)
+{
+	for (const char *line = buffer_string(&answer->notes); *line;) {
+		int length = (int)strcspn(line, "\n");
+
+		message("%.*s", length, line);
+		line += length + 1;
+	}
+}
+
+static void sheet_free(struct sheet *sheet)
+{
+	if (sheet->view)
+		live_view_close(TAKE(sheet->view));
+	table_destroy(sheet->table);
+}
+
+static int show_in_table(struct sheet *sheet, const struct answer *answer, struct error *err)
+{
+	const struct style *style = &sheet->reading->style;
+	struct output *out = sheet->reading->out;
+	struct layout layout = { .columns = answer->columns, .count = answer->layout.count };
+	char title[2 * NUMBER_ROOM];
+
+	if (sheet->how->with_section)
+		layout.section = answer->layout.section;
+	if (answer->options.intervals) {
+		char *at = stpcpy(put_time(title, style, answer->start, 0), " to ");
+
+		*put_time(at, style, answer->end, 0) = '\0';
+		layout.title = title;
+	} else if (!answer->rows.count && style->format == FORMAT_TEXT) {
+		return 0;
+	}
+	table_begin(sheet->table, &layout);
+	if (answer_print_rows(out, sheet->table, answer, 0, sheet->top, err) < 0)
+		return -1;
+	if (answer->rows.count > sheet->top && style->format == FORMAT_TEXT)
+		buffer_printf(&out->buffer, "and %s more (--top 0 shows all)\n",
+			      count_text(answer->rows.count - sheet->top).text);
+	return 0;
+}
+
+static int show(void *context, struct answer *answer, struct error *err)
+{
+	struct sheet *sheet = context;
+
+	if (!sheet->view)
+		return show_in_table(sheet, answer, err);
+	live_view_show(sheet->view, answer);
+	return 0;
+}
+
+size_t rows_to_show(const struct answer_args *args, size_t text_rows)
+{
+	size_t top = args->top;
+
+	if (top == TOP_UNSET)
+		top = args->read.format == FORMAT_TEXT && !args->read.output ? text_rows : 0;
+	return top ? top : SIZE_MAX;
+}
+
+static bool suits_live_view(const struct reading *reading)
+{
+	return reading->trace->info.live && reading->style.format == FORMAT_TEXT &&
+	       reading->out->terminal && !reading->options->output &&
+	       screen_available(reading->out->fd);
+}
+
+int answer_command(struct answer_args *args, const char *section, const struct presentation *how,
+		   struct error *err)
+{
+	AUTO(reading_close) struct reading *reading = reading_open(&args->read, err);
+
+	if (!reading || reading_open_output(reading, NULL, err) < 0)
+		return -1;
+	struct answer_options options = answer_options_for(reading, args);
+	bool on_screen = how->title && suits_live_view(reading);
+	int64_t interval_ns = args->interval_ns;
+	struct batch *batch;
+	int more;
+
+	if (!interval_ns && (on_screen || (how->ticks_when_live && reading->trace->info.live)))
+		interval_ns = LIVE_INTERVAL_NS;
+	options.intervals = interval_ns != 0;
+	AUTO(answer_destroy)
+	struct answer *answer = answer_create(question_find(section), &options);
+	AUTO_VALUE(sheet_free)
+	struct sheet sheet = { reading, how, table_create(&reading->out->buffer, &reading->style),
+			       .top = rows_to_show(args, how->text_rows) };
+	struct intervals intervals = { answer, &reading->selection, interval_ns, show, &sheet };
+	const struct live_view_options view = { how->title,      reading->out, STDERR_FILENO,
+						&reading->style, sheet.top,    interval_ns };
+
+	if (on_screen && !(sheet.view = live_view_open(answer, &view, err)))
+		return -1;
+	while ((more = reading_next(reading, &batch, err)) > 0) {
+		if (intervals_add(&intervals, batch, err) < 0)
+			return -1;
+		if (sheet.view)
+			live_view_poll(sheet.view);
+	}
+	if (more < 0 || intervals_finish(&intervals, err) < 0)
+		return -1;
+	if (sheet.view)
+		live_view_close(TAKE(sheet.view));
+	answer_tell_notes(answer);
+	return reading_finish(reading, err);
+}
