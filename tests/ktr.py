@@ -146,6 +146,8 @@ class Trace:
     def add(self, time, event, cpu=0, tid=100, pid=None, task=None, comm=None, fields=None,
             cgroup=None, container="", inner=(0, 0), **more):
         """A task keeps its last name and cgroup. With tid=None the event has no task."""
+        if event in ("process.snapshot", "process.exec"):
+            more["cgroup"] = (fields or {}).get("cgroup", cgroup)
         values = {key: value for key, value in {**(fields or {}), **more}.items()
                   if value is not None}
         known = self.types.setdefault(event, {})

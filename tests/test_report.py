@@ -42,7 +42,7 @@ def test_text_names_errors_and_signals(ktrail, trace):
 def test_json_has_raw_times_nulls_and_hex(ktrail, trace):
     rows = ktrail.rows("report")
     assert rows[0] == {"time": 10**9 + 5, "cpu": 0, "task": 11, "pid": 10, "tid": 11, "comm": "cat",
-                       "event": "syscall.entry",
+                       "event": "syscall.entry", "cgroup": None, "container": None,
                        "fields": {"syscall": "openat", "arg0": "0xffffffffffffff9c", "arg1": "0x0",
                                   "arg2": None, "arg3": None, "arg4": None, "arg5": None}}
     assert rows[3]["fields"]["device"] == "8,0"

@@ -52,7 +52,7 @@ def test_a_return_has_its_entry_time(ktrail, calls):
     assert ktrail.row("sql", f"select * from syscall_return where time = {START + 2002}") == {
         "time": START + 2002, "cpu": 0, "task": 1, "pid": 1, "tid": 1, "comm": "t1",
         "event": "syscall.return", "syscall": "write", "ret": 1, "entry_time": START + 2000,
-        "stack": None}
+        "stack": None, "cgroup": "/", "container": None}
 
 
 def test_tasks(ktrail):
@@ -64,8 +64,8 @@ def test_tasks(ktrail):
     trace.add(6, "process.exit", tid=11, code=2)
     trace.write(ktrail.dir / "trace.ktr")
     assert ask(ktrail, "select * from tasks") == [
-        (10, 10, 10, "sh", 1, "/bin/sh", "/a", 2, 1, 2, None, None),
-        (11, 11, 11, "ls", 10, "/bin/ls", "/a", 4, 3, 6, 2, None)]
+        (10, 10, 10, "sh", 1, "/bin/sh", "/a", 2, 1, 2, None, None, None, None, None),
+        (11, 11, 11, "ls", 10, "/bin/ls", "/a", 4, 3, 6, 2, None, None, None, None)]
 
 
 def test_percentile(ktrail, calls):

@@ -36,6 +36,9 @@ static const struct db_column task_columns[] = {
 	{ "last_time" },
 	{ "code" },
 	{ "signal" },
+	{ "container", DB_TEXT },
+	{ "inner_pid" },
+	{ "inner_tid" },
 };
 
 static const struct db_column info_columns[] = {
@@ -254,12 +257,15 @@ static void fill_task(const struct trace *trace, const struct task_row *task, st
 		cell_name(trace, task->task_info.comm),
 		task->ppid,
 		task->path,
-		task->cgroup,
+		task->task_info.cgroup ? cell_name(trace, task->task_info.cgroup) : task->cgroup,
 		cell_number(task->events),
 		cell_number((uint64_t)task->first_time),
 		cell_number((uint64_t)task->last_time),
 		task->code,
 		task->signal,
+		cell_name(trace, task->task_info.container),
+		cell_if(task->task_info.inner_pid, (uint64_t)task->task_info.inner_pid),
+		cell_if(task->task_info.inner_tid, (uint64_t)task->task_info.inner_tid),
 	};
 
 	memcpy(cells, row, sizeof(row));

@@ -12,7 +12,6 @@
 
 #include "base/input.h"
 #include "dataset/catalog.h"
-#include "event/keys.h"
 #include "store/writer.h"
 
 static int open_spool(struct dataset *dataset, struct error *err)
@@ -110,6 +109,17 @@ static struct data_table *add_table(struct dataset *dataset, char *name, enum ta
 	return table;
 }
 
+static void add_last_keys(struct data_table *table)
+{
+	for (int key = COMMON_KEYS; key < ALL_KEYS; key++) {
+		const char *name = common_keys[key].name;
+		bool taken = db_table_column(&table->schema, name) >= 0;
+		AUTO(free) char *column = memory_format("%s%s", taken ? "task_" : "", name);
+
+		db_table_add(&table->schema, column, DB_TEXT, false);
+	}
+}
+
 static void add_type_table(struct dataset *dataset, const struct event_type *type,
 			   struct map *taken)
 {
@@ -128,6 +138,7 @@ static void add_type_table(struct dataset *dataset, const struct event_type *typ
 	for (unsigned i = 0; i < type->field_count; i++)
 		db_table_add(&table->schema, type->fields[i].name, db_type_of(type->fields[i].kind),
 			     false);
+	add_last_keys(table);
 }
 
 static void list_tables(struct dataset *dataset)
@@ -143,8 +154,11 @@ static void list_tables(struct dataset *dataset)
 		if (!trace->types.items[id]->origin && id != EVENT_TRACE_LOST)
 			dataset->events += trace->types.items[id]->total;
 	}
-	add_table(dataset, memory_copy_string("events"), CONTENT_EVENTS)->rows_guess =
-		dataset->events;
+	struct data_table *events =
+		add_table(dataset, memory_copy_string("events"), CONTENT_EVENTS);
+
+	events->rows_guess = dataset->events;
+	add_last_keys(events);
 	catalog_describe(add_table(dataset, memory_copy_string("tasks"), CONTENT_TASKS));
 	catalog_describe(add_table(dataset, memory_copy_string("trace_info"), CONTENT_INFO));
 }

@@ -8,11 +8,12 @@
 #include <signal.h>
 
 #include "dataset/schema.h"
+#include "event/keys.h"
 #include "render/table.h"
 #include "stages/pipeline.h"
 
 enum table_content {
-	/* The columns are the common keys, and then all of the type's fields, in their order. */
+	/* The columns are COMMON_KEYS, all of the type's fields in order, and the other keys. */
 	CONTENT_TYPE,
 	CONTENT_EVENTS,
 	CONTENT_TASKS,
@@ -25,6 +26,25 @@ struct data_table {
 	const struct event_type *type; /* for CONTENT_TYPE; of the dataset's own trace */
 	uint64_t rows_guess;
 };
+
+#define TABLE_COLUMNS_MAX (ALL_KEYS + FIELDS_MAX)
+
+/* In a table of events or results, the key that a column holds, or -1 if it holds a field. */
+static inline int data_table_key(const struct data_table *table, unsigned column)
+{
+	if (column < COMMON_KEYS)
+		return (int)column;
+	unsigned fields = table->type ? table->type->field_count : 0;
+
+	return column < COMMON_KEYS + fields ? -1 : (int)(column - fields);
+}
+
+static inline enum field_kind data_table_kind(const struct data_table *table, unsigned column)
+{
+	int key = data_table_key(table, column);
+
+	return key >= 0 ? common_keys[key].kind : table->type->fields[column - COMMON_KEYS].kind;
+}
 
 struct dataset {
 	/* Surveyed. It also gathers the damage that scans meet. */

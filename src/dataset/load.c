@@ -23,15 +23,17 @@ static int load_event(struct load *load, struct pass *pass, const struct batch *
 		      uint32_t event, struct error *err)
 {
 	const struct event_type *type = trace_type(load->dataset->trace, batch->type[event]);
-	struct cell cells[COMMON_KEYS + FIELDS_MAX];
+	struct cell cells[TABLE_COLUMNS_MAX];
 	struct row row = batch_row(batch, event);
 
-	for (int key = 0; key < COMMON_KEYS; key++)
+	for (int key = 0; key < ALL_KEYS; key++)
 		cells[key] = pass_key(pass, batch, event, (enum common_key)key);
-	for (unsigned i = 0; i < type->field_count; i++)
-		cells[COMMON_KEYS + i] = pass_field(pass, batch, row, i, type->fields[i].kind);
 	if (!type->origin && table_writer_add(load->writer, load->events, cells, err) < 0)
 		return -1;
+	memmove(&cells[COMMON_KEYS + type->field_count], &cells[COMMON_KEYS],
+		(ALL_KEYS - COMMON_KEYS) * sizeof(*cells));
+	for (unsigned i = 0; i < type->field_count; i++)
+		cells[COMMON_KEYS + i] = pass_field(pass, batch, row, i, type->fields[i].kind);
 	return table_writer_add(load->writer, load->writer->tables.items[type->id], cells, err);
 }
 

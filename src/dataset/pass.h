@@ -51,8 +51,9 @@ static inline struct cell pass_key(struct pass *pass, const struct batch *batch,
 		return (struct cell){ 0 };
 	if (key < KEY_COMM)
 		return cell_number(value);
-	return name_cell(pass->trace,
-			 key == KEY_COMM ? value : pass_type_name(pass, (type_id)value));
+	if (key == KEY_EVENT)
+		value = pass_type_name(pass, (type_id)value);
+	return name_cell(pass->trace, value);
 }
 
 static inline struct cell pass_field(struct pass *pass, const struct batch *batch, struct row row,

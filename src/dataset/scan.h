@@ -41,8 +41,10 @@ static inline struct cell scan_cell(struct scan *scan, unsigned column)
 {
 	if (!scan->pass)
 		return scan->cells[column];
-	if (column < COMMON_KEYS)
-		return pass_key(scan->pass, scan->batch, scan->event, (enum common_key)column);
+	int key = data_table_key(scan->request.table, column);
+
+	if (key >= 0)
+		return pass_key(scan->pass, scan->batch, scan->event, (enum common_key)key);
 	return pass_field(scan->pass, scan->batch, batch_row(scan->batch, scan->event),
 			  column - COMMON_KEYS,
 			  scan->request.table->type->fields[column - COMMON_KEYS].kind);
@@ -51,6 +53,5 @@ static inline struct cell scan_cell(struct scan *scan, unsigned column)
 /* Whether a column's text is good only until the next row. */
 static inline bool scan_is_fleeting(const struct scan *scan, unsigned column)
 {
-	return scan->pass && column >= COMMON_KEYS &&
-	       kind_is_blob(scan->request.table->type->fields[column - COMMON_KEYS].kind);
+	return scan->pass && kind_is_blob(data_table_kind(scan->request.table, column));
 }

@@ -47,6 +47,12 @@ uint64_t builtin_events(enum builtin_when when)
 	return events;
 }
 
+static void mark_appended(struct event_type *type)
+{
+	for (unsigned i = type->stack_field + 1; i < type->field_count; i++)
+		type->fields[i].flags |= FIELD_APPENDED;
+}
+
 void builtin_define_all(struct trace *trace)
 {
 	for (size_t id = 0; id < BUILTIN_TYPES; id++) {
@@ -62,6 +68,7 @@ void builtin_define_all(struct trace *trace)
 			trace_define(trace, builtin->name, fields, count, NULL, &never);
 
 		type->about = builtin->about;
+		mark_appended(type);
 		if (id >= BUILTIN_EVENTS)
 			type->origin = trace_type(trace, builtin->origin);
 	}

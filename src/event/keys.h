@@ -11,15 +11,21 @@ enum common_key {
 	KEY_TID,
 	KEY_COMM,
 	KEY_EVENT,
-	COMMON_KEYS
+	COMMON_KEYS,
+	/* These two come after an event's fields, and give way to a field of the same name. */
+	KEY_CGROUP = COMMON_KEYS,
+	KEY_CONTAINER,
+	ALL_KEYS
 };
 
-extern const struct field common_keys[COMMON_KEYS];
+extern const struct field common_keys[ALL_KEYS];
 
 /* The key of this name, or -1. */
 int common_key_find(const char *name);
+/* The same, but -1 where the key gives way to a field of this type. */
+int type_key_find(const struct event_type *type, const char *name);
 
-/* A key that a task has. Returns false if it is null. KEY_COMM gives a string_id. */
+/* A key that a task has. Returns false if it is null. Text is a string_id. */
 static inline bool task_key_get(const struct task_info *task_info, enum common_key key,
 				uint64_t *value)
 {
@@ -33,6 +39,12 @@ static inline bool task_key_get(const struct task_info *task_info, enum common_k
 	case KEY_TID:
 		*value = (uint64_t)task_info->tid;
 		return task_info->tid != ID_UNKNOWN;
+	case KEY_CGROUP:
+		*value = task_info->cgroup;
+		return task_info->cgroup != STRING_EMPTY;
+	case KEY_CONTAINER:
+		*value = task_info->container;
+		return task_info->container != STRING_EMPTY;
 	default:
 		*value = task_info->comm;
 		return task_info->comm != STRING_EMPTY;

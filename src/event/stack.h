@@ -13,7 +13,10 @@
 typedef uint32_t stack_frame_id;
 
 struct stack_frame {
-	/* A kernel address, or for user code an offset in the module's file. 0 if unknown. */
+	/*
+	 * For user code, an offset in the module's file. For the kernel, an offset in the function,
+	 * which does not give away where the kernel lies. 0 if unknown.
+	 */
 	uint64_t address;
 	/* The function. Where that is unknown, the address: "0xffff..." or "libc.so.6+0x1f2e". */
 	string_id name;

@@ -36,6 +36,8 @@ enum field_flag {
 	FIELD_QUIET = 8,
 	/* No source has it: a stage fills it in, for a consumer that wants it by name. */
 	FIELD_DERIVED = 16,
+	/* Newer than its type's other columns, so CSV has it after those of all types. */
+	FIELD_APPENDED = 32,
 };
 
 struct field {

@@ -18,6 +18,11 @@ struct snippet {
 	uint32_t offset, length;
 };
 
+/* What a line says of its task: before the event, and at its end. */
+struct task_snippets {
+	struct snippet start, end;
+};
+
 struct type_plan {
 	unsigned field_count;
 	struct snippet name, labels[FIELDS_MAX];
@@ -33,10 +38,12 @@ struct type_plan {
 struct event_lines {
 	struct style style;
 	struct buffer pool;
-	VECTOR(struct snippet) task_infos;
+	VECTOR(struct task_snippets) task_infos;
 	VECTOR(struct type_plan *) plans;
 	struct buffer others;
 	VECTOR(char *) csv_keys;
+	size_t csv_before_other;                   /* how many of them precede the column `other` */
+	VECTOR(const struct field *) csv_appended; /* announced, and without a column so far */
 	/* The whole seconds of the last time in text, which rarely change. */
 	int64_t second_start;
 	size_t second_length;
@@ -63,6 +70,7 @@ void event_lines_destroy(struct event_lines *lines)
 	VECTOR_FREE(lines->plans);
 	VECTOR_FREE(lines->task_infos);
 	VECTOR_FREE(lines->csv_keys);
+	VECTOR_FREE(lines->csv_appended);
 	buffer_free(&lines->pool);
 	buffer_free(&lines->others);
 	free(lines);
@@ -117,11 +125,24 @@ static void add_task_info_text(struct event_lines *lines, const struct task_info
 	buffer_add_char(pool, ' ');
 }
 
-static void add_task_info_data(struct event_lines *lines, const struct batch *batch, uint32_t event)
+static void add_container_text(struct event_lines *lines, const struct task_info *task_info)
+{
+	const struct string *name = trace_string(lines->style.trace, task_info->container);
+
+	if (!task_info->container)
+		return;
+	add_colour(&lines->pool, &lines->style, COLOUR_DIM);
+	buffer_add_string(&lines->pool, " container=");
+	escape_word(&lines->pool, name->text, name->length);
+	add_colour(&lines->pool, &lines->style, COLOUR_RESET);
+}
+
+static void add_keys(struct event_lines *lines, const struct batch *batch, uint32_t event,
+		     enum common_key first, enum common_key last)
 {
 	bool json = lines->style.format == FORMAT_JSON;
 
-	for (enum common_key key = KEY_TASK; key <= KEY_COMM; key++) {
+	for (enum common_key key = first; key <= last; key++) {
 		uint64_t value;
 
 		buffer_add_char(&lines->pool, ',');
@@ -134,19 +155,34 @@ static void add_task_info_data(struct event_lines *lines, const struct batch *ba
 	}
 }
 
-static struct snippet task_info_snippet(struct event_lines *lines, const struct batch *batch,
-					uint32_t event)
+static struct task_snippets task_snippets(struct event_lines *lines, const struct batch *batch,
+					  uint32_t event)
 {
-	struct snippet *snippet = VECTOR_AT(lines->task_infos, batch->task_info[event]);
+	struct task_snippets *snippets = VECTOR_AT(lines->task_infos, batch->task_info[event]);
+	const struct task_info *task_info = trace_task_info(batch->trace, batch->task_info[event]);
 	size_t start = lines->pool.size;
 
-	if (LIKELY(snippet->length))
-		return *snippet;
+	if (LIKELY(snippets->start.length))
+		return *snippets;
 	if (lines->style.format == FORMAT_TEXT)
-		add_task_info_text(lines, trace_task_info(batch->trace, batch->task_info[event]));
+		add_task_info_text(lines, task_info);
 	else
-		add_task_info_data(lines, batch, event);
-	return *snippet = end_snippet(lines, start);
+		add_keys(lines, batch, event, KEY_TASK, KEY_COMM);
+	snippets->start = end_snippet(lines, start);
+	start = lines->pool.size;
+	if (lines->style.format == FORMAT_TEXT)
+		add_container_text(lines, task_info);
+	else
+		add_keys(lines, batch, event, KEY_CGROUP, KEY_CONTAINER);
+	snippets->end = end_snippet(lines, start);
+	return *snippets;
+}
+
+static void add_snippet(const struct event_lines *lines, struct buffer *out, struct snippet snippet)
+{
+	char *at = buffer_reserve(out, snippet.length + COPY_STEP);
+
+	buffer_commit(out, put_snippet(at, lines->pool.data, snippet));
 }
 
 static struct snippet name_snippet(struct event_lines *lines, const struct event_type *type)
@@ -190,17 +226,24 @@ static struct snippet label_snippet(struct event_lines *lines, const struct fiel
 	return end_snippet(lines, start);
 }
 
-/* The number of a field's column in CSV, which is added if `add` is set; or -1. */
-static int csv_column(struct event_lines *lines, const struct field *field, bool add)
+static int csv_find(const struct event_lines *lines, const char *key)
 {
-	bool clashes = common_key_find(field->name) >= 0 || !strcmp(field->name, "other");
-	AUTO(free) char *key = memory_format("%s%s", clashes ? "field_" : "", field->name);
-
 	for (size_t i = 0; i < lines->csv_keys.count; i++)
 		if (!strcmp(lines->csv_keys.items[i], key))
 			return (int)i;
-	if (!add)
-		return -1;
+	return -1;
+}
+
+/* The number of a field's column in CSV, which is added if `add` is set; or -1. */
+static int csv_column(struct event_lines *lines, const struct field *field, bool add)
+{
+	int common = common_key_find(field->name);
+	bool clashes = (common >= 0 && common < COMMON_KEYS) || !strcmp(field->name, "other");
+	AUTO(free) char *key = memory_format("%s%s", clashes ? "field_" : "", field->name);
+	int column = csv_find(lines, key);
+
+	if (column >= 0 || !add)
+		return column;
 	*VECTOR_ADD(lines->csv_keys) = TAKE(key);
 	return (int)lines->csv_keys.count - 1;
 }
@@ -248,22 +291,45 @@ static inline const struct type_plan *plan_for(struct event_lines *lines,
 
 void event_lines_announce(struct event_lines *lines, const struct event_type *type)
 {
-	for (unsigned i = 0; i < type->field_count && lines->style.format == FORMAT_CSV; i++)
-		if (!(type->fields[i].flags & FIELD_DERIVED) || type->wanted_fields & BIT(i))
-			csv_column(lines, &type->fields[i], true);
+	for (unsigned i = 0; i < type->field_count && lines->style.format == FORMAT_CSV; i++) {
+		const struct field *field = &type->fields[i];
+
+		if (field->flags & FIELD_DERIVED && !(type->wanted_fields & BIT(i)))
+			continue;
+		if (field->flags & FIELD_APPENDED)
+			*VECTOR_ADD(lines->csv_appended) = field;
+		else
+			csv_column(lines, field, true);
+	}
+}
+
+static void add_csv_names(const struct event_lines *lines, struct buffer *out, size_t first,
+			  size_t end)
+{
+	for (size_t i = first; i < end; i++) {
+		buffer_add_char(out, ',');
+		escape_csv(out, lines->csv_keys.items[i], strlen(lines->csv_keys.items[i]));
+	}
 }
 
 void event_lines_heading(struct event_lines *lines, struct buffer *out)
 {
 	if (lines->style.format != FORMAT_CSV)
 		return;
+	lines->csv_before_other = lines->csv_keys.count;
+	for (size_t i = 0; i < lines->csv_appended.count; i++)
+		csv_column(lines, lines->csv_appended.items[i], true);
 	for (int key = 0; key < COMMON_KEYS; key++)
-		buffer_printf(out, "%s,", common_keys[key].name);
-	for (size_t i = 0; i < lines->csv_keys.count; i++) {
-		escape_csv(out, lines->csv_keys.items[i], strlen(lines->csv_keys.items[i]));
-		buffer_add_char(out, ',');
+		buffer_printf(out, "%s%s", key ? "," : "", common_keys[key].name);
+	add_csv_names(lines, out, 0, lines->csv_before_other);
+	buffer_add_string(out, ",other");
+	add_csv_names(lines, out, lines->csv_before_other, lines->csv_keys.count);
+	for (int key = COMMON_KEYS; key < ALL_KEYS; key++) {
+		const char *name = common_keys[key].name;
+
+		buffer_printf(out, ",%s%s", csv_find(lines, name) < 0 ? "" : "task_", name);
 	}
-	buffer_add_string(out, "other\n");
+	buffer_add_char(out, '\n');
 }
 
 static inline char *put_text_time(struct event_lines *lines, char *at, int64_t time)
@@ -301,7 +367,7 @@ static inline char *put_text_cpu(char *at, unsigned cpu)
 static void add_start(struct event_lines *lines, struct buffer *out, const struct batch *batch,
 		      uint32_t event)
 {
-	struct snippet task_info = task_info_snippet(lines, batch, event);
+	struct snippet task_info = task_snippets(lines, batch, event).start;
 	char *at = buffer_reserve(out, 2 * NUMBER_ROOM + task_info.length + COPY_STEP);
 	unsigned cpu = batch->cpu[event];
 
@@ -365,26 +431,34 @@ static void add_object(const struct event_lines *lines, struct buffer *out,
 	buffer_add_char(out, '}');
 }
 
-static void add_csv_fields(struct event_lines *lines, struct buffer *out, const struct batch *batch,
-			   uint32_t event, const struct type_plan *plan)
+static void add_csv_cells(struct event_lines *lines, struct buffer *out, const struct batch *batch,
+			  uint32_t event, size_t first, size_t end)
 {
-	const struct field *described = trace_type(batch->trace, batch->type[event])->fields;
+	const struct event_type *type = trace_type(batch->trace, batch->type[event]);
+	const struct type_plan *plan = lines->plans.items[type->id];
 	struct row row = batch_row(batch, event);
 
-	for (size_t column = 0; column < lines->csv_keys.count; column++) {
+	for (size_t column = first; column < end; column++) {
 		unsigned field = plan->csv_fields[column];
 
 		buffer_add_char(out, ',');
 		if (field && row_has(row, field - 1))
-			add_value(out, &lines->style, batch, &described[field - 1],
+			add_value(out, &lines->style, batch, &type->fields[field - 1],
 				  row_value(row, field - 1));
 	}
+}
+
+static void add_csv_fields(struct event_lines *lines, struct buffer *out, const struct batch *batch,
+			   uint32_t event, const struct type_plan *plan)
+{
+	add_csv_cells(lines, out, batch, event, 0, lines->csv_before_other);
 	buffer_add_char(out, ',');
-	if (row_present(row) & plan->csv_others) {
+	if (row_present(batch_row(batch, event)) & plan->csv_others) {
 		lines->others.size = 0;
 		add_object(lines, &lines->others, batch, event, plan, plan->csv_others);
 		escape_csv_json(out, lines->others.data, lines->others.size);
 	}
+	add_csv_cells(lines, out, batch, event, lines->csv_before_other, lines->csv_keys.count);
 }
 
 /*
@@ -430,7 +504,7 @@ static void add_text_lines(struct event_lines *lines, struct buffer *out, const 
 			   uint32_t first, uint32_t end)
 {
 	const struct batch in = *batch;
-	struct snippet task_info = { 0 };
+	struct task_snippets task = { 0 };
 
 	for (uint32_t event = first; event < end; event++) {
 		const struct type_plan *plan =
@@ -439,16 +513,17 @@ static void add_text_lines(struct event_lines *lines, struct buffer *out, const 
 		uint64_t fields = row_present(row) & plan->shown;
 
 		if (event == first || in.task_info[event] != in.task_info[event - 1])
-			task_info = task_info_snippet(lines, batch, event);
+			task = task_snippets(lines, batch, event);
 		const char *pool = lines->pool.data;
-		char *at = buffer_reserve(out, 2 * NUMBER_ROOM + task_info.length + plan->room);
+		char *at = buffer_reserve(out, 2 * NUMBER_ROOM + task.start.length + plan->room);
 
 		at = put_text_cpu(put_text_time(lines, at, in.time[event]), in.cpu[event]);
-		at = put_snippet(put_snippet(at, pool, task_info), pool, plan->name);
+		at = put_snippet(put_snippet(at, pool, task.start), pool, plan->name);
 		at = put_usual_fields(at, lines, pool, plan, row, &fields);
-		if (fields) {
+		if (fields || task.end.length) {
 			buffer_commit(out, at);
 			add_fields(lines, &lines->style, out, batch, event, plan, fields);
+			add_snippet(lines, out, task.end);
 			at = buffer_reserve(out, 1);
 		}
 		*at = '\n';
@@ -468,14 +543,14 @@ void event_lines_add(struct event_lines *lines, struct buffer *out, const struct
 			plan_for(lines, trace_type(batch->trace, batch->type[event]));
 
 		add_start(lines, out, batch, event);
-		buffer_commit(out, put_snippet(buffer_reserve(out, plan->room), lines->pool.data,
-					       plan->name));
-		if (lines->style.format == FORMAT_JSON) {
+		add_snippet(lines, out, plan->name);
+		if (lines->style.format == FORMAT_JSON)
 			add_object(lines, out, batch, event, plan, plan->shown);
-			buffer_add_char(out, '}');
-		} else {
+		else
 			add_csv_fields(lines, out, batch, event, plan);
-		}
+		add_snippet(lines, out, task_snippets(lines, batch, event).end);
+		if (lines->style.format == FORMAT_JSON)
+			buffer_add_char(out, '}');
 		buffer_add_char(out, '\n');
 	}
 }

@@ -97,14 +97,17 @@ static void add_io_json(struct read_calls *printer, const struct read_io *io)
 	struct row row = batch_row(batch, io->row.index);
 
 	buffer_add_char(&printer->ios, '{');
-	for (enum common_key key = KEY_TIME; key <= KEY_COMM; key++) {
+	for (enum common_key key = KEY_TIME; key < ALL_KEYS; key++) {
 		uint64_t value;
 		bool present = common_key_get(batch, io->row.index, key, &value);
 
-		add_member(printer, batch, &common_keys[key], present, value);
+		if (key != KEY_EVENT)
+			add_member(printer, batch, &common_keys[key], present, value);
 	}
-	for (unsigned i = 0; i < type->stack_field; i++)
-		add_member(printer, batch, &type->fields[i], row_has(row, i), row_get(row, i));
+	for (unsigned i = 0; i < type->field_count; i++)
+		if (i != type->stack_field)
+			add_member(printer, batch, &type->fields[i], row_has(row, i),
+				   row_get(row, i));
 	add_relation(&printer->ios, io->caused, io->waited);
 }
 

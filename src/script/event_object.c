@@ -23,7 +23,7 @@
 /* What a name means on a type: a field's index, or one of these. */
 enum {
 	PLACE_KEY = FIELDS_MAX, /* plus the common key */
-	PLACE_ABSENT = PLACE_KEY + COMMON_KEYS,
+	PLACE_ABSENT = PLACE_KEY + ALL_KEYS,
 };
 
 static inline const struct current *check_event(lua_State *lua, const struct script *script)
@@ -134,7 +134,7 @@ static inline void push_place(lua_State *lua, const struct current *event, unsig
 /* A field that has a common key's name is reached as field_NAME, as in SQL. */
 static int find_place(const struct event_type *type, const char *name)
 {
-	int key = common_key_find(name), field = type_field(type, name);
+	int key = type_key_find(type, name), field = type_field(type, name);
 	size_t prefix = strlen(CLASH_PREFIX);
 
 	if (key >= 0)
@@ -161,7 +161,7 @@ static void check_name(lua_State *lua, const struct script *script, const char *
 		for (unsigned i = 0; i < type->field_count; i++)
 			suggest(&near, type->fields[i].name);
 	}
-	for (int key = 0; key < COMMON_KEYS; key++)
+	for (int key = 0; key < ALL_KEYS; key++)
 		suggest(&near, common_keys[key].name);
 	error_set(&err, "%s has no field '%s'", script->current.type->name, name);
 	suggestions_append(&near, &err);
@@ -215,15 +215,17 @@ static int copy_event(lua_State *lua)
 	const struct current *event = check_event(lua, script_of(lua));
 	const struct event_type *type = event->type;
 
-	lua_createtable(lua, 0, COMMON_KEYS + (int)type->field_count);
-	for (unsigned key = 0; key < COMMON_KEYS; key++) {
+	lua_createtable(lua, 0, ALL_KEYS + (int)type->field_count);
+	for (unsigned key = 0; key < ALL_KEYS; key++) {
+		if (key >= COMMON_KEYS && type_field(type, common_keys[key].name) >= 0)
+			continue;
 		push_place(lua, event, PLACE_KEY + key);
 		lua_setfield(lua, -2, common_keys[key].name);
 	}
 	EACH_BIT(field, row_present(event->row)) {
 		const char *name = type->fields[field].name;
 
-		if (common_key_find(name) < 0)
+		if (type_key_find(type, name) < 0)
 			lua_pushstring(lua, name);
 		else
 			lua_pushfstring(lua, CLASH_PREFIX "%s", name);

@@ -119,7 +119,7 @@ static enum truth test_text(struct where *where, const struct where_node *node, 
 static int bind_test(struct where *where, const struct where_node *node,
 		     const struct event_type *type, struct binding *binding, struct error *err)
 {
-	int key = common_key_find(node->field), field = type_field(type, node->field);
+	int key = type_key_find(type, node->field), field = type_field(type, node->field);
 
 	*binding = (struct binding){ BOUND_NOTHING };
 	if ((node->event && !pattern_matches(node->event, type)) || (key < 0 && field < 0))
@@ -211,7 +211,7 @@ static int check_test(struct where *where, struct source *source, const struct w
 	}
 	if (misfit)
 		return -1;
-	for (int key = 0; key < COMMON_KEYS; key++)
+	for (int key = 0; key < ALL_KEYS; key++)
 		suggest(&near, common_keys[key].name);
 	error_usage(err, "%s has %s field '%s'", node->event ? node->event : "no event",
 		    node->event ? "no" : "a", node->field);

@@ -16,7 +16,7 @@ struct grouping {
 	const struct plan *plan;
 	const struct trace *trace;
 	unsigned columns[COLUMNS_MAX], column_count; /* those that are no keys */
-	int places[COMMON_KEYS + FIELDS_MAX];        /* among them, or -1 - that among the keys */
+	int places[TABLE_COLUMNS_MAX];               /* among them, or -1 - that among the keys */
 	VECTOR(struct group) groups;
 	/* A tree, with a level for each key. A leaf is the number of a group, plus one. */
 	struct map nodes;
@@ -25,17 +25,11 @@ struct grouping {
 	const uint64_t *row;
 };
 
-static enum field_kind kind_of(const struct data_table *table, size_t column)
-{
-	return column < COMMON_KEYS ? common_keys[column].kind
-				    : table->type->fields[column - COMMON_KEYS].kind;
-}
-
 bool grouping_takes_key(const struct data_table *table, int column)
 {
 	if (table->content > CONTENT_EVENTS || column <= KEY_TIME)
 		return false;
-	enum field_kind kind = kind_of(table, (size_t)column);
+	enum field_kind kind = data_table_kind(table, (unsigned)column);
 
 	return column < COMMON_KEYS || kind_is_name(kind) || kind == FIELD_DEVICE;
 }
@@ -47,7 +41,7 @@ bool grouping_takes_columns(const struct data_table *table, uint64_t columns)
 	if (columns & BIT(63) || count > COLUMNS_MAX)
 		return false;
 	EACH_BIT(column, columns)
-		if (kind_is_blob(kind_of(table, column)))
+		if (kind_is_blob(data_table_kind(table, column)))
 			return false;
 	return table->rows_guess <= HELD_BYTES_MAX / sizeof(uint64_t) / MAX(count, 1);
 }

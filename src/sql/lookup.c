@@ -5,16 +5,14 @@
 
 #include "dataset/sqlite_rows.h"
 
-#define COLUMNS_MAX (COMMON_KEYS + FIELDS_MAX)
-
 struct lookup {
 	const struct plan *plan;
 	sqlite3 *db;
 	sqlite3_stmt *insert, *search;
 	/* Each column is named for its number in the table. */
 	struct db_table copy;
-	unsigned sources[COLUMNS_MAX];
-	int places[COLUMNS_MAX]; /* the reverse */
+	unsigned sources[TABLE_COLUMNS_MAX];
+	int places[TABLE_COLUMNS_MAX]; /* the reverse */
 };
 
 /* The transaction stays open, which saves each search the locking. */
@@ -42,7 +40,7 @@ static void choose_columns(struct lookup *lookup, const struct scan_request *req
 static int copy_rows(struct lookup *lookup, struct dataset *dataset, struct error *err)
 {
 	struct scan_request request = plan_request(lookup->plan, NULL);
-	struct cell cells[COLUMNS_MAX];
+	struct cell cells[TABLE_COLUMNS_MAX];
 	int more;
 
 	/* A table needs a column, even if only its rows are counted. */

@@ -97,7 +97,7 @@ static void take_groups(struct plan *plan, sqlite3_index_info *info)
 
 struct plan *plan_choose(const struct data_table *table, sqlite3_index_info *info)
 {
-	unsigned bounds[COMMON_KEYS + FIELDS_MAX] = { 0 }, range = 0;
+	unsigned bounds[TABLE_COLUMNS_MAX] = { 0 }, range = 0;
 	double all = (double)table->rows_guess + 1, rows = all;
 	struct plan *plan = NEW(struct plan);
 	bool has_equality = false;

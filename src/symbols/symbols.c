@@ -221,8 +221,9 @@ static stack_frame_id frame_at(struct symbols *symbols, uint64_t address)
 	if (cached)
 		return (stack_frame_id)*cached;
 	const struct symbol *symbol = symbols_find(symbols, address);
-	struct stack_frame frame = { address, symbols_name(symbols, address, NULL) };
+	struct stack_frame frame = { 0 };
 
+	frame.name = symbols_name(symbols, address, &frame.address);
 	if (symbol && symbol->module)
 		frame.module = trace_name(symbols->trace, symbol->module);
 	stack_frame_id id = stack_frame_add(symbols->trace, &frame);

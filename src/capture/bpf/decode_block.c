@@ -142,6 +142,8 @@ static void add_extent(struct decoder *decoder, const struct disk_record *event,
 		row_set(row, EXTENT_OWNER_PID, (uint64_t)(int64_t)owner->pid);
 		row_set(row, EXTENT_OWNER_TID, (uint64_t)(int64_t)owner->tid);
 		row_set_name(row, EXTENT_OWNER_COMM, owner->comm);
+		row_set_name(row, EXTENT_OWNER_CGROUP, owner->cgroup);
+		row_set_name(row, EXTENT_OWNER_CONTAINER, owner->container);
 	}
 	if (!extent->file_id)
 		return;

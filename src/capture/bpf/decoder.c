@@ -123,6 +123,10 @@ void decoder_set_stack(struct decoder *decoder, const struct record *record, typ
 		count++;
 	size_t skipped = tracing_frames(decoder->symbols, decoder->trace, frames, count);
 
-	row_set_name(row, trace_type(decoder->trace, type)->stack_field,
-		     symbols_stack(decoder->symbols, frames + skipped, count - skipped));
+	string_id stack =
+		count == STACK_FRAMES
+			? symbols_cut_stack(decoder->symbols, frames + skipped, count - skipped)
+			: symbols_stack(decoder->symbols, frames + skipped, count - skipped);
+
+	row_set_name(row, trace_type(decoder->trace, type)->stack_field, stack);
 }

@@ -1,4 +1,5 @@
 /* The block stage: states its subscription, and hands each event to the step that it is. */
+#include "stages/block/extent.h"
 #include "stages/block/steps.h"
 
 static struct block_stage *block_of(struct stage *stage)
@@ -90,7 +91,7 @@ static struct stage *block_open(struct trace *trace, bool owners)
 			   type_all_fields(about) & ~BIT(BLOCK_SEQUENCE) &
 				   ~BIT(about->stack_field));
 	}
-	trace_want(trace, EVENT_BLOCK_EXTENT, BIT(EXTENT_OFFSET + 1) - 1);
+	trace_want(trace, EVENT_BLOCK_EXTENT, (BIT(EXTENT_OFFSET + 1) - 1) | EXTENT_OWNER_FIELDS);
 	return &block->stage;
 }
 
