@@ -30,6 +30,12 @@ Times are written 1s, 250ms or 50us, and sizes 64K or 16M.
 	*--section* chooses tables. With one, *--interval* gives a table for each
 	stretch of that length.
 
+*diff* [*--per* auto|run|second] [*--section* _NAMES_] [*--top* _N_] _BEFORE_ _AFTER_
+	What changed between two traces, the largest effect on time first. Rows are
+	paired by name. *--per* compares the totals of one run each, or rates; the
+	default is totals for two commands, and else rates. *--top* also lists changes
+	that are within noise.
+
 *report* [*--tree*]
 	The events, one a line. *--tree* indents kernel functions as a call tree.
 

@@ -335,7 +335,7 @@ static void name_tasks(struct answer *answer, struct task_groups *groups)
 	}
 }
 
-static void fold_row(const struct answer *answer, struct answer_row *into,
+void answer_fold_row(const struct answer *answer, struct answer_row *into,
 		     const struct answer_row *row)
 {
 	for (unsigned i = 0; i < answer->layout.count; i++) {
@@ -370,7 +370,7 @@ static void merge_groups(struct answer *answer, struct task_groups *groups)
 
 		if (answer->rows.count > known)
 			merged->nulls = rows[i]->nulls;
-		fold_row(answer, merged, rows[i]);
+		answer_fold_row(answer, merged, rows[i]);
 		free_row(rows[i]);
 	}
 }

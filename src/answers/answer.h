@@ -125,6 +125,9 @@ void answer_sort(struct answer *answer, struct order_step first);
 /* The index of the column with this key, or -1. */
 int answer_column(const struct answer *answer, const char *key);
 struct cell answer_cell(const struct answer *answer, const struct answer_row *row, size_t column);
+/* Adds one row's measures to another's, which also takes its other values. */
+void answer_fold_row(const struct answer *answer, struct answer_row *into,
+		     const struct answer_row *row);
 
 /* For questions. */
 

@@ -18,7 +18,8 @@ enum column_flag {
 
 	COLUMN_OPTIONAL = 512, /* in an answer, 0 is null */
 	COLUMN_IF_ANY = 1024,  /* in an answer, text leaves it out if no row has a value */
-	COLUMN_LATE = 2048, /* CSV has it after the others, which programs may read by position */
+	COLUMN_LATE = 2048,   /* CSV has it after the others, which programs may read by position */
+	COLUMN_OF_RUN = 4096, /* differs from run to run, so `diff` does not pair rows by it */
 	COLUMN_HIDDEN = COLUMN_DATA_ONLY | COLUMN_TEXT_ONLY,
 	COLUMN_TALLY = COLUMN_COUNT | COLUMN_SUM,
 };

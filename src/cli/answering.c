@@ -52,9 +52,27 @@ struct answer_options answer_options_for(struct reading *reading, const struct a
 	};
 }
 
-void answer_tell_notes(struct answer *answer)
+int check_section_names(const struct words *names, bool (*takes)(const struct question *),
+			struct error *err)
 {
-	for (const char *line = buffer_string(&answer->notes); *line;) {
+	for (size_t i = 0; i < names->count; i++) {
+		const struct question *question = question_find(names->items[i]);
+
+		if (question && question->rank && (!takes || takes(question)))
+			continue;
+		error_usage(err, "--section: there is no %s, only", names->items[i]);
+		for (question = summary_question_after(0); question;
+		     question = summary_question_after(question->rank))
+			if (!takes || takes(question))
+				error_append(err, " %s", question->layout.section);
+		return -1;
+	}
+	return 0;
+}
+
+void tell_notes(struct buffer *notes)
+{
+	for (const char *line = buffer_string(notes); *line;) {
 		int length = (int)strcspn(line, "\n");
 
 		message("%.*s", length, line);
@@ -158,6 +176,6 @@ int answer_command(struct answer_args *args, const char *section, const struct p
 		return -1;
 	if (sheet.view)
 		live_view_close(TAKE(sheet.view));
-	answer_tell_notes(answer);
+	tell_notes(&answer->notes);
 	return reading_finish(reading, err);
 }

@@ -24,8 +24,11 @@ enum grouping_key grouping_chosen(int by, enum format format);
 struct answer_options answer_options_for(struct reading *reading, const struct answer_args *args);
 /* --top, or else `text_rows` for text on standard output. SIZE_MAX for all. */
 size_t rows_to_show(const struct answer_args *args, size_t text_rows);
-/* Prints the notes of a finished answer as messages. */
-void answer_tell_notes(struct answer *answer);
+/* Prints each line, as of a finished answer's notes, as a message. */
+void tell_notes(struct buffer *notes);
+/* For --section. `takes`, unless NULL, narrows the sections of a summary. */
+int check_section_names(const struct words *names, bool (*takes)(const struct question *),
+			struct error *err);
 
 struct presentation {
 	const char *title;    /* of the live view, or NULL if this answer has none */

@@ -38,7 +38,7 @@ static int run(void *data, struct error *err)
 	if (!disks->rows.count)
 		latency->question->if_empty(latency);
 	note_unmatched(latency, block_stage_of(reading->pipeline));
-	answer_tell_notes(latency);
+	tell_notes(&latency->notes);
 	return reading_finish(reading, err);
 }
 

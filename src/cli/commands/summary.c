@@ -36,24 +36,6 @@ static bool offers(const void *context, type_id event)
 	       patterns_match(patterns, trace_type(trace, RESULT_IOS));
 }
 
-static int check_sections(const struct summary_args *args, struct error *err)
-{
-	for (size_t i = 0; i < args->sections.count; i++) {
-		const struct question *question = question_find(args->sections.items[i]);
-
-		if (question && question->rank)
-			continue;
-		error_usage(err, "--section: there is no %s, only", args->sections.items[i]);
-		for (question = summary_question_after(0); question;
-		     question = summary_question_after(question->rank))
-			error_append(err, " %s", question->layout.section);
-		return -1;
-	}
-	if (args->answer.interval_ns && args->sections.count != 1)
-		return error_usage(err, "--interval needs one --section, such as syscalls");
-	return 0;
-}
-
 static int print_summary(struct summary_args *args, struct error *err)
 {
 	AUTO(reading_close) struct reading *reading = reading_open(&args->answer.read, err);
@@ -79,7 +61,7 @@ static int print_summary(struct summary_args *args, struct error *err)
 			  rows_to_show(&args->answer, TEXT_ROWS), err) < 0)
 		return -1;
 	for (size_t i = 0; i < summary.sections.count; i++)
-		answer_tell_notes(summary.sections.items[i]);
+		tell_notes(&summary.sections.items[i]->notes);
 	return reading_finish(reading, err);
 }
 
@@ -88,8 +70,10 @@ static int run(void *data, struct error *err)
 	struct summary_args *args = data;
 	const struct presentation by_interval = { "summary", 2 * TEXT_ROWS, .with_section = true };
 
-	if (check_sections(args, err) < 0)
+	if (check_section_names(&args->sections, NULL, err) < 0)
 		return -1;
+	if (args->answer.interval_ns && args->sections.count != 1)
+		return error_usage(err, "--interval needs one --section, such as syscalls");
 	if (args->answer.interval_ns)
 		return answer_command(&args->answer, args->sections.items[0], &by_interval, err);
 	return print_summary(args, err);

@@ -146,6 +146,14 @@ struct wait_class classify_call(const char *syscall)
 	return look_up(call_rules, ARRAY_COUNT(call_rules), syscall);
 }
 
+bool call_mostly_waits(const char *syscall)
+{
+	struct wait_class class = classify_call(syscall);
+
+	return class.traits & WAIT_IDLE || class.kind == WAIT_CHILD || class.kind == WAIT_FUTEX ||
+	       class.kind == WAIT_POLL || !strcmp(syscall, "restart_syscall");
+}
+
 /* glibc's mutexes use these, and its condition variables and joins FUTEX_WAIT_BITSET. */
 bool futex_op_is_lock(uint64_t op)
 {
