@@ -99,7 +99,7 @@ def no_records(dead):
     (no_btf, "has no BTF"),
     (no_ftrace, "CONFIG_FTRACE"),
     (no_records, "holds no trace records"),
-    (lambda dead: dead.notes.update({"SYMBOL(kallsyms_names)": 0}), "Linux 6.0"),
+    (lambda dead: dead.notes.update({"SYMBOL(kallsyms_names)": 0}), "symbols cannot be found"),
     (lambda dead: dead.poke(dead.symbols["__start_BTF"], 0), "BTF is damaged"),
     (lambda dead: dead.poke(dead.descriptors[1] + 8, dead.descriptors[3]), "run in a loop"),
     (lambda dead: dead.poke(dead.instance + 8, dead.instance + 8), "runs in a loop"),

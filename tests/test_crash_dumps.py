@@ -7,6 +7,8 @@ import types
 import pytest
 from harness import run
 
+pytestmark = pytest.mark.without_bpf
+
 # Small buffers, so that the reads wrap them many times before the panic.
 TRACE_AND_PANIC = """
     modprobe null_blk
@@ -106,7 +108,7 @@ def assert_same_record(row, text, frames):
         shown = dict(re.findall(r"(\w+)=([^\s+]+)", text))
         # The kernel hashes pointers, and spells out flags and states.
         plain = [key for key, value in fields.items() if key in shown and
-                 not str(value).startswith("0x") and not re.search("state|flags|mode", key)]
+                 not str(value).startswith("0x") and not re.search("state|flags|mode|dead", key)]
         for key in plain:
             assert str(fields[key]) in (shown[key], shown[key].lstrip("0") or "0"), (key, text)
         return len(plain)

@@ -1,7 +1,6 @@
 /*
- * A dump file's memory, through libkdumpfile. On x86-64 only physical pages come from the library
- * and the page tables are walked here, because it cannot translate the addresses in QEMU's
- * compressed dumps.
+ * A dump file's memory, through libkdumpfile. On x86-64 and arm64 only physical pages come from the
+ * library, because it cannot translate the addresses in QEMU's compressed dumps.
  */
 #include <elf.h>
 #include <unistd.h>
@@ -10,16 +9,10 @@
 #include "import/crashdump/flattened.h"
 #include "import/crashdump/image.h"
 #include "import/crashdump/kdump_worker.h"
+#include "import/crashdump/page_tables.h"
 
 #define PAGE KDUMP_PAGE
 #define CACHED_PAGES 256
-
-#define X86_KERNEL_MAP UINT64_C(0xffffffff80000000)
-#define X86_PRESENT BIT(0)
-#define X86_LARGE BIT(7)
-#define X86_ADDRESS_BITS UINT64_C(0x000ffffffffff000)
-#define X86_LEVEL_BITS 9
-#define X86_LEVELS_MAX 5
 
 struct cached_page {
 	uint64_t address;
@@ -32,16 +25,14 @@ struct dump_file {
 	struct kdump_worker *worker;
 	int rebuilt_fd;
 	struct coverage coverage;
-	/* 0 levels if the library translates. */
-	unsigned table_levels;
-	uint64_t top_table, address_bits;
+	struct page_tables tables; /* without levels if the library translates */
 	struct cached_page cache[CACHED_PAGES];
-	struct cached_page tables[X86_LEVELS_MAX]; /* the last of each level, by physical address */
+	struct cached_page last_tables[TABLE_LEVELS_MAX]; /* by physical address */
 };
 
 static bool read_from(struct dump_file *dump, uint64_t address, void *to, size_t size)
 {
-	return (!dump->table_levels || coverage_holds(&dump->coverage, address, size)) &&
+	return (!dump->tables.levels || coverage_holds(&dump->coverage, address, size)) &&
 	       kdump_worker_read(dump->worker, address, to, size);
 }
 
@@ -55,38 +46,28 @@ static bool takes_address(struct cached_page *page, uint64_t address)
 	return changed;
 }
 
-static bool translate(struct dump_file *dump, uint64_t address, uint64_t *physical)
+static uint64_t read_table(void *context, unsigned level, uint64_t place)
 {
-	uint64_t table = dump->top_table;
+	struct dump_file *dump = context;
+	struct cached_page *page = &dump->last_tables[level];
 
-	for (unsigned level = dump->table_levels; level--;) {
-		uint64_t span = (uint64_t)PAGE << (level * X86_LEVEL_BITS);
-		uint64_t index = address / span % BIT(X86_LEVEL_BITS);
-		struct cached_page *page = &dump->tables[level];
-
-		if (takes_address(page, table))
-			page->present = read_from(dump, table, page->bytes, PAGE);
-		uint64_t entry = page->present ? ftrace_load(page->bytes + 8 * index, 8, false) : 0;
-
-		if (!(entry & X86_PRESENT))
-			return false;
-		table = entry & dump->address_bits;
-		*physical = (table & ~(span - 1)) + address % span;
-		if (entry & X86_LARGE)
-			break;
-	}
-	return true;
+	if (takes_address(page, place - place % PAGE))
+		page->present = read_from(dump, page->address, page->bytes, PAGE);
+	if (!page->present || place % 8)
+		return 0;
+	return ftrace_load(page->bytes + place % PAGE, 8, dump->image.memory.abi.big_endian);
 }
 
 static bool read_page(struct dump_file *dump, uint64_t address, uint8_t bytes[PAGE])
 {
 	static const uint8_t zeros[PAGE];
 
-	if ((dump->table_levels && !translate(dump, address, &address)) ||
+	if ((dump->tables.levels &&
+	     !page_tables_translate(&dump->tables, read_table, dump, address, &address)) ||
 	    !read_from(dump, address, bytes, PAGE))
 		return false;
 	/* Where the coverage cannot tell, zeros from a cut file may be from past its end. */
-	return !dump->image.cut || (dump->table_levels && dump->coverage.ranges.count) ||
+	return !dump->image.cut || (dump->tables.levels && dump->coverage.ranges.count) ||
 	       memcmp(bytes, zeros, PAGE) != 0;
 }
 
@@ -164,16 +145,13 @@ static int describe(struct dump_file *dump, struct error *err)
 static int prepare_translation(struct dump_file *dump, struct error *err)
 {
 	struct kernel_image *image = &dump->image;
-	uint64_t table = vmcoreinfo_number(image, "SYMBOL(init_top_pgt)");
 
-	if (!table)
+	if (!page_tables_find(image, &dump->tables))
 		return kdump_worker_translate(dump->worker, err);
-	/* Only x86-64 has this table, and QEMU's dumps may not name their machine. */
-	image->machine = "x86_64";
-	image->memory.abi = (struct ftrace_abi){ .long_size = 8, .arch = &arch_x86 };
-	dump->table_levels = vmcoreinfo_number(image, "NUMBER(pgtable_l5_enabled)") ? 5 : 4;
-	dump->top_table = table - X86_KERNEL_MAP + vmcoreinfo_number(image, "NUMBER(phys_base)");
-	dump->address_bits = X86_ADDRESS_BITS & ~vmcoreinfo_number(image, "NUMBER(sme_mask)");
+	image->machine = dump->tables.machine;
+	image->memory.abi.long_size = 8;
+	image->memory.abi.arch = arch_find(image->machine);
+	image->memory.abi.big_endian &= image->memory.abi.arch != &arch_x86;
 	return 0;
 }
 

@@ -40,6 +40,30 @@ static void add_format(struct dead_kernel *kernel, uint64_t call, struct ftrace_
 	ftrace_decoder_add_format(decoder, ftrace_format_create(system, name, (uint32_t)id));
 }
 
+int events_files(struct dead_kernel *kernel, const struct kernel_instance *instance,
+		 struct addresses *files, struct error *err)
+{
+	struct kernel_memory *memory = kernel->memory;
+
+	return kernel_list(memory,
+			   instance->address + kernel_member(memory, "trace_array.events").offset,
+			   kernel_member(memory, "trace_event_file.list"), EVENTS_MAX, files, err);
+}
+
+/* The top-level instance, which comes first, has a file for every event. */
+static int list_calls(struct dead_kernel *kernel, struct addresses *calls, struct error *err)
+{
+	if (kernel->at[AT_EVENTS])
+		return dead_kernel_list(kernel, AT_EVENTS, "trace_event_call.list", EVENTS_MAX,
+					"event formats", calls, err);
+	if (events_files(kernel, &kernel->instances.items[0], calls, err) < 0)
+		return -1;
+	for (size_t i = 0; i < calls->count; i++)
+		calls->items[i] = kernel_value(kernel->memory, calls->items[i],
+					       "trace_event_file.event_call");
+	return 0;
+}
+
 int events_add_formats(struct dead_kernel *kernel, struct ftrace_decoder *decoder,
 		       struct error *err)
 {
@@ -47,8 +71,7 @@ int events_add_formats(struct dead_kernel *kernel, struct ftrace_decoder *decode
 
 	if (!kernel_constant(kernel->memory, "TRACE_EVENT_FL_TRACEPOINT", &kernel->tracepoint_flag))
 		kernel->tracepoint_flag = USUAL_TRACEPOINT_FLAG;
-	if (dead_kernel_list(kernel, AT_EVENTS, "trace_event_call.list", EVENTS_MAX,
-			     "event formats", &calls, err) < 0)
+	if (list_calls(kernel, &calls, err) < 0)
 		return -1;
 	for (size_t i = 0; i < calls.count; i++)
 		add_format(kernel, calls.items[i], decoder);

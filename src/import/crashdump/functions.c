@@ -4,7 +4,6 @@
 
 #define FUNCTIONS_MAX (1 << 20)
 #define HASH_BITS_MAX 20
-#define EVENT_FILES_MAX 65536
 #define EVENT_ENABLED BIT(0)
 /* The filter waits for a module, so being empty does not make it take every function. */
 #define HASH_AWAITS_MODULE BIT(0)
@@ -78,6 +77,29 @@ static int add_tracer(struct search *search, const struct kernel_instance *insta
 	return add_filter(search, hash, err);
 }
 
+/* An fprobe has a filter like the function tracer's, or in newer kernels an array. */
+static int add_fprobe(struct search *search, uint64_t probe, struct error *err)
+{
+	struct kernel_memory *memory = search->memory;
+	struct member ops = kernel_member(memory, "trace_fprobe.fp.ops");
+
+	if (ops.found)
+		return add_filter(search, filter_of(memory, probe + ops.offset), err);
+	uint64_t list = kernel_value(memory, probe, "trace_fprobe.fp.hlist_array");
+	uint64_t count = (uint32_t)kernel_value(memory, list, "fprobe_hlist.size"), address;
+	uint64_t nodes = list + kernel_member(memory, "fprobe_hlist.array").offset;
+	uint32_t size = kernel_member(memory, "fprobe_hlist_node").size;
+	struct member hook = kernel_member(memory, "fprobe_hlist_node.addr");
+
+	for (uint64_t i = 0; i < count && kernel_get(memory, nodes + i * size, hook, &address);
+	     i++) {
+		if (count_step(search, err) < 0)
+			return -1;
+		add_function(search, address);
+	}
+	return 0;
+}
+
 /* One event may have several probes. */
 static int add_probes(struct search *search, uint64_t call, bool fprobes, struct error *err)
 {
@@ -86,7 +108,6 @@ static int add_probes(struct search *search, uint64_t call, bool fprobes, struct
 	uint64_t event = call - kernel_member(memory, "trace_probe_event.call").offset;
 	struct member link =
 		kernel_member(memory, fprobes ? "trace_fprobe.tp.list" : "trace_kprobe.tp.list");
-	struct member ops = kernel_member(memory, "trace_fprobe.fp.ops");
 
 	if (kernel_list(memory, event + kernel_member(memory, "trace_probe_event.probes").offset,
 			link, FUNCTIONS_MAX, &probes, err) < 0)
@@ -97,9 +118,7 @@ static int add_probes(struct search *search, uint64_t call, bool fprobes, struct
 		if (!fprobes)
 			add_function(search, kernel_value(memory, probes.items[i],
 							  "trace_kprobe.rp.kp.addr"));
-		else if (ops.found &&
-			 add_filter(search, filter_of(memory, probes.items[i] + ops.offset), err) <
-				 0)
+		else if (add_fprobe(search, probes.items[i], err) < 0)
 			return -1;
 	}
 	return 0;
@@ -125,10 +144,7 @@ static int add_events(struct search *search, const struct kernel_instance *insta
 
 	kernel_constant(memory, "TRACE_EVENT_FL_KPROBE", &kprobe);
 	kernel_constant(memory, "TRACE_EVENT_FL_FPROBE", &fprobe);
-	if (kernel_list(memory,
-			instance->address + kernel_member(memory, "trace_array.events").offset,
-			kernel_member(memory, "trace_event_file.list"), EVENT_FILES_MAX, &files,
-			err) < 0)
+	if (events_files(search->kernel, instance, &files, err) < 0)
 		return -1;
 	for (size_t i = 0; i < files.count; i++) {
 		uint64_t call = kernel_value(memory, files.items[i], "trace_event_file.event_call");

@@ -4,6 +4,7 @@
  */
 #include <inttypes.h>
 
+#include "import/crashdump/kallsyms_places.h"
 #include "import/crashdump/kernel.h"
 
 #define SYMBOLS_MAX (1 << 21)
@@ -29,12 +30,12 @@ struct table {
 	uint64_t names, offsets, base;
 	enum scheme scheme;
 	char tokens[TOKENS][NAME_SIZE];
+	bool certain[LANDMARKS];
 };
 
-static bool read_tokens(struct table *table, const struct kernel_image *image)
+static bool read_tokens(struct table *table, const struct kallsyms_places *places)
 {
-	uint64_t texts = vmcoreinfo_number(image, "SYMBOL(kallsyms_token_table)");
-	uint64_t index = vmcoreinfo_number(image, "SYMBOL(kallsyms_token_index)"), offset;
+	uint64_t texts = places->token_table, index = places->token_index, offset;
 
 	for (size_t i = 0; i < TOKENS; i++)
 		if (!kernel_uint(table->memory, index + 2 * i, 2, &offset) ||
@@ -84,14 +85,16 @@ static bool address_of(const struct table *table, uint64_t index, uint64_t *addr
 }
 
 /* The table is sorted by address, so the last symbol is never a per-CPU one. */
-static bool choose_scheme(struct table *table, const struct kernel_image *image, uint64_t count)
+static bool choose_scheme(struct table *table, const struct kallsyms_places *places, uint64_t count)
 {
-	uint64_t base = vmcoreinfo_number(image, "SYMBOL(kallsyms_relative_base)"), last;
+	uint64_t base = places->relative_base, last;
 
-	table->offsets = vmcoreinfo_number(image, "SYMBOL(kallsyms_offsets)");
-	table->scheme = table->offsets ? FROM_ITS_PLACE : WHOLE_ADDRESSES;
-	if (!table->offsets)
-		table->offsets = vmcoreinfo_number(image, "SYMBOL(kallsyms_addresses)");
+	table->offsets = places->offsets;
+	table->scheme = FROM_ITS_PLACE;
+	if (!places->offsets) {
+		table->offsets = places->addresses;
+		table->scheme = WHOLE_ADDRESSES;
+	}
 	if (!base)
 		return true;
 	if (!kernel_uint(table->memory, base, table->memory->abi.long_size, &table->base) ||
@@ -101,14 +104,24 @@ static bool choose_scheme(struct table *table, const struct kernel_image *image,
 	return true;
 }
 
-static void add_symbol(struct dead_kernel *kernel, const struct symbol *symbol)
+/*
+ * Some kernels give their variables the kind of code. So such a symbol will do for a landmark,
+ * until one of the same name comes that is certainly a variable.
+ */
+static void add_symbol(struct dead_kernel *kernel, struct table *table, const struct symbol *symbol)
 {
+	bool variable = symbol->kind != 't' && symbol->kind != 'T';
+
 	if (symbol->kind == 'A' || symbol->kind == 'a')
 		return;
 	symbols_add(kernel->symbols, symbol);
-	for (size_t i = 0; i < LANDMARKS && symbol->kind != 't' && symbol->kind != 'T'; i++)
-		if (!kernel->at[i] && !strcmp(symbol->name, landmark_names[i]))
+	for (size_t i = 0; i < LANDMARKS; i++) {
+		if (table->certain[i] || strcmp(symbol->name, landmark_names[i]) != 0)
+			continue;
+		if (variable || !kernel->at[i])
 			kernel->at[i] = symbol->address;
+		table->certain[i] = variable;
+	}
 }
 
 static bool add_symbols(struct dead_kernel *kernel, struct table *table, uint64_t count)
@@ -125,30 +138,28 @@ static bool add_symbols(struct dead_kernel *kernel, struct table *table, uint64_
 			return false;
 		symbol.kind = name[0];
 		if (length > 1)
-			add_symbol(kernel, &symbol);
+			add_symbol(kernel, table, &symbol);
 	}
 	return true;
 }
 
 int kallsyms_read(struct dead_kernel *kernel, struct error *err)
 {
-	const struct kernel_image *image = kernel->image;
 	AUTO(free) struct table *table = NEW(struct table);
+	struct kallsyms_places places;
 	uint64_t count;
 
+	if (kallsyms_locate(kernel->image, &places, err) < 0)
+		return -1;
 	table->memory = kernel->memory;
-	table->names = vmcoreinfo_number(image, "SYMBOL(kallsyms_names)");
-	if (!table->names)
-		return error_set(err, "its VMCOREINFO does not locate the kernel's symbols, which "
-				      "needs Linux 6.0 or later with CONFIG_KALLSYMS");
-	kernel_uint(kernel->memory, vmcoreinfo_number(image, "SYMBOL(kallsyms_num_syms)"), 4,
-		    &count);
+	table->names = places.names;
+	kernel_uint(kernel->memory, places.num_syms, 4, &count);
 	if (count > SYMBOLS_MAX)
 		return error_set(err, "it claims %" PRIu64 " symbols, and the limit is %d", count,
 				 SYMBOLS_MAX);
-	if (!count || !read_tokens(table, image) || !choose_scheme(table, image, count) ||
+	if (!count || !read_tokens(table, &places) || !choose_scheme(table, &places, count) ||
 	    !add_symbols(kernel, table, count))
 		return error_set(err, "its table of symbols is missing: %s",
-				 kernel_image_excuse(image));
+				 kernel_image_excuse(kernel->image));
 	return 0;
 }

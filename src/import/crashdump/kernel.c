@@ -4,11 +4,16 @@
 #include <bpf/btf.h>
 #include <inttypes.h>
 
+#include "ftrace/kernel_search.h"
+
 #define BTF_BYTES_MAX (64 << 20)
 #define KTRACER_INSTANCE "ktracer"
 
 static int read_btf(struct dead_kernel *kernel, struct error *err)
 {
+	if (!kernel->at[AT_BTF_START])
+		kernel_search_btf(kernel->memory, kernel->symbols, &kernel->at[AT_BTF_START],
+				  &kernel->at[AT_BTF_STOP]);
 	uint64_t start = kernel->at[AT_BTF_START], size = kernel->at[AT_BTF_STOP] - start;
 
 	if (!start || !kernel->at[AT_BTF_STOP] || !size)
@@ -25,20 +30,47 @@ static int read_btf(struct dead_kernel *kernel, struct error *err)
 	return kernel->btf ? 0 : error_set(err, "its BTF is damaged");
 }
 
+static void search_for_landmarks(struct dead_kernel *kernel)
+{
+	uint64_t found[KERNEL_VARIABLES];
+
+	kernel_search_variables(kernel->memory, kernel->symbols, found, KERNEL_VARIABLES);
+	kernel->at[AT_INSTANCES] = found[VARIABLE_INSTANCES];
+	kernel->at[AT_FIRST_TASK] = found[VARIABLE_FIRST_TASK];
+	kernel->at[AT_SAVED_COMMS] = found[VARIABLE_SAVED_COMMS];
+	kernel->at[AT_MODULES] = found[VARIABLE_MODULES];
+	kernel->at[AT_MODULE_BTFS] = found[VARIABLE_MODULE_BTFS];
+	kernel->at[AT_UTS_NAMESPACE] = vmcoreinfo_number(kernel->image, "SYMBOL(init_uts_ns)");
+}
+
+/* Each buffer has a copy of the number. The top-level one is the last on the list. */
+static uint32_t count_cpus(struct dead_kernel *kernel)
+{
+	struct kernel_memory *memory = kernel->memory;
+	uint64_t cpus;
+
+	if (kernel->at[AT_CPU_COUNT] && kernel_uint(memory, kernel->at[AT_CPU_COUNT], 4, &cpus))
+		return (uint32_t)cpus;
+	uint64_t top = kernel_pointer(memory, kernel->at[AT_INSTANCES] + memory->abi.long_size) -
+		       kernel_member(memory, "trace_array.list").offset;
+	uint64_t buffer = kernel_value(memory, top, "trace_array.array_buffer.buffer");
+
+	return MAX((uint32_t)kernel_value(memory, buffer, "trace_buffer.cpus"), 1);
+}
+
 static int read_kernel(struct dead_kernel *kernel, struct error *err)
 {
 	if (kallsyms_read(kernel, err) < 0 || read_btf(kernel, err) < 0)
 		return -1;
 	if (!kernel->at[AT_INSTANCES])
-		return error_set(err,
-				 "its kernel has no trace buffers, or no symbols for them (they "
-				 "need CONFIG_FTRACE and CONFIG_KALLSYMS_ALL)");
-	uint64_t cpus;
-
-	/* A kernel for one CPU has no such variable. */
-	kernel->memory->cpus = kernel_uint(kernel->memory, kernel->at[AT_CPU_COUNT], 4, &cpus)
-				       ? (uint32_t)cpus
-				       : 1;
+		search_for_landmarks(kernel);
+	if (!kernel->at[AT_INSTANCES])
+		return error_set(
+			err,
+			"its trace buffers cannot be found: the kernel lacks CONFIG_FTRACE, "
+			"or %s",
+			kernel_image_excuse(kernel->image));
+	kernel->memory->cpus = count_cpus(kernel);
 	kernel->memory->page_size = (uint32_t)vmcoreinfo_number(kernel->image, "PAGESIZE");
 	int missing = kernel_instances_read(kernel->memory, kernel->at[AT_INSTANCES],
 					    &kernel->instances, err);

@@ -1,6 +1,7 @@
 /*
  * What a crashed kernel says about itself. VMCOREINFO locates kallsyms; kallsyms locates BTF and
- * ftrace's lists; BTF gives the layout of everything else. No debug package is needed.
+ * ftrace's lists; BTF gives the layout of everything else. No debug package is needed. Where
+ * kallsyms names no variables, they are searched for.
  */
 #pragma once
 
@@ -66,6 +67,9 @@ const struct btf *modules_btf(struct dead_kernel *kernel, const char *module);
 int events_add_formats(struct dead_kernel *kernel, struct ftrace_decoder *decoder,
 		       struct error *err);
 void events_load_fields(struct dead_kernel *kernel, struct ftrace_format *format);
+/* Appends the struct trace_event_file of each event, as one instance has them. */
+int events_files(struct dead_kernel *kernel, const struct kernel_instance *instance,
+		 struct addresses *files, struct error *err);
 /* An empty text if it cannot be read. */
 void events_system(struct dead_kernel *kernel, uint64_t call, char *system, size_t size);
 
