@@ -32,8 +32,14 @@ static string_id function_of(const struct mapped *mapped, const struct ftrace_re
 
 static bool called(struct mapped *mapped, const struct ftrace_record *record, struct batch *batch)
 {
-	ftrace_add_call(mapped->context, batch, record, function_of(mapped, record),
-			mapped_number(mapped, record, OTHER));
+	uint64_t copy;
+	string_id function = symbols_function(mapped->context->symbols,
+					      mapped_number(mapped, record, ADDRESS), &copy);
+	struct row row = ftrace_add_call(mapped->context, batch, record, function,
+					 mapped_number(mapped, record, OTHER));
+
+	if (copy)
+		row_set(row, FUNC_ADDRESS, copy);
 	return true;
 }
 

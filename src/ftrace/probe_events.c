@@ -23,6 +23,7 @@ struct shown_argument {
 struct layout {
 	char *function;
 	string_id name; /* STRING_EMPTY until it is needed, and after a sweep */
+	uint64_t copy;  /* as from symbols_function */
 	struct shown_argument arguments[FUNC_ARGS], result;
 	unsigned count;
 };
@@ -36,7 +37,7 @@ struct probe_handler {
 	/* For the event of a glob: */
 	struct signatures *signatures;
 	VECTOR(struct layout *) layouts;
-	struct map by_function; /* from a string_id to an index + 1 */
+	struct map by_function; /* from a string_id and a copy to an index + 1 */
 	struct buffer text;
 };
 
@@ -85,15 +86,17 @@ static const struct btf *btf_of(void *owner, const char *module)
 	return context->module_btf ? context->module_btf(context->owner, module) : NULL;
 }
 
-static struct layout *layout_from_btf(struct probe_handler *probe, uint64_t address)
+static struct layout *layout_from_btf(struct probe_handler *probe, uint64_t address, uint64_t copy)
 {
 	const struct symbol *symbol = symbols_find(probe->context->symbols, address);
 	struct signature signature = signature_unknown(ARGUMENTS_IN_REGISTERS);
 	struct layout *layout = NEW(struct layout);
 
-	if (symbol)
+	/* BTF describes only one of the functions that share a name. */
+	if (symbol && !copy)
 		signatures_find(probe->signatures, symbol->module, symbol->name, &signature);
 	*layout = probe->from_format;
+	layout->copy = copy;
 	layout->count = MIN(layout->count, signature.count);
 	for (unsigned i = 0; i < layout->count; i++)
 		describe(&layout->arguments[i], signature.arguments[i].name,
@@ -104,12 +107,13 @@ static struct layout *layout_from_btf(struct probe_handler *probe, uint64_t addr
 
 static const struct layout *layout_in_glob(struct probe_handler *probe, uint64_t address)
 {
-	string_id name = symbols_name(probe->context->symbols, address, NULL);
-	uint64_t *index = map_at(&probe->by_function, name, 0);
+	uint64_t copy;
+	string_id name = symbols_function(probe->context->symbols, address, &copy);
+	uint64_t *index = map_at(&probe->by_function, name, copy);
 
 	if (UNLIKELY(!*index)) {
 		struct layout *layout = *VECTOR_ADD(probe->layouts) =
-			layout_from_btf(probe, address);
+			layout_from_btf(probe, address, copy);
 
 		layout->name = name;
 		*index = probe->layouts.count;
@@ -129,6 +133,8 @@ static void name_function(struct probe_handler *probe, uint64_t address)
 
 		layout->function =
 			memory_copy_string(agree ? symbol->name : probe->event_name.text);
+		if (agree)
+			symbols_function(probe->context->symbols, address, &layout->copy);
 	}
 	layout->name = trace_name(probe->context->trace, layout->function);
 }
@@ -221,6 +227,8 @@ static void decode_entry(struct ftrace_handler *handler, const struct ftrace_rec
 		caller = 0;
 	struct row row = ftrace_add_call(probe->context, batch, record, layout->name, caller);
 
+	if (layout->copy)
+		row_set(row, FUNC_ADDRESS, layout->copy);
 	if (!ftrace_has(record, probe->stack_pointer))
 		return;
 	copy_field(record, probe->stack_pointer, row, FUNC_STACK_POINTER);

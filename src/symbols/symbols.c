@@ -2,6 +2,7 @@
 #include "symbols/symbols.h"
 
 #include <fcntl.h>
+#include <xxhash.h>
 
 #include "base/digits.h"
 #include "base/textfile.h"
@@ -11,6 +12,7 @@
 #define SYMBOL_SIZE_MAX (256 << 10)
 #define TEXT_BLOCK (256 << 10)
 #define CACHE_MAX (1 << 18)
+#define NAME_IS_SHARED BIT(63) /* in the cache */
 
 struct symbols {
 	struct trace *trace;
@@ -20,6 +22,8 @@ struct symbols {
 	char *text_at;
 	size_t text_room;
 	struct map cache;  /* address to offset << 32 | name */
+	struct map shared; /* by its hash, each name that several functions have */
+	bool shared_known;
 	struct map frames; /* address to stack_frame_id */
 	VECTOR(stack_frame_id) stack;
 };
@@ -39,6 +43,7 @@ void symbols_destroy(struct symbols *symbols)
 	VECTOR_FREE(symbols->blocks);
 	VECTOR_FREE(symbols->all);
 	map_free(&symbols->cache);
+	map_free(&symbols->shared);
 	map_free(&symbols->frames);
 	VECTOR_FREE(symbols->stack);
 	free(symbols);
@@ -68,7 +73,7 @@ void symbols_add(struct symbols *symbols, const struct symbol *symbol)
 	*VECTOR_ADD(symbols->all) =
 		(struct symbol){ symbol->address, copy_text(symbols, symbol->name), module,
 				 symbol->kind };
-	symbols->sorted = false;
+	symbols->sorted = symbols->shared_known = false;
 	symbols_forget_names(symbols);
 }
 
@@ -199,16 +204,68 @@ static uint64_t resolve(struct symbols *symbols, uint64_t address)
 	return trace_name(symbols->trace, number);
 }
 
+static uint64_t hash_of(const struct symbol *symbol)
+{
+	return XXH3_64bits(symbol->name, strlen(symbol->name));
+}
+
+static void find_shared_names(struct symbols *symbols)
+{
+	AUTO_VALUE(map_free) struct map addresses = { 0 };
+
+	map_clear(&symbols->shared);
+	for (size_t i = 0; i < symbols->all.count; i++) {
+		const struct symbol *symbol = &symbols->all.items[i];
+
+		if (symbol->kind != 't' && symbol->kind != 'T')
+			continue;
+		uint64_t *first = map_at(&addresses, hash_of(symbol), 0);
+
+		if (*first && *first != symbol->address)
+			map_at(&symbols->shared, hash_of(symbol), 0);
+		*first = symbol->address;
+	}
+	symbols->shared_known = true;
+}
+
+static uint64_t resolve_function(struct symbols *symbols, uint64_t address)
+{
+	const struct symbol *symbol = symbols_find(symbols, address);
+	uint64_t found = resolve(symbols, address);
+
+	if (!symbols->shared_known)
+		find_shared_names(symbols);
+	if (symbol && map_find(&symbols->shared, hash_of(symbol), 0))
+		found |= NAME_IS_SHARED;
+	return found;
+}
+
+static inline uint64_t look_up(struct symbols *symbols, uint64_t address, bool function)
+{
+	const uint64_t *cached = map_find(&symbols->cache, address, function);
+
+	if (LIKELY(cached))
+		return *cached;
+	uint64_t found = function ? resolve_function(symbols, address) : resolve(symbols, address);
+
+	if (symbols->cache.count >= CACHE_MAX)
+		map_clear(&symbols->cache);
+	*map_at(&symbols->cache, address, function) = found;
+	return found;
+}
+
+string_id symbols_function(struct symbols *symbols, uint64_t address, uint64_t *copy)
+{
+	uint64_t found = look_up(symbols, address, true);
+
+	*copy = found & NAME_IS_SHARED ? address - ((found & ~NAME_IS_SHARED) >> 32) : 0;
+	return (string_id)found;
+}
+
 string_id symbols_name(struct symbols *symbols, uint64_t address, uint64_t *offset)
 {
-	const uint64_t *cached = map_find(&symbols->cache, address, 0);
-	uint64_t found = cached ? *cached : resolve(symbols, address);
+	uint64_t found = look_up(symbols, address, false);
 
-	if (!cached) {
-		if (symbols->cache.count >= CACHE_MAX)
-			map_clear(&symbols->cache);
-		*map_at(&symbols->cache, address, 0) = found;
-	}
 	if (offset)
 		*offset = found >> 32;
 	return (string_id)found;

@@ -33,6 +33,11 @@ const struct symbol *symbols_find_name(struct symbols *symbols, const char *name
  * cheap enough to call for every event. `offset` may be NULL.
  */
 string_id symbols_name(struct symbols *symbols, uint64_t address, uint64_t *offset);
+/*
+ * The same for a function. Static functions may share a name: `copy` is then the address of this
+ * one, and otherwise 0.
+ */
+string_id symbols_function(struct symbols *symbols, uint64_t address, uint64_t *copy);
 /* The value for a FIELD_STACK; the innermost frame comes first. */
 string_id symbols_stack(struct symbols *symbols, const uint64_t *frames, size_t count);
 /* The same for one that filled the room it had, so that its callers may be missing. */
