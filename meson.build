@@ -11,16 +11,28 @@ add_project_arguments(
   cc.get_supported_arguments('-Wno-format-truncation'),
   language: 'c')
 
+# A plain char is signed on x86 and unsigned on arm64, and the code is to mean the same on both.
+if host_machine.cpu_family() == 'aarch64'
+  add_project_arguments('-fsigned-char', language: 'c')
+endif
+
 list_sources = find_program('tools/sources')
 includes = include_directories('src')
-libraries = [dependency('threads'), cc.find_library('m')]
-foreach name : ['libbpf', 'libzstd', 'zlib', 'libxxhash', 'sqlite3', 'libedit', 'lua5.4']
+# Libraries that pkg-config knows go in required_packages, and any other in plain_libraries.
+required_packages = ['libbpf', 'libzstd', 'zlib', 'libxxhash', 'sqlite3', 'libedit', 'lua5.4']
+plain_libraries = ['m']
+libraries = [dependency('threads')]
+foreach name : plain_libraries
+  libraries += cc.find_library(name)
+endforeach
+foreach name : required_packages
   libraries += dependency(name, include_type: 'system')
 endforeach
 
 # An optional feature's code is in folders with its name, in whichever layer.
+features = {'database': ['libmariadb', 'libcurl'], 'crashdump': ['libkdumpfile']}
 left_out = []
-foreach feature, names : {'database': ['libmariadb', 'libcurl'], 'crashdump': ['libkdumpfile']}
+foreach feature, names : features
   foreach name : names
     library = dependency(name, required: get_option(feature), include_type: 'system')
     libraries += library
@@ -54,12 +66,12 @@ foreach folder : ['src/capture/bpf', 'src/export/html', 'src/script']
 endforeach
 
 fuzzing = get_option('fuzz')
+core_library = static_library('ktrail', core_sources, generated, bpf_generated,
+                              include_directories: includes, dependencies: libraries,
+                              c_args: fuzzing ? ['-fsanitize=fuzzer-no-link'] : [])
 # Linked whole, because nothing refers to the rows of a registry by name.
-core = declare_dependency(
-  link_whole: static_library('ktrail', core_sources, generated, bpf_generated,
-                             include_directories: includes, dependencies: libraries,
-                             c_args: fuzzing ? ['-fsanitize=fuzzer-no-link'] : []),
-  include_directories: includes, dependencies: libraries)
+core = declare_dependency(link_whole: core_library, include_directories: includes,
+                          dependencies: libraries)
 
 if not fuzzing and cli_sources.length() > 0
   ktrail = executable('ktrail', cli_sources, dependencies: core, install: true)
@@ -68,6 +80,7 @@ if not fuzzing and cli_sources.length() > 0
                   build_by_default: true)
     install_symlink(name, pointing_to: 'ktrail', install_dir: get_option('bindir'))
   endforeach
+  subdir('packaging/static')
 endif
 
 foreach folder : ['tests', 'man', 'packaging']

@@ -1,5 +1,5 @@
 # What is installed beside the commands and their man pages.
-if not is_variable('ktrail')
+if not is_variable('ktrail') or meson.is_cross_build()
   subdir_done()
 endif
 

@@ -10,6 +10,12 @@ foreach folder : ['unit', 'fuzz', 'programs', 'support']
   listed += {folder: found}
 endforeach
 
+# A cross build needs only the workloads, for its guest.
+if get_option('tests') and meson.is_cross_build()
+  subdir('programs')
+  subdir_done()
+endif
+
 if get_option('tests') or fuzzing
   support = declare_dependency(sources: listed['support'], dependencies: core,
                                include_directories: '.')

@@ -14,7 +14,9 @@ def test_script_gives_status_output_and_files(kernel):
 @pytest.mark.core
 def test_kernel_is_the_one_named_and_has_tracefs(kernel):
     release = kernel.sh("test -e /sys/kernel/tracing/trace; uname -r").stdout
-    if kernel.is_guest:
+    if kernel.name == "arm64":
+        assert release.endswith("-arm64\n")
+    elif kernel.is_guest:
         version, _, flavour = kernel.name.partition("-")
         assert release.startswith(f"{version}.") and release.endswith(f"{flavour}-amd64\n")
     else:

@@ -8,10 +8,11 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from vm import Guest
+from vm import ROOT, Guest
 
 from .command import Ktrail
 from .kernels import DevKernel, GuestKernel
+from .process import run
 
 
 def pytest_configure():
@@ -58,6 +59,8 @@ def ktrail(tmp_path):
 @pytest.fixture(scope="session")
 def kernel_name(request):
     """dev or a guest: selection.py gives this parameter to every test that needs it."""
+    if request.param == "arm64":
+        run([ROOT / "tools/build", "arm64"], timeout=1800)
     return request.param
 
 

@@ -4,12 +4,10 @@ import subprocess
 import textwrap
 
 import pytest
-from vm import ROOT, search_path
+from vm import KERNELS, ROOT, search_path
 
 from .command import BUILD, RELEASE, Ktrail
 from .process import TIMEOUT_SECONDS, Result, run
-
-ENVIRONMENT = {"ROOT": str(ROOT), "KTRAIL_RELEASE": str(RELEASE / "ktrail")}
 
 
 def _bash(script):
@@ -22,6 +20,7 @@ class Kernel:
     def __init__(self, name, folder):
         self.name = name
         self.is_guest = name != "dev"
+        self.build = KERNELS[name].machine.build if self.is_guest else RELEASE
         self.dir = folder
         self.ktrail = Ktrail(folder)
 
@@ -29,8 +28,8 @@ class Kernel:
         """Runs a script under `bash -e -o pipefail`, then kills its process group."""
         __tracebackhide__ = True
         label = f"on {self.name}: {textwrap.dedent(script)}"
-        return self._run(_bash(script), label, {**ENVIRONMENT, **(env or {})},
-                         timeout).expect(status)
+        env = {"ROOT": str(ROOT), "KTRAIL_RELEASE": str(self.build / "ktrail"), **(env or {})}
+        return self._run(_bash(script), label, env, timeout).expect(status)
 
 
 class DevKernel(Kernel):

@@ -50,6 +50,8 @@ def _kernels(item):
             kernels.update(LIKE_6_12)
         if "6.1" in kernels and item.get_closest_marker("without_bpf"):
             kernels.add("5.10")
+        if "6.1" in kernels and item.get_closest_marker("portable"):
+            kernels.add("arm64")
     for excluded in item.iter_markers("not_on"):
         kernels.difference_update(excluded.args)
     if item.get_closest_marker("guests") or {"boot", "module_boot"} & set(item.fixturenames):

@@ -13,15 +13,16 @@ from pathlib import Path
 
 from .channels import Agent, GuestError, Qmp
 from .image import Image
+from .sysroot import ROOT
 
-ROOT = Path(__file__).resolve().parents[2]
 BOOT_SECONDS = 300
 
 # A busy host stalls an emulated CPU at any moment, which the watchdogs would blame on the kernel.
-PARAMETERS = ("console=ttyS0 loglevel=5 panic=-1 mitigations=off cryptomgr.notests no_timer_check "
-              "tsc=reliable nowatchdog rcupdate.rcu_cpu_stall_suppress=1")
+PARAMETERS = ("loglevel=5 panic=-1 mitigations=off cryptomgr.notests nowatchdog "
+              "rcupdate.rcu_cpu_stall_suppress=1")
 WARNING = re.compile(r"WARNING: |BUG: |kernel BUG|Oops|Call Trace:|Kernel panic|"
                      r"general protection fault[,:]|blocked for more than|ftrace failed")
+PANIC_ENDED = "---[ end Kernel panic"
 
 SET_UP = """
 set -e
@@ -39,9 +40,9 @@ ln -s /.host/initrd/initrd.img /boot/initrd.img
 """
 
 
-def search_path():
+def search_path(build=ROOT / "build"):
     """The PATH of commands that run beside ktrail, on any kernel."""
-    return f"{ROOT}/build:{ROOT}/build/programs:/usr/sbin:/usr/bin:/sbin:/bin"
+    return f"{build}:{build}/programs:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
 def _deadline(seconds):
@@ -53,7 +54,7 @@ def _option_value(path):
 
 
 class Guest:
-    """A booted guest, which sees /usr and the checkout read-only. Use it in a `with`.
+    """A booted guest, which sees its machine's /usr and the checkout read-only. Use it in a `with`.
 
     writable, readable: more host folders, seen at the same paths
     append:    more kernel parameters
@@ -61,25 +62,27 @@ class Guest:
     qemu:      more arguments for QEMU
     parallel:  a host thread for each CPU, which is slower but lets them race
     reboots:   a reset starts the kernel again instead of ending the guest
-    dumpable:  a panic pauses the guest, for panic() and dump()
+    dumpable:  a panic does not end the guest, for panic() and dump()
     """
 
     def __init__(self, kernel, *, writable=(), readable=(), append="", memory_mb=1024, cpus=2,
                  disks=(), qemu=(), parallel=False, reboots=False, dumpable=False):
         self.kernel = kernel
         self.image = Image(kernel)
+        self.machine = self.image.machine
         self._console_checked = 0
         self._shares = self._list_shares(readable, writable)
-        self._modules = ["virtio_blk"] * bool(disks) + ["qemu_fw_cfg", "pvpanic-mmio"] * dumpable
+        self._modules = ["virtio_blk"] * bool(disks) + ["qemu_fw_cfg"] * dumpable
         arguments = [
             "-accel", f"tcg,thread={'multi' if parallel else 'single'}",
             "-smp", str(cpus), "-m", str(memory_mb),
             "-kernel", self.image.vmlinuz, "-initrd", self.image.initrd,
-            "-append", f"{PARAMETERS} {'panic=0 ' * dumpable}{append}", *qemu]
+            "-append", f"{self.machine.console} {PARAMETERS} {'panic=0 ' * dumpable}{append}",
+            *qemu]
         if not reboots:
             arguments += ["-no-reboot"]
         if dumpable:
-            arguments += ["-device", "vmcoreinfo", "-device", "pvpanic", "-action", "panic=pause"]
+            arguments += ["-device", "vmcoreinfo"]
 
         self._resources = contextlib.ExitStack()
         with self._resources:
@@ -127,14 +130,15 @@ class Guest:
         self._await_boot(timeout)
 
     def panic(self, argv, *, cwd="/", timeout=BOOT_SECONDS):
-        """Runs a command that ends in a panic, and waits until a dumpable guest has paused."""
+        """Runs a command that ends in a panic, and then pauses the dumpable guest."""
         deadline = _deadline(timeout)
         with self._stopping_on_error():
             self._start(argv, cwd)
-            while self.qmp("query-status")["status"] != "guest-panicked":
+            while PANIC_ENDED not in self.console():
                 if time.monotonic() > deadline:
                     raise GuestError("the guest did not panic")
                 self._agent.refuse_exit(0.1)
+        self.qmp("stop")
 
     def dump(self, path, format="elf"):
         """Writes the guest's memory to a file on the host."""
@@ -158,7 +162,8 @@ class Guest:
 
     def _list_shares(self, readable, writable):
         """Returns (host folder, guest folder, writable), parents first."""
-        shares = {"/usr": ("/usr", False), "/.host/etc": ("/etc", False),
+        root = self.machine.root()
+        shares = {"/usr": (root / "usr", False), "/.host/etc": (root / "etc", False),
                   "/.host/boot": (self.image.vmlinuz.parent, False),
                   "/.host/initrd": (self.image.initrd.parent, False),
                   f"/lib/modules/{self.image.modules.name}": (self.image.modules, False)}
@@ -194,7 +199,7 @@ class Guest:
         self._qmp = self._resources.enter_context(contextlib.closing(Qmp(qmp)))
         with agent_peer, qmp_peer:
             self._qemu = subprocess.Popen(
-                ["setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64", "-nodefaults",
+                ["setpriv", "--pdeathsig", "KILL", *self.machine.qemu, "-nodefaults",
                  "-nic", "none", "-display", "none", "-serial", "stdio",
                  "-chardev", f"socket,id=agent,fd={agent_peer.fileno()}",
                  "-device", "virtio-serial-pci,max_ports=2",
@@ -207,8 +212,8 @@ class Guest:
         self._resources.callback(self._qemu.kill)
 
     def _start(self, argv, cwd, env=None):
-        self._agent.start(argv, cwd, {"PATH": search_path(), "HOME": "/root", "LANG": "C.UTF-8",
-                                      "DM_DISABLE_UDEV": "1", **(env or {})})
+        self._agent.start(argv, cwd, {"PATH": search_path(self.machine.build), "HOME": "/root",
+                                      "LANG": "C.UTF-8", "DM_DISABLE_UDEV": "1", **(env or {})})
 
     def _await_boot(self, timeout):
         deadline = _deadline(timeout)

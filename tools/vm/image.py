@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from .archive import open_archive
 from .cache import cached, output_of
+from .machines import ARM64, X86_64, Machine
 
 HERE = Path(__file__).resolve().parent
 
@@ -16,7 +17,7 @@ HERE = Path(__file__).resolve().parent
 class Kernel(NamedTuple):
     suite: str
     packages: list  # regular expressions, of which the newest match is taken
-    architecture: str = "amd64"
+    machine: Machine = X86_64
 
 
 KERNELS = {
@@ -27,6 +28,7 @@ KERNELS = {
     "6.18": Kernel("trixie-backports", [r"linux-image-6\.18\.\d+\+deb13-amd64"]),
     "7.3": Kernel("trixie-backports", [rf"linux-{part}-7\.3\.\d+\+deb13-amd64"
                                        for part in ("base", "binary", "modules")]),
+    "arm64": Kernel("bookworm", [r"linux-image-6\.1\.0-\d+-arm64"], ARM64),
 }
 
 BOOT_MODULES = ["virtio_pci", "virtio_console", "9pnet_virtio", "9p"]
@@ -38,7 +40,7 @@ COMMON_MODULES = ["fs/xfs", "fs/btrfs", "fs/ext4", "fs/jbd2", "drivers/md", "dri
 
 
 def _unpack_kernel(kernel, folder):
-    with open_archive(kernel.suite, kernel.architecture) as archive:
+    with open_archive(kernel.suite, kernel.machine.architecture) as archive:
         archive.unpack([archive.newest(pattern) for pattern in kernel.packages], folder)
     if not (folder / "lib").exists():
         (folder / "lib").symlink_to("usr/lib")
@@ -63,6 +65,7 @@ class Image:
     """The files that boot one kernel: .vmlinuz, .initrd and the folder of .modules."""
 
     def __init__(self, kernel):
+        self.machine = KERNELS[kernel].machine
         self._tree = cached(f"kernel-{kernel}", lambda to: _unpack_kernel(KERNELS[kernel], to))
         self.modules = next((self._tree / "lib/modules").iterdir())
         self.vmlinuz = self._tree / "boot" / f"vmlinuz-{self.modules.name}"
@@ -80,9 +83,9 @@ class Image:
         root = folder / "root"
         (root / ".boot").mkdir(parents=True)
         shutil.copy(HERE / "init", root)
-        shutil.copy("/bin/busybox", root / ".boot")
-        output_of("gcc", "-static", "-Os", "-s", "-Wall", "-Wextra", "-Werror", HERE / "agent.c",
-                  "-o", root / ".boot/agent")
+        shutil.copy(self.machine.root() / "bin/busybox", root / ".boot")
+        output_of(self.machine.compiler, "-static", "-Os", "-s", "-Wall", "-Wextra", "-Werror",
+                  HERE / "agent.c", "-o", root / ".boot/agent")
         for order, module in enumerate(self._boot_modules()):
             (root / f".boot/{order:02}.ko").write_bytes(_module_bytes(module))
         names = "\n".join(str(path.relative_to(root)) for path in sorted(root.rglob("*")))

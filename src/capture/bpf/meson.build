@@ -8,7 +8,10 @@ bpf_flags = ['-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-Wall', '-I', meson.pro
              '-idirafter', dependency('libbpf').get_variable(pkgconfig: 'includedir')]
 multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
 if multiarch != ''
-  bpf_flags += ['-idirafter', '/usr/include' / multiarch]
+  bpf_flags += ['-idirafter', meson.get_external_property('sys_root', '/') / 'usr/include' / multiarch]
+endif
+if host_machine.cpu_family() == 'aarch64'
+  bpf_flags += '-D__TARGET_ARCH_arm64'
 endif
 if get_option('werror')
   bpf_flags += '-Werror'
