@@ -5,7 +5,9 @@ import json
 import re
 
 import pytest
-from tracing import calls, noted, said, with_tracing
+from tracing import calls, mkdirat, noted, said, with_tracing
+
+pytestmark = pytest.mark.without_bpf
 
 TICK = "__sysvec_apic_timer_interrupt"
 SLEEPERS = 4400  # more than a return probe has room for
@@ -19,12 +21,12 @@ def traced(module_kernel):
         cp $T/available_filter_functions kernel_list
         note listed ktrail list functions --format json
 
-        record plain -f 'vfs_re*,/^do_mk(dir|nod)at$/' -f '!vfs_readv,vmlinux:__*_getppid' \\
-            -f {TICK} -e syscalls:sys_enter_getppid \\
+        record plain -f 'vfs_re*,/^(do|filename)_mk(dir|nod)at$/' \\
+            -f '!vfs_readv,vmlinux:__*_getppid' -f {TICK} -e syscalls:sys_enter_getppid \\
             -- sh -c 'known_calls getppid 3 read 4242 mkdir /tmp; :'
-        record full --engine ftrace -f vfs_read,rw_verify_area,do_mkdirat,fd_install \\
+        record full --engine ftrace -f vfs_read,rw_verify_area,$MKDIRAT,fd_install \\
             --args --returns --stack func -- known_calls read 4242 mkdir '/no/such place'
-        record stopped --engine ftrace -f '*mkdir*,*getppid' --stop-at do_mkdirat \\
+        record stopped --engine ftrace -f '*mkdir*,*getppid' --stop-at $MKDIRAT \\
             -- sh -c 'known_calls getppid 2 mkdir /tmp getppid 5; exec sleep 600'
 
         mkfifo $work/ready
@@ -54,10 +56,11 @@ def test_patterns_choose_the_functions_and_the_scope_follows_children(traced):
     rows = calls(traced, "plain.ktr")
     counts = collections.Counter(row["function"] for row in rows if row["comm"] == "known_calls")
     assert counts.pop("vfs_read") >= 1 and counts.pop(TICK) >= 1
-    assert counts.pop("do_mkdirat") == 1
+    assert counts.pop(mkdirat(traced)) == 1
     assert list(counts.values()) == [3] and "getppid" in next(iter(counts))
     assert {row["comm"] for row in rows} <= {"ktrail", "sh", "known_calls"}
-    assert {row["caller"] for row in rows if row["function"] == "do_mkdirat"} == {"__x64_sys_mkdir"}
+    assert {row["caller"] for row in rows if row["function"] == mkdirat(traced)} == {
+        "__x64_sys_mkdir"}
 
 
 @pytest.mark.guests
@@ -76,7 +79,7 @@ def test_arguments_are_named_and_typed(traced):
     read, = [row for row in rows if row["function"] == "vfs_read" and row["arg2"] == hex(4242)]
     assert re.fullmatch(r"file=0xffff\w+ buf=0x\w+ count=4242 pos=0x\w+", read["args"])
     assert read["caller"] == "ksys_read" and "ksys_read" in read["stack"]
-    assert [row["args"] for row in rows if row["function"] == "do_mkdirat"] == [
+    assert [row["args"] for row in rows if row["function"] == mkdirat(traced)] == [
         f'dfd=-100 name="/no/such place" mode={0o751:#x}']
 
 
@@ -87,7 +90,7 @@ def test_returns_have_the_functions_own_type(traced):
         results[row["function"]].append(row["ret"])
         assert row["duration"] >= row["own"] > 0
     assert results["vfs_read"][-1] == 4242
-    assert results["do_mkdirat"] == [-2]
+    assert results[mkdirat(traced)] == [-2]
     assert set(results["fd_install"]) == {None}
 
 
@@ -96,7 +99,7 @@ def test_tree_nests_calls_and_summary_ranks_them(traced):
     tree = traced.ktrail("report", "--tree", "full.ktr").stdout
     assert re.search(r"\| vfs_read\(.* count=4242 .*\) \{\n"
                      r".*\|   rw_verify_area\(.*count=4242\)", tree)
-    assert re.search(r"\| (\} do_mkdirat|do_mkdirat\(.*\)) = -ENOENT\n", tree)
+    assert re.search(r"\| (\} \w+_mkdirat|\w+_mkdirat\(.*\)) = -ENOENT\n", tree)
     plain = traced.ktrail("report", "--tree", "-e", "func", "plain.ktr").lines[1:]
     assert {(TICK in line, " irq  | " in line) for line in plain} == {(True, True), (False, False)}
     paired = [row for row in calls(traced, "full.ktr", "calls") if row["function"] == "vfs_read"]
@@ -109,7 +112,8 @@ def test_tree_nests_calls_and_summary_ranks_them(traced):
 def test_stop_function_is_the_last_call_and_ends_the_recording(traced):
     noted(traced, "stopped")
     names = [row["function"] for row in calls(traced, "stopped.ktr") if row["comm"] != "sh"]
-    assert names == [names[0], names[0], "__x64_sys_mkdir", "do_mkdirat"] and "getppid" in names[0]
+    assert names == [names[0], names[0], "__x64_sys_mkdir", mkdirat(traced)]
+    assert "getppid" in names[0]
 
 
 @pytest.mark.guests

@@ -2,9 +2,9 @@
 
 import pytest
 from tracing import (by_cpu, calls, dump_rows, dumped_records, kernel_records, listed_functions,
-                     noted, said, with_tracing)
+                     mkdirat, noted, said, with_tracing)
 
-pytestmark = pytest.mark.guests
+pytestmark = [pytest.mark.guests, pytest.mark.without_bpf]
 
 ON = "ON; Trace ACTIVE; Funcs INSTALLED; ALLOCATED;"
 STOPPED = "OFF; Trace NOT active; Funcs INSTALLED; ALLOCATED;"
@@ -21,9 +21,9 @@ def session(module_kernel):
     with_ktracer(module_kernel, """
         start_other_tracer; other_tracer_state >before
         note begun ktracer -t -a vfs_read -a filp_close -r filp_close \\
-            -a up_write -S do_mkdirat --global jiffies,pid_max:4 -B -t
+            -a up_write -S $MKDIRAT --global jiffies,max_threads:4 -B -t
         ktrail record -o /dev/null -e syscall -- true 2>/dev/null
-        cat /proc/sys/kernel/pid_max >pid_max
+        cat /proc/sys/kernel/threads-max >threads
         known_calls read 4242 mkdir /tmp read 1111 & wait $!; echo $! >pid
         note stopped ktracer -t -h -t
         cut -d ' ' -f 1 $T/enabled_functions >hooked
@@ -44,7 +44,7 @@ def test_stop_function_is_the_last_record_and_turns_tracing_off(session):
     assert noted(session, "begun").splitlines() == [FREED, ON]
     assert noted(session, "stopped").splitlines() == [STOPPED, HALTED]
     last = max(dump_rows(noted(session, "first")), key=lambda row: int(row["SeqNum"]))
-    assert last["Function"] == "do_mkdirat" and 'name="/tmp"' in last["Args"]
+    assert last["Function"] == mkdirat(session) and 'name="/tmp"' in last["Args"]
     assert last["PID"] == last["TID"] == noted(session, "pid").strip()
 
 
@@ -55,7 +55,7 @@ def test_halt_takes_the_trace_points_out(session):
 def test_records_with_arguments_equal_the_kernels_text(session):
     records = kernel_records(noted(session, "text"))
     assert dumped_records(noted(session, "first")) == by_cpu(records)
-    assert {record[3] for record in records} == {"vfs_read", "up_write", "do_mkdirat"}
+    assert {record[3] for record in records} == {"vfs_read", "up_write", mkdirat(session)}
 
 
 def test_columns_are_filled(session):
@@ -63,10 +63,10 @@ def test_columns_are_filled(session):
     assert "count=4242" in read["Args"].split(",")
     assert (read["Caller"], read["Nargs"], read["arg4"]) == ("ksys_read", "4", "-")
     assert read["StkPtr"].startswith("0xffff") and read["PSR"].endswith("__I")
-    assert int(read["global1"], 16) == int(noted(session, "pid_max"))
+    assert int(read["global1"], 16) == int(noted(session, "threads"))
     assert read["global0"] != "-" and read["global2"] == read["TPR"] == "-"
     assert sorted(listed_functions(noted(session, "first"))) == [
-        "do_mkdirat STOP", "up_write", "vfs_read"]
+        f"{mkdirat(session)} STOP", "up_write", "vfs_read"]
 
 
 def test_reading_consumes_nothing(session):
@@ -90,13 +90,13 @@ def test_the_manuals_first_example_and_a_stop_among_all_functions(kernel):
     with_ktracer(kernel, """
         ktracer -R -h 2>said; note list ktracedump -DNF
         grep -vc __ftrace_invalid $T/available_filter_functions >count
-        ktracer -S do_mkdirat -B 2>said; known_calls mkdir /tmp; ktracer -h
+        ktracer -S $MKDIRAT -B 2>said; known_calls mkdir /tmp; ktracer -h
         note report ktracedump -D -J AbsTime,TID,Caller; cp $K/trace text
     """)
     assert len(listed_functions(noted(kernel, "list"))) == int(noted(kernel, "count"))
     assert "\nT " not in noted(kernel, "list")
     records = kernel_records(noted(kernel, "text"))
-    stop, = [record for record in records if record[3] == "do_mkdirat"]
+    stop, = [record for record in records if record[3] == mkdirat(kernel)]
     later = [record[3] for record in records[records.index(stop) + 1:] if record[0] == stop[0]]
     # An interrupt can come between the record and the stop.
     assert later[:1] in ([], ["irq_enter_rcu"]) and "copy_from_kernel_nofault" not in later
@@ -111,7 +111,7 @@ def test_an_unloaded_module_drops_out_and_its_records_keep_their_names(kernel):
     """The second example of the manual. Another module then takes the first one's addresses."""
     with_ktracer(kernel, """
         modprobe null_blk
-        note begun ktracer --no-args -m null_blk -m 'nfs*' -a do_mkdirat -B -t
+        note begun ktracer --no-args -m null_blk -m 'nfs*' -a $MKDIRAT -B -t
         dd if=/dev/nullb0 of=/dev/null count=3 iflag=direct status=none
         cp $K/trace text
         rmmod null_blk; new_module scsi_debug; new_module brd
@@ -122,7 +122,7 @@ def test_an_unloaded_module_drops_out_and_its_records_keep_their_names(kernel):
     assert noted(kernel, "begun").strip() == noted(kernel, "ended").strip() == ON
     before = kernel_records(noted(kernel, "text"))
     records = dumped_records(noted(kernel, "report"))
-    assert records[:len(before)] == before and records[-1][3] == "do_mkdirat"
+    assert records[:len(before)] == before and records[-1][3] == mkdirat(kernel)
     assert "* [nfsd]" in listed_functions(noted(kernel, "report"))
     assert sum(record[3] == "null_queue_rq" for record in before) == 3
     assert not any("null_blk" in line for line in listed_functions(noted(kernel, "report")))
@@ -130,7 +130,7 @@ def test_an_unloaded_module_drops_out_and_its_records_keep_their_names(kernel):
 
 def test_records_outlast_a_report_while_tracing_and_a_halt(kernel):
     with_ktracer(kernel, """
-        ktracer --no-args -a do_mkdirat -B
+        ktracer --no-args -a $MKDIRAT -B
         known_calls mkdir /tmp; note first ktracedump -D
         known_calls mkdir /tmp; note second ktracedump -D
         ktracer -h; known_calls mkdir /tmp
@@ -164,7 +164,7 @@ def test_states_follow_the_manual_and_an_empty_list_traces_nothing(kernel):
 def test_linear_keeps_the_oldest_and_circular_the_newest(kernel):
     with_ktracer(kernel, """
         load='taskset 1 known_calls mkdir /tmp getppid 5000 read 4242'
-        note circular ktracer -A 100 -e '^(do_mkdirat|read_zero|__do_sys_getppid)$' \\
+        note circular ktracer -A 100 -e "^($MKDIRAT|read_zero|__do_sys_getppid)$" \\
             --no-args -w "$load"
         note linear ktracer --linear -D '-j PSR' -w "$load"
     """)
@@ -173,7 +173,7 @@ def test_linear_keeps_the_oldest_and_circular_the_newest(kernel):
     assert 100 <= len(circular) < 5000 and 100 <= len(linear) < 5000
     assert "getppid" in circular[0]["Function"] and circular[-1]["Function"] == "read_zero"
     # The shell that starts the workload calls getppid too, on either CPU.
-    assert "do_mkdirat" in [row["Function"] for row in linear[:2]]
+    assert mkdirat(kernel) in [row["Function"] for row in linear[:2]]
     assert "getppid" in linear[-1]["Function"]
     assert "PSR" in circular[0] and "PSR" not in linear[0]
     assert noted(kernel, "linear").count("ktracer: INFO: workload") == 2

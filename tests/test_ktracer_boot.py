@@ -1,10 +1,10 @@
 """Tracing the boot path, and buffers that survive a reset."""
 
 import pytest
-from tracing import (by_cpu, dump_rows, dumped_records, kernel_records, listed_functions, noted,
-                     said, with_tracing)
+from tracing import (by_cpu, dump_rows, dumped_records, kernel_records, listed_functions, mkdirat,
+                     noted, said, with_tracing)
 
-pytestmark = pytest.mark.guests
+pytestmark = [pytest.mark.guests, pytest.mark.without_bpf]
 
 
 def test_the_usual_commands_report_on_a_traced_boot(kernel, boot):
@@ -31,8 +31,8 @@ def test_the_usual_commands_report_on_a_traced_boot(kernel, boot):
 @pytest.mark.kernels("6.12")
 def test_a_buffer_survives_a_reset_with_its_names(kernel, boot):
     with_tracing(kernel, "note parameters ktracer --boot --persistent")
-    labelled = " reserve_mem=4M:4096:spare trace_instance=other@spare,sched:sched_process_exec"
-    booted = boot(append=noted(kernel, "parameters").strip() + labelled, memory_mb=512,
+    labelled = "reserve_mem=4M:4096:spare trace_instance=other@spare,sched:sched_process_exec "
+    booted = boot(append=labelled + noted(kernel, "parameters").strip(), memory_mb=512,
                   reboots=True)
     with_tracing(booted, """
         note other ktrail report --kernel --instance other
@@ -46,7 +46,7 @@ def test_a_buffer_survives_a_reset_with_its_names(kernel, boot):
         note again ktracer -a vfs_rmdir -w 'rmdir /tmp/none' -f -t
     """)
     rows = dump_rows(noted(booted, "report"))
-    assert (rows[0]["Function"], rows[0]["Caller"]) == ("vfs_mkdir", "do_mkdirat")
+    assert (rows[0]["Function"], rows[0]["Caller"]) == ("vfs_mkdir", mkdirat(kernel))
     assert rows[-1]["Function"] == "emergency_restart"
     assert "from before the last reset" in noted(booted, "report") and said(booted, "report") == ""
     assert "emergency_restart" not in noted(booted, "again")

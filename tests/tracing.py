@@ -15,6 +15,11 @@ def with_tracing(kernel, script):
               timeout=900)
 
 
+def mkdirat(kernel):
+    """What scripts know as $MKDIRAT."""
+    return "filename_mkdirat" if kernel.name.startswith("7.") else "do_mkdirat"
+
+
 def noted(kernel, name, status=0):
     """The output of a command that the script noted, which must have ended with this status."""
     ended = kernel.dir / f"{name}.status"

@@ -4,6 +4,11 @@
 T=/sys/kernel/tracing
 mountpoint -q $T || mount -t tracefs tracefs $T
 
+# The function behind mkdir(), which Linux 7 has renamed.
+MKDIRAT=filename_mkdirat
+[[ $(uname -r) == 7.* ]] || MKDIRAT=do_mkdirat
+export MKDIRAT
+
 # note NAME COMMAND...: leaves the command's output in NAME, NAME.said and NAME.status.
 note() {
 	local status=0

@@ -23,8 +23,7 @@ struct syscall {
 struct arch {
 	const char *const *machines; /* globs for what uname or a dump calls them; ends in NULL */
 	const struct syscall *calls[SYSCALL_ABIS];
-	/* The kernel functions whose second argument is the number of a call of that ABI, or NULL.
-	 */
+	/* The kernel functions whose second argument is a call's number, or NULL. */
 	const char *dispatchers[SYSCALL_ABIS];
 	/*
 	 * The flags of open() whose values differ. Its other flags, error numbers and signal
@@ -33,13 +32,13 @@ struct arch {
 	struct {
 		uint32_t direct, largefile, directory, nofollow;
 	} open_flags;
-	/* The bit of a page fault's error code that marks a write, or 0 if no tracepoint has one.
-	 */
+	/* The bit of a page fault's error code that marks a write; 0 without the tracepoint. */
 	uint32_t fault_write;
 	/* Where a probe event at a function's entry finds its caller's address. */
 	const char *return_address;
 	uint32_t page_sizes;        /* each size that a kernel can be built with is a bit */
 	unsigned command_line_size; /* the kernel's, in bytes */
+	bool has_memmap;            /* the kernel parameter that reserves memory by its address */
 };
 
 extern const struct arch arch_x86, arch_arm;

@@ -28,4 +28,5 @@ const struct arch arch_x86 = {
 	.return_address = "$stack0",
 	.page_sizes = 4096,
 	.command_line_size = 2048,
+	.has_memmap = true,
 };

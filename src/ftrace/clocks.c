@@ -22,6 +22,14 @@ const char *ftrace_clock_name(uint64_t id)
 	return id < ARRAY_COUNT(clocks) ? clocks[id].name : "unknown";
 }
 
+bool ftrace_clock_counts_ns(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_COUNT(clocks); i++)
+		if (!strcmp(clocks[i].name, name))
+			return !clocks[i].counts;
+	return false;
+}
+
 void ftrace_set_clock(struct trace *trace, const char *name)
 {
 	trace->info.clock = trace_copy_text(trace, name, strlen(name));

@@ -8,6 +8,15 @@ enum birth {
 	BIRTH_COMPLETE
 };
 
+/* `born` also tells of a process, under its pid and this second key, whether it has threads. */
+#define THREADS_KEY 1
+
+enum threads {
+	THREADS_UNKNOWN,
+	THREADS_ONE,
+	THREADS_SEVERAL,
+};
+
 /* Every row's first two fields: the task that it is about, and a name. */
 enum {
 	TID,
@@ -26,6 +35,12 @@ static task_info_id task_info_of(struct mapped *mapped, const struct ftrace_reco
 	return saved_task_info(mapped->memory->saved, tid, record->cpu, record->time);
 }
 
+static void note_threads(struct mapped *mapped, int32_t pid, enum threads threads)
+{
+	if (pid > 0)
+		*map_at(&mapped->memory->born, (uint32_t)pid, THREADS_KEY) = threads;
+}
+
 /* `thread` is -1 if the record does not say. */
 static void add_fork(struct mapped *mapped, const struct ftrace_record *record, struct batch *batch,
 		     int thread)
@@ -35,6 +50,7 @@ static void add_fork(struct mapped *mapped, const struct ftrace_record *record, 
 	int32_t group = trace_task_info(context->trace, record->task_info)->pid;
 	int32_t pid = thread < 0 ? ID_UNKNOWN : thread ? group : child;
 
+	note_threads(mapped, pid, thread ? THREADS_SEVERAL : THREADS_ONE);
 	if (child > 0)
 		tasks_begin(context->tasks, record->time, child, pid,
 			    mapped_name(mapped, record, NAME));
@@ -85,6 +101,7 @@ static bool executed(struct mapped *mapped, const struct ftrace_record *record, 
 	int32_t tid = tid_in(mapped, record, TID), old_tid = tid_in(mapped, record, 2);
 	struct ftrace_record after = *record;
 
+	note_threads(mapped, tid, THREADS_ONE);
 	if (tid > 0) {
 		tasks_move(context->tasks, record->time, old_tid > 0 ? old_tid : tid, tid);
 		after.task_info = tasks_update(
@@ -101,10 +118,58 @@ static bool executed(struct mapped *mapped, const struct ftrace_record *record, 
 	return true;
 }
 
+/* The name of the system call that the record's task is in, if the trace tells. */
+static const char *call_of(struct mapped *mapped, const struct ftrace_record *record)
+{
+	const struct last_syscall *last = VECTOR_AT(mapped->memory->last_syscalls, record->cpu);
+	const struct ftrace_abi *abi = &mapped->context->abi;
+
+	if (!last->mapping || last->mapping->type != EVENT_SYSCALL_ENTRY ||
+	    last->tid != record->tid)
+		return NULL;
+	const struct syscall *call =
+		syscall_find(abi->arch, abi->long_size == 4 ? SYSCALL_ABI_32 : SYSCALL_ABI_64,
+			     (int64_t)last->number);
+
+	return call ? call->name : NULL;
+}
+
+/*
+ * From Linux 6.14 to 6.18 the record does not say who is renamed. prctl and exec rename their
+ * caller, but a write to /proc may rename any thread of its process.
+ */
+static bool renames_itself(struct mapped *mapped, const struct ftrace_record *record)
+{
+	int32_t pid = trace_task_info(mapped->context->trace, record->task_info)->pid;
+	const uint64_t *threads = map_find(&mapped->memory->born, (uint32_t)pid, THREADS_KEY);
+	const char *call = call_of(mapped, record);
+
+	if (call && (!strcmp(call, "prctl") || !strncmp(call, "execve", strlen("execve"))))
+		return true;
+	if (threads)
+		return *threads == THREADS_ONE;
+	return !call && (pid == record->tid || pid == ID_UNKNOWN);
+}
+
+static int32_t renamed_tid(struct mapped *mapped, const struct ftrace_record *record)
+{
+	if (mapped->fields[TID])
+		return tid_in(mapped, record, TID);
+	if (renames_itself(mapped, record))
+		return record->tid;
+	uint64_t *told = map_at(&mapped->cache, 0, 0);
+
+	if (!*told)
+		trace_warn(mapped->context->trace,
+			   "this kernel's task_rename does not say which thread is renamed, so "
+			   "some threads may keep an old name (-e sched mends that)");
+	*told = true;
+	return ID_UNKNOWN;
+}
+
 static bool renamed(struct mapped *mapped, const struct ftrace_record *record, struct batch *batch)
 {
-	/* Linux 6.14 dropped the field, and a task nearly always renames itself. */
-	int32_t tid = mapped->fields[TID] ? tid_in(mapped, record, TID) : record->tid;
+	int32_t tid = renamed_tid(mapped, record);
 	string_id name = mapped_name(mapped, record, NAME);
 
 	if (tid > 0) {
@@ -115,7 +180,8 @@ static bool renamed(struct mapped *mapped, const struct ftrace_record *record, s
 		return true;
 	struct row row = mapped_add(mapped, record, batch);
 
-	row_set(row, RENAME_TARGET_TID, (uint64_t)tid);
+	if (tid != ID_UNKNOWN)
+		row_set(row, RENAME_TARGET_TID, (uint64_t)tid);
 	row_set(row, RENAME_OLD_COMM, mapped_name(mapped, record, 2));
 	row_set(row, RENAME_NEW_COMM, name);
 	return true;
@@ -126,6 +192,7 @@ static bool exited(struct mapped *mapped, const struct ftrace_record *record, st
 	if (record->tid > 0)
 		tasks_end(mapped->context->tasks, record->time, record->tid);
 	map_remove(&mapped->memory->born, (uint32_t)record->tid, 0);
+	map_remove(&mapped->memory->born, (uint32_t)record->tid, THREADS_KEY);
 	if (mapped_wanted(mapped))
 		mapped_add(mapped, record, batch);
 	return true;

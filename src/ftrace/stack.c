@@ -57,6 +57,8 @@ static enum frame_kind classify(struct symbols *symbols, uint64_t address)
 		"ftrace_ops_*", "arch_ftrace_ops_*", "function_stack_trace_call", "kprobe_*",
 		"kretprobe_*", "aggr_pre_handler", "opt_pre_handler", "optimized_callback",
 		"fentry_*", "fexit_*", "fprobe_*", "rethook_*", "arch_rethook_*",
+		"call_break_hook", "brk_handler", "do_debug_exception", "el1_dbg",
+		"function_graph_enter*",
 	};
 	/* clang-format on */
 	const struct symbol *symbol = symbols_find(symbols, address);

@@ -19,6 +19,7 @@
 #include "capture/ktracer/session.h"
 #include "ftrace/clocks.h"
 #include "ftrace/kernel_buffers.h"
+#include "ftrace/kernel_search.h"
 #include "ftrace/probe_events.h"
 
 struct buffers {
@@ -145,15 +146,16 @@ void buffers_describe(struct trace *trace, const struct instance *instance)
 	trace_set_fact(trace, "tracing", instance_is_on(instance) && !last_boot ? "on" : "off");
 }
 
-static void set_wall_start(struct trace *trace)
+static void set_wall_start(struct trace *trace, const struct instance *instance)
 {
+	int64_t now = instance_now(instance);
 	struct timespec wall;
 
 	clock_gettime(CLOCK_REALTIME, &wall);
-	if (trace->info.start != TIME_MIN && !strcmp(trace->info.clock, "monotonic") &&
-	    !trace_fact(trace, "boot"))
-		trace->info.wall_start = wall.tv_sec * NS_PER_S + wall.tv_nsec -
-					 (monotonic_ns() - trace->info.start);
+	if (!now || trace->info.start == TIME_MIN || !ftrace_clock_counts_ns(trace->info.clock) ||
+	    trace_fact(trace, "boot"))
+		return;
+	trace->info.wall_start = wall.tv_sec * NS_PER_S + wall.tv_nsec - (now - trace->info.start);
 }
 
 static int reach_persistent(struct buffers *self, struct error *err)
@@ -164,7 +166,13 @@ static int reach_persistent(struct buffers *self, struct error *err)
 
 	if (!start || !size || !boot_find_memory(self->instance, &physical))
 		return error_set(err, "the buffer's place in memory is not known");
-	return physical ? kcore_add_reserved(self->memory, start, size, physical, err) : 0;
+	if (physical)
+		return kcore_add_reserved(self->memory, start, size, physical, err);
+	/* Memory that is mapped like a device's reads as zeros, and a buffer starts with a header.
+	 */
+	if (!kernel_pointer(self->memory, start) && !kernel_pointer(self->memory, start + 8))
+		return error_set(err, "/proc/kcore does not show the buffer's memory");
+	return 0;
 }
 
 static int find_in_memory(struct buffers *self, struct error *err)
@@ -179,11 +187,15 @@ static int find_in_memory(struct buffers *self, struct error *err)
 	if (!self->memory)
 		return -1;
 	running_kernel_load_symbols(kernel);
-	const struct symbol *list = symbols_find_name(kernel->symbols, "ftrace_trace_arrays");
+	const struct symbol *named = symbols_find_name(kernel->symbols, "ftrace_trace_arrays");
+	uint64_t list = named ? named->address : 0;
 
 	if (!list)
+		kernel_search_variables(self->memory, kernel->symbols, &list,
+					VARIABLE_INSTANCES + 1);
+	if (!list)
 		return error_set(err, "the address of the buffers is not known");
-	if (kernel_instances_read(self->memory, list->address, &all, err) < 0)
+	if (kernel_instances_read(self->memory, list, &all, err) < 0)
 		return -1;
 	for (size_t i = 0; i < all.count; i++) {
 		if (!strcmp(all.items[i].name, public_name(self->instance))) {
@@ -339,7 +351,7 @@ static int prepare(struct buffers *self, struct error *err)
 		if (ftrace_merge_start(self->kernel->merge, err) < 0)
 			return -1;
 	}
-	set_wall_start(trace);
+	set_wall_start(trace, self->instance);
 	return 0;
 }
 

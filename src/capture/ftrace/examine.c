@@ -22,6 +22,17 @@ int tracefs_available(struct error *err)
 	return error_append(err, "%s", geteuid() ? " (run as root)" : "");
 }
 
+static struct capture_check check_functions(bool works, const char *why_not)
+{
+	struct capture_check check = { "functions", works, why_not };
+
+	if (works)
+		check.detail = "kernel functions, with -f and ktracer";
+	else if (!functions_switched_off())
+		check.remedy = "boot a kernel that has CONFIG_DYNAMIC_FTRACE, without lockdown";
+	return check;
+}
+
 static struct capture_check check_arguments(int root, bool functions_work)
 {
 	struct capture_check check = { "arguments", functions_work && probes_have_kprobes(root) };
@@ -70,14 +81,10 @@ void tracefs_examine(capture_check_fn *report, void *context)
 	AUTO_VALUE(close_fd) int root = tracefs_open(&err);
 	bool functions = root >= 0 && functions_check(root, &err) == 0;
 	bool shown = addresses_are_shown();
+	struct capture_check tracing = check_functions(functions, err.text);
 	struct capture_check arguments = check_arguments(root, functions);
 
-	report(context, &(struct capture_check){
-				"functions", functions,
-				functions ? "kernel functions, with -f and ktracer" : err.text,
-				functions ? NULL
-					  : "boot a kernel that has CONFIG_DYNAMIC_FTRACE, without "
-					    "lockdown" });
+	report(context, &tracing);
 	report(context, &arguments);
 	report(context,
 	       &(struct capture_check){

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <linux/magic.h>
+#include <mntent.h>
 #include <sys/mount.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -28,13 +29,54 @@ static int mount_unseen(void)
 	return mount < 0 ? -1 : openat(held, ".", OPEN_FOLDER);
 }
 
+static bool is_tracefs(const char *path)
+{
+	struct statfs kind;
+
+	return statfs(path, &kind) == 0 && kind.f_type == TRACEFS_MAGIC;
+}
+
+/* A mount may be of one instance alone, or read-only. */
+static int open_if_usable(const char *path)
+{
+	int root = is_tracefs(path) ? open(path, OPEN_FOLDER) : -1;
+
+	if (root < 0 || faccessat(root, "instances", W_OK, AT_EACCESS) == 0)
+		return root;
+	close(root);
+	return -1;
+}
+
+/* A container may have been given tracefs at any path, or only the debugfs that holds it. */
+static int open_elsewhere(void)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	int root = -1;
+
+	if (!mounts)
+		return -1;
+	for (const struct mntent *mount; root < 0 && (mount = getmntent(mounts));) {
+		AUTO(free) char *in_debugfs = memory_format("%s/tracing", mount->mnt_dir);
+
+		if (!strcmp(mount->mnt_type, "tracefs"))
+			root = open_if_usable(mount->mnt_dir);
+		else if (!strcmp(mount->mnt_type, "debugfs"))
+			root = open_if_usable(in_debugfs);
+	}
+	endmntent(mounts);
+	return root;
+}
+
 int tracefs_open(struct error *err)
 {
 	static const char usual[] = "/sys/kernel/tracing";
-	struct statfs kind;
-	bool mounted = statfs(usual, &kind) == 0 && kind.f_type == TRACEFS_MAGIC;
+	bool mounted = is_tracefs(usual);
 	int root = mounted ? open(usual, OPEN_FOLDER) : mount_unseen();
+	int cause = errno;
 
+	if (root < 0)
+		root = open_elsewhere();
+	errno = cause;
 	if (root >= 0)
 		return root;
 	if (errno == ENODEV)

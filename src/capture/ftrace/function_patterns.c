@@ -124,33 +124,54 @@ static void apply(struct kernel_function *function, enum choice choice, bool nam
 	function->stops = function->chosen && (function->stops || choice == CHOICE_STOP);
 }
 
-/* nm's letter for a symbol, or 0. The list of symbols cannot say, where addresses are hidden. */
-static char kind_of_symbol(const char *name)
+/*
+ * Some kernels give their variables the kind of code. The list is in order of address, also where
+ * those are hidden, so what lies between the ends of a stretch of code is known by its place.
+ */
+static bool lies_between(const char *list, const char *at, const char *first, const char *last)
 {
+	const char *start = strstr(list, first), *end = strstr(list, last);
+
+	return start && end && start < at && at < end;
+}
+
+static bool is_code(const char *list, const char *name, size_t length)
+{
+	bool in_module = name[length + strcspn(name + length, "\t\n")] == '\t';
+
+	if (!strchr("tTwW", name[-2]))
+		return false;
+	return in_module || lies_between(list, name, " _stext\n", " _etext\n") ||
+	       lies_between(list, name, " _sinittext\n", " _einittext\n");
+}
+
+static const char *why_untraceable(const char *name)
+{
+	static const char unknown[] = "the kernel has no such function; it may be inlined, or in a "
+				      "module that is not loaded";
 	AUTO_VALUE(buffer_free) struct buffer text = { 0 };
 	size_t length = strlen(name);
 	struct error ignored;
 
 	if (!length || textfile_read(AT_FDCWD, "/proc/kallsyms", &text, &ignored) < 0)
-		return 0;
-	for (const char *at = text.data; (at = strstr(at, name)); at += length)
-		if (at - text.data > 3 && at[-1] == ' ' && at[-3] == ' ' &&
-		    strchr("\t\n.", at[length]))
-			return at[-2];
-	return 0;
+		return unknown;
+	for (const char *at = text.data; (at = strstr(at, name)); at += length) {
+		if (at - text.data <= 3 || at[-1] != ' ' || at[-3] != ' ' ||
+		    !strchr("\t\n.", at[length]))
+			continue;
+		if (!is_code(text.data, at, length))
+			return "it is a variable, not a function";
+		return "it has no tracing hook, because it is marked notrace, written in assembly "
+		       "or used only at boot";
+	}
+	return unknown;
 }
 
 static int explain_name(const struct function_list *list, const char *name, struct error *err)
 {
 	struct suggestions near = { .wanted = name };
-	char kind = kind_of_symbol(name);
 
-	error_set(err, "cannot trace '%s': %s", name,
-		  !kind ? "the kernel has no such function; it may be inlined, or in a module "
-			  "that is not loaded"
-		  : strchr("tTwW", kind) ? "it has no tracing hook, because it is marked notrace, "
-					   "written in assembly or used only at boot"
-					 : "it is a variable, not a function");
+	error_set(err, "cannot trace '%s': %s", name, why_untraceable(name));
 	for (size_t i = 0; i < list->all.count; i++)
 		if (!list->all.items[i].copy)
 			suggest(&near, list->all.items[i].name);

@@ -27,7 +27,7 @@ uint64_t name_hash(const char *name)
 	return name ? XXH3_64bits(name, strlen(name)) : 0;
 }
 
-int functions_check(int root, struct error *err)
+static int check_list(int root, struct error *err)
 {
 	AUTO_VALUE(close_fd) int fd = openat(root, LIST_FILE, O_RDONLY | O_CLOEXEC);
 
@@ -38,8 +38,30 @@ int functions_check(int root, struct error *err)
 	if (errno == ENOENT)
 		return error_set(err, "the kernel refuses function tracing: it is built without "
 				      "CONFIG_DYNAMIC_FTRACE (tracepoints still work, with -e)");
+	if (errno == ENODEV)
+		return error_set(err, "the kernel refuses function tracing: it has switched ftrace "
+				      "off after a fault, until the next boot (see dmesg)");
 	error_errno(err, "the kernel refuses function tracing");
 	return error_append(err, " (it may be locked down; tracepoints still work, with -e)");
+}
+
+bool functions_switched_off(void)
+{
+	return tracefs_mentions(AT_FDCWD, "/proc/sys/kernel/ftrace_enabled", "0");
+}
+
+/*
+ * While ftrace is switched off the kernel accepts every hook, and runs none. A kprobe that is
+ * enabled then also breaks ftrace until the next boot.
+ */
+int functions_check(int root, struct error *err)
+{
+	if (check_list(root, err) < 0)
+		return -1;
+	if (functions_switched_off())
+		return error_set(err, "the kernel refuses function tracing: it is switched off "
+				      "(sysctl kernel.ftrace_enabled=1 switches it on)");
+	return 0;
 }
 
 static void parse(struct function_list *list)
@@ -70,7 +92,7 @@ struct function_list *functions_read(struct trace *trace, struct error *err)
 	AUTO_VALUE(close_fd) int root = tracefs_open(err);
 
 	list->trace = trace;
-	if (root < 0 || functions_check(root, err) < 0 ||
+	if (root < 0 || check_list(root, err) < 0 ||
 	    textfile_read(root, LIST_FILE, &list->text, err) < 0)
 		return NULL;
 	parse(list);

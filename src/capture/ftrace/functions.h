@@ -44,8 +44,9 @@ struct function_list {
 struct function_list *functions_read(struct trace *trace, struct error *err);
 void functions_free(struct function_list *list);
 DEFINE_AUTO(functions_free, struct function_list)
-/* The same refusal, without reading the list. */
+/* Whether a hook would work now. The list can be read even while the sysctl has them all off. */
 int functions_check(int root, struct error *err);
+bool functions_switched_off(void);
 
 /* Fills in the addresses, the first time. Returns the kernel's symbols, which the list owns. */
 struct symbols *functions_locate(struct function_list *list);

@@ -330,6 +330,8 @@ int hooks_install(const struct instance *instance, struct function_list *list,
 	};
 	bool can_probe = !request->tracer_only && probes_have_kprobes(instance->root);
 
+	if (functions_check(instance->root, err) < 0)
+		return -1;
 	if (wants_probes(request) && !can_probe && request->returns)
 		return error_set(err, "returns need a kernel with CONFIG_KPROBE_EVENTS");
 	if (wants_probes(request) && !can_probe)

@@ -10,6 +10,7 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
+#include "base/textfile.h"
 #include "base/units.h"
 #include "capture/ftrace/probes.h"
 #include "ftrace/probe_events.h"
@@ -235,6 +236,25 @@ uint64_t instance_count(const struct instance *instance, unsigned cpu, const cha
 	snprintf(path, sizeof(path), "per_cpu/cpu%u/stats", cpu);
 	snprintf(key, sizeof(key), "%s:", counter);
 	return tracefs_number(instance->folder, path, key);
+}
+
+/* "now ts: SECONDS.MICROSECONDS" */
+int64_t instance_now(const struct instance *instance)
+{
+	static const char key[] = "now ts:";
+	AUTO_VALUE(buffer_free) struct buffer stats = { 0 };
+	struct error ignored;
+	char *end;
+
+	if (textfile_read(instance->folder, "per_cpu/cpu0/stats", &stats, &ignored) < 0)
+		return 0;
+	const char *at = strstr(stats.data, key);
+
+	if (!at)
+		return 0;
+	int64_t seconds = strtoll(at + strlen(key), &end, 10);
+
+	return *end == '.' ? seconds * NS_PER_S + strtoll(end + 1, NULL, 10) * NS_PER_US : 0;
 }
 
 unsigned instance_cpus(const struct instance *instance)

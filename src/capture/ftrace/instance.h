@@ -48,6 +48,8 @@ bool instance_is_persistent(const struct instance *instance);
 uint64_t instance_count(const struct instance *instance, unsigned cpu, const char *counter);
 /* One more than the highest CPU that may have a buffer. */
 unsigned instance_cpus(const struct instance *instance);
+/* By its own clock, to the microsecond, which no time namespace shifts. 0 if it is not known. */
+int64_t instance_now(const struct instance *instance);
 
 /* Writes to one of an event's files; `event` is "system/name", or a system. */
 int instance_set_event(const struct instance *instance, const char *event, const char *file,

@@ -2,10 +2,10 @@
 #include "capture/ftrace/module_symbols.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "capture/ftrace/functions.h"
 
-#define PAGE_BYTES 4096
 #define NOBODYS "?"
 
 /* From a module's first function to its last. */
@@ -80,10 +80,11 @@ static void add_fences(struct symbols *symbols)
 {
 	AUTO_VALUE(extents_free) struct extents extents = extents_of(symbols);
 	VECTOR(struct symbol) fences = { 0 };
+	uint64_t page = (uint64_t)getpagesize();
 
 	for (size_t i = 0; i < extents.all.count; i++) {
 		const struct extent *extent = &extents.all.items[i];
-		uint64_t end = (extent->last | (PAGE_BYTES - 1)) + 1 + PAGE_BYTES;
+		uint64_t end = (extent->last | (page - 1)) + 1 + page;
 		const struct symbol *before = symbols_find(symbols, end);
 
 		if (before && before->address == extent->last)

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <sys/sysinfo.h>
 
+#include "arch/arch.h"
 #include "base/textfile.h"
 #include "base/units.h"
 #include "capture/ftrace/function_patterns.h"
@@ -16,8 +17,7 @@
  */
 #define MARK "ktracer.boot="
 #define FILTER "ftrace_filter="
-/* The whole command line has 2,048 bytes on x86. */
-#define FILTER_LENGTH_MAX 1400
+#define OTHER_PARAMETERS_SIZE 648 /* of the command line: ktracer's, and the machine's own */
 #define MIB (UINT64_C(1) << 20)
 /* Clear of the low memory that firmware and the kernel's unpacking use. */
 #define PERSISTENT_ADDRESS_MIN (256 * MIB)
@@ -76,22 +76,23 @@ int boot_add_trace_parameters(struct buffer *line, struct function_list *list,
 {
 	AUTO_VALUE(buffer_free) struct buffer filter = { 0 };
 	uint64_t kb = (bytes_per_cpu + 1023) >> 10;
+	unsigned room = arch_native()->command_line_size - OTHER_PARAMETERS_SIZE;
 
 	if (!hook_built_in(list))
 		return error_set(err,
 				 "the function list has nothing that can be traced at boot (add "
 				 "functions with -a, -e or -l before --boot)");
 	describe_by_names(&filter, list);
-	if (filter.size > FILTER_LENGTH_MAX) {
+	if (filter.size > room) {
 		filter.size = 0;
 		describe_by_globs(&filter, list);
 		describe_by_names(&filter, list);
 	}
-	if (filter.size > FILTER_LENGTH_MAX)
+	if (filter.size > room)
 		return error_set(err,
 				 "this list takes %s bytes, and the kernel's command line has room "
-				 "for about %d",
-				 count_text(filter.size).text, FILTER_LENGTH_MAX);
+				 "for about %u",
+				 count_text(filter.size).text, room);
 	/* Unless the clock is named, the kernel may change it later, and empty the buffer. */
 	buffer_printf(line,
 		      "ftrace=function " FILTER "%s trace_buf_size=%" PRIu64
@@ -140,6 +141,11 @@ int boot_add_memory_parameters(struct buffer *line, const char *name, uint64_t b
 	    !tracefs_mentions(AT_FDCWD, "/proc/kallsyms", " __ring_buffer_alloc_range\n"))
 		return error_set(err, "this kernel cannot keep a trace buffer across a reset; that "
 				      "came with Linux 6.12");
+	if (!arch_native()->has_memmap) {
+		buffer_printf(line, "reserve_mem=%" PRIu64 "M:2M:%s trace_instance=%s@%s", mib,
+			      name, name, name);
+		return 0;
+	}
 	if (!address)
 		return error_set(err, "/proc/iomem shows no %s of free memory to reserve",
 				 size_text(size).text);

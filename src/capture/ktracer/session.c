@@ -16,7 +16,7 @@
 #define INSTANCE_NAME PROBE_SYSTEM_KTRACER
 /* The kernel notes each thread's process only while some event is enabled. This one never fires. */
 #define SILENT_EVENT "task/task_rename"
-#define SILENT_FILTER "pid<0"
+#define SILENT_FILTER "common_pid<0"
 /* Probes on most of the kernel can leave a slow machine no time between its timer ticks. */
 #define CHEAP_ARGUMENTS_MAX 10000
 #define TOP_LEVEL_USUAL_KB "1408"
@@ -105,7 +105,8 @@ void ktracer_close(struct ktracer *session)
 
 bool ktracer_is_on(const struct ktracer *session)
 {
-	return session->settings.installed && instance_is_on(session->instance);
+	return session->settings.installed && instance_is_on(session->instance) &&
+	       !functions_switched_off();
 }
 
 struct function_list *ktracer_functions(struct ktracer *session, struct error *err)
@@ -155,7 +156,11 @@ static int describe_variable(struct symbols *symbols, const char *variable, char
 	uint64_t size = sizeof(uint64_t);
 
 	if (!symbol)
-		return error_set(err, "the kernel has no variable '%s' with a known address", name);
+		return error_set(err, "the kernel has no variable '%s' with a known address%s",
+				 name,
+				 symbols_find_name(symbols, "jiffies")
+					 ? ""
+					 : " (it names variables only with CONFIG_KALLSYMS_ALL)");
 	for (const struct symbol *next = symbol;
 	     next < end && next->address < symbol->address + size; next++)
 		while (next->address > symbol->address && next->address < symbol->address + size)
@@ -383,7 +388,8 @@ int ktracer_install(struct ktracer *session, struct error *err)
 
 int ktracer_begin(struct ktracer *session, struct error *err)
 {
-	if ((!session->settings.records &&
+	if (functions_check(session->lock, err) < 0 ||
+	    (!session->settings.records &&
 	     ktracer_allocate(session, KTRACER_RECORDS_DEFAULT, err) < 0) ||
 	    apply_mode(session, err) < 0 || apply_pid(session, err) < 0 ||
 	    ktracer_install(session, err) < 0 || ktracer_save(session, err) < 0)
