@@ -1,4 +1,4 @@
-/* Counts events into the steps of a timeline. */
+/* Counts events into the steps of a time axis. */
 #include "export/html/activity.h"
 
 #define OTHER_TYPES BUILTIN_TYPES
@@ -35,8 +35,8 @@ static const struct column activity_columns[] = {
 static const struct column loss_columns[] = { { "since", FIELD_TIME }, { "until", FIELD_TIME } };
 
 /* Losses that are less than a step apart become one, so they stay few. */
-static void add_loss(struct activity *activity, const struct timeline *timeline,
-		     const struct batch *batch, uint32_t event)
+static void add_loss(struct activity *activity, const struct axis *axis, const struct batch *batch,
+		     uint32_t event)
 {
 	struct row row = batch_row(batch, event);
 	struct loss loss = { batch->time[event], batch->time[event] };
@@ -49,8 +49,8 @@ static void add_loss(struct activity *activity, const struct timeline *timeline,
 	for (size_t i = 0; i < activity->losses.count; i++) {
 		struct loss *losses = activity->losses.items, next = losses[i];
 
-		while (kept && timeline_step(timeline, next.since) <=
-				       timeline_step(timeline, losses[kept - 1].until)) {
+		while (kept &&
+		       axis_step(axis, next.since) <= axis_step(axis, losses[kept - 1].until)) {
 			kept--;
 			next = (struct loss){ MIN(next.since, losses[kept].since),
 					      MAX(next.until, losses[kept].until) };
@@ -60,37 +60,35 @@ static void add_loss(struct activity *activity, const struct timeline *timeline,
 	activity->losses.count = kept;
 }
 
-void activity_add(struct activity *activity, struct timeline *timeline, const struct batch *batch)
+void activity_add(struct activity *activity, struct axis *axis, const struct batch *batch)
 {
 	for (uint32_t i = 0; i < batch->first_result; i++) {
 		type_id type = MIN(batch->type[i], OTHER_TYPES);
 
-		timeline_add(timeline, &activity->by_type[type],
-			     timeline_step(timeline, batch->time[i]), 1);
+		axis_add(axis, &activity->by_type[type], axis_step(axis, batch->time[i]), 1);
 		if (UNLIKELY(type == EVENT_TRACE_LOST))
-			add_loss(activity, timeline, batch, i);
+			add_loss(activity, axis, batch, i);
 	}
 	activity->events += batch->first_result;
 	for (uint32_t i = batch->first_result; i < batch->count; i++)
 		if (batch->type[i] == RESULT_SYSCALLS)
-			heat_add(&activity->syscall_heat, timeline,
-				 timeline_step(timeline, batch->time[i]),
+			heat_add(&activity->syscall_heat, axis, axis_step(axis, batch->time[i]),
 				 row_value(batch_row(batch, i), SYSCALLS_DURATION));
 }
 
-void activity_write(const struct activity *activity, const struct timeline *timeline,
+void activity_write(const struct activity *activity, const struct axis *axis,
 		    struct page_rows *rows)
 {
 	for (size_t i = 0; i < ARRAY_COUNT(layers); i++)
 		if (activity->by_type[layers[i].type])
 			PAGE_ROW(rows, "activity", activity_columns, cell_string(layers[i].strip),
 				 cell_string(layers[i].layer),
-				 cell_series(rows, timeline, activity->by_type[layers[i].type]));
+				 cell_series(rows, axis, activity->by_type[layers[i].type]));
 	for (size_t i = 0; i < activity->losses.count; i++)
 		PAGE_ROW(rows, "losses", loss_columns,
 			 cell_number((uint64_t)activity->losses.items[i].since),
 			 cell_number((uint64_t)activity->losses.items[i].until));
-	page_heat(rows, timeline, &activity->syscall_heat, (struct cell){ 0 });
+	page_heat(rows, axis, &activity->syscall_heat, (struct cell){ 0 });
 }
 
 void activity_free(struct activity *activity)

@@ -15,7 +15,7 @@ struct activity {
 	VECTOR(struct loss) losses;
 };
 
-void activity_add(struct activity *activity, struct timeline *timeline, const struct batch *batch);
-void activity_write(const struct activity *activity, const struct timeline *timeline,
+void activity_add(struct activity *activity, struct axis *axis, const struct batch *batch);
+void activity_write(const struct activity *activity, const struct axis *axis,
 		    struct page_rows *rows);
 void activity_free(struct activity *activity);

@@ -10,22 +10,22 @@
 #define HEATS_MAX 256   /* the first devices to complete an I/O */
 
 struct disk_rows {
-	struct timeline *timeline;
+	struct axis *axis;
 	struct answer *owners, *latency, *slowest;
 	struct throughput *throughput;
 	VECTOR(struct heat) heats;
 	struct map heat_places; /* by device */
 };
 
-struct disk_rows *disk_rows_create(const struct answer_options *options, struct timeline *timeline)
+struct disk_rows *disk_rows_create(const struct answer_options *options, struct axis *axis)
 {
 	struct disk_rows *disks = NEW(struct disk_rows);
 
-	disks->timeline = timeline;
+	disks->axis = axis;
 	disks->owners = answer_create(question_find("owners"), options);
 	disks->latency = answer_create(question_find("main_latency"), options);
 	disks->slowest = answer_create(question_find("slow_ios"), options);
-	disks->throughput = throughput_create(options, timeline);
+	disks->throughput = throughput_create(options, axis);
 	return disks;
 }
 
@@ -57,8 +57,7 @@ static void add_completed(struct disk_rows *disks, int64_t time, struct row io)
 		heat = VECTOR_ADD(disks->heats);
 	}
 	if (heat)
-		heat_add(heat, disks->timeline, timeline_step(disks->timeline, time),
-			 row_value(io, IOS_Q2C));
+		heat_add(heat, disks->axis, axis_step(disks->axis, time), row_value(io, IOS_Q2C));
 }
 
 void disk_rows_add(struct disk_rows *disks, const struct batch *batch)
@@ -83,7 +82,7 @@ static void write_charts(struct disk_rows *disks, uint64_t device, struct page_r
 		if (disks->latency->rows.items[i]->values[LATENCY_DEVICE] == device)
 			page_answer_row(rows, "latency", disks->latency, i);
 	if (heat)
-		page_heat(rows, disks->timeline, heat, cell_number(device));
+		page_heat(rows, disks->axis, heat, cell_number(device));
 	throughput_write(disks->throughput, device, rows);
 }
 

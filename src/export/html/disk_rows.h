@@ -3,8 +3,8 @@
 
 #include "export/html/rows.h"
 
-/* States its subscription, and borrows the timeline. */
-struct disk_rows *disk_rows_create(const struct answer_options *options, struct timeline *timeline);
+/* States its subscription, and borrows the time axis. */
+struct disk_rows *disk_rows_create(const struct answer_options *options, struct axis *axis);
 void disk_rows_destroy(struct disk_rows *disks);
 
 void disk_rows_add(struct disk_rows *disks, const struct batch *batch);

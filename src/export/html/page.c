@@ -16,8 +16,8 @@
 struct page {
 	struct trace *trace;
 	const struct selection *selection;
-	struct timeline timeline;
-	bool timeline_placed;
+	struct axis axis;
+	bool axis_placed;
 	struct summary summary;
 	struct activity activity;
 	struct flames *flames;
@@ -42,7 +42,7 @@ struct page *page_create(struct trace *trace, struct pipeline *pipeline,
 	page->selection = selection;
 	summary_open(&page->summary, &options, NULL);
 	pipeline_want_loss(pipeline);
-	page->disks = disk_rows_create(&options, &page->timeline);
+	page->disks = disk_rows_create(&options, &page->axis);
 	page->flames = flames_create(pipeline, trace);
 	return page;
 }
@@ -53,7 +53,7 @@ void page_destroy(struct page *page)
 	flames_destroy(page->flames);
 	activity_free(&page->activity);
 	summary_free(&page->summary);
-	timeline_free(&page->timeline);
+	axis_free(&page->axis);
 	free(page);
 }
 
@@ -62,20 +62,20 @@ static struct window shown_window(const struct page *page)
 	return selection_window(page->selection, page->trace);
 }
 
-static void stretch_timeline(struct page *page)
+static void stretch_axis(struct page *page)
 {
 	if (page->trace->info.start == TIME_MIN)
 		return;
-	page->timeline.origin = window_start(shown_window(page), page->trace);
-	page->timeline_placed = true;
-	timeline_cover(&page->timeline, window_end(shown_window(page), page->trace));
+	page->axis.origin = window_start(shown_window(page), page->trace);
+	page->axis_placed = true;
+	axis_cover(&page->axis, window_end(shown_window(page), page->trace));
 }
 
 void page_add(struct page *page, const struct batch *batch)
 {
-	stretch_timeline(page);
+	stretch_axis(page);
 	summary_add(&page->summary, batch);
-	activity_add(&page->activity, &page->timeline, batch);
+	activity_add(&page->activity, &page->axis, batch);
 	flames_add(page->flames, batch);
 	disk_rows_add(page->disks, batch);
 }
@@ -95,7 +95,7 @@ static void write_trace(const struct page *page, struct page_rows *rows)
 	AUTO_VALUE(buffer_free) struct buffer selection = { 0 };
 	struct cell command = cell_string(info->command);
 	int64_t end = window_end(shown_window(page), page->trace);
-	uint64_t length = (uint64_t)wrapping_sub(end, page->timeline.origin);
+	uint64_t length = (uint64_t)wrapping_sub(end, page->axis.origin);
 	struct missing missing = missing_from(page->trace);
 
 	command.text.length = MIN(command.text.length, COMMAND_BYTES_MAX);
@@ -104,12 +104,12 @@ static void write_trace(const struct page *page, struct page_rows *rows)
 		 cell_string(info->kernel), cell_if(info->cpus, info->cpus),
 		 cell_string(selection_describe(page->selection, &selection)),
 		 cell_if(info->wall_start, (uint64_t)info->wall_start),
-		 cell_number(page->timeline_placed ? (uint64_t)info->start : 0),
+		 cell_number(page->axis_placed ? (uint64_t)info->start : 0),
 		 cell_number((uint64_t)page->selection->since_ns),
-		 cell_number(page->timeline_placed ? length : 0),
-		 cell_number(BIT(page->timeline.shift)), cell_number(page->activity.events),
-		 cell_number(missing.lost), cell_number(missing.gaps),
-		 cell_number(missing.gaps_uncounted), cell_number(missing.damaged));
+		 cell_number(page->axis_placed ? length : 0), cell_number(BIT(page->axis.shift)),
+		 cell_number(page->activity.events), cell_number(missing.lost),
+		 cell_number(missing.gaps), cell_number(missing.gaps_uncounted),
+		 cell_number(missing.damaged));
 }
 
 static void write_error_names(struct page_rows *rows)
@@ -131,12 +131,12 @@ int page_write(struct page *page, struct output *out, struct error *err)
 	AUTO(table_destroy) struct table *table = table_create(&out->buffer, &style);
 	struct page_rows rows = { table, &out->buffer };
 
-	stretch_timeline(page);
+	stretch_axis(page);
 	summary_finish(&page->summary);
 	buffer_add(&out->buffer, page_head, sizeof(page_head));
 	write_trace(page, &rows);
 	write_error_names(&rows);
-	activity_write(&page->activity, &page->timeline, &rows);
+	activity_write(&page->activity, &page->axis, &rows);
 	flames_write(page->flames, &rows);
 	for (size_t i = 0; i < page->summary.sections.count; i++) {
 		struct answer *section = page->summary.sections.items[i];

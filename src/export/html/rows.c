@@ -17,16 +17,16 @@ void page_row(struct page_rows *rows, const struct layout *layout, const struct 
 	table_end(rows->table);
 }
 
-struct cell cell_series(struct page_rows *rows, const struct timeline *timeline, series_id series)
+struct cell cell_series(struct page_rows *rows, const struct axis *axis, series_id series)
 {
 	static const struct series empty;
 
 	rows->json.size = 0;
-	series_write(&rows->json, series ? &timeline->all.items[series] : &empty);
+	series_write(&rows->json, series ? &axis->all.items[series] : &empty);
 	return cell_string(buffer_string(&rows->json));
 }
 
-void page_heat(struct page_rows *rows, const struct timeline *timeline, const struct heat *heat,
+void page_heat(struct page_rows *rows, const struct axis *axis, const struct heat *heat,
 	       struct cell device)
 {
 	for (unsigned band = 0; band < HEAT_BANDS; band++)
@@ -34,7 +34,7 @@ void page_heat(struct page_rows *rows, const struct timeline *timeline, const st
 			PAGE_ROW(rows, "heat", heat_columns, device,
 				 cell_number(heat_band_start(band)),
 				 cell_number(MIN(heat_band_start(band + 1) - 1, INT64_MAX - 1) + 1),
-				 cell_series(rows, timeline, heat->bands[band]));
+				 cell_series(rows, axis, heat->bands[band]));
 }
 
 void page_answer_row(struct page_rows *rows, const char *section, const struct answer *answer,

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "answers/answer.h"
-#include "export/html/timeline.h"
+#include "export/html/axis.h"
 #include "render/table.h"
 
 /* These limits keep the page under 2 MB. */
@@ -26,9 +26,9 @@ struct page_rows {
 
 void page_row(struct page_rows *rows, const struct layout *layout, const struct cell *cells);
 /* For a COLUMN_JSON, at most once in a row. A series that never began is an empty array. */
-struct cell cell_series(struct page_rows *rows, const struct timeline *timeline, series_id series);
+struct cell cell_series(struct page_rows *rows, const struct axis *axis, series_id series);
 /* A row in the section `heat` for each band that was used. */
-void page_heat(struct page_rows *rows, const struct timeline *timeline, const struct heat *heat,
+void page_heat(struct page_rows *rows, const struct axis *axis, const struct heat *heat,
 	       struct cell device);
 void page_answer_row(struct page_rows *rows, const char *section, const struct answer *answer,
 		     size_t index);

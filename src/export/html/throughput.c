@@ -1,4 +1,4 @@
-/* Empties a table of usage into series, once for each step of the timeline. */
+/* Empties a table of usage into series, once for each step of the time axis. */
 #include "export/html/throughput.h"
 
 #include "answers/io/usage.h"
@@ -20,7 +20,7 @@ struct flow {
 
 struct throughput {
 	struct trace *trace;
-	struct timeline *timeline;
+	struct axis *axis;
 	struct answer *usage;
 	int64_t usage_time; /* within the step that `usage` is counting */
 	VECTOR(struct flow) flows;
@@ -32,13 +32,12 @@ static const struct column columns[] = {
 	{ "pid", FIELD_INT },       { "comm", FIELD_STRING }, { "values", FIELD_TEXT, COLUMN_JSON },
 };
 
-struct throughput *throughput_create(const struct answer_options *options,
-				     struct timeline *timeline)
+struct throughput *throughput_create(const struct answer_options *options, struct axis *axis)
 {
 	struct throughput *throughput = NEW(struct throughput);
 
 	throughput->trace = options->trace;
-	throughput->timeline = timeline;
+	throughput->axis = axis;
 	throughput->usage = answer_create(question_find("owners"), options);
 	return throughput;
 }
@@ -67,13 +66,13 @@ static void add_to_flow(struct throughput *throughput, struct flow key, const ui
 		*place = throughput->flows.count;
 	}
 	struct flow *flow = &throughput->flows.items[*place - 1];
-	unsigned step = timeline_step(throughput->timeline, throughput->usage_time);
+	unsigned step = axis_step(throughput->axis, throughput->usage_time);
 
 	flow->bytes += bytes;
 	if (row[OWNER_READ])
-		timeline_add(throughput->timeline, &flow->reads, step, row[OWNER_READ]);
+		axis_add(throughput->axis, &flow->reads, step, row[OWNER_READ]);
 	if (row[OWNER_WRITTEN])
-		timeline_add(throughput->timeline, &flow->writes, step, row[OWNER_WRITTEN]);
+		axis_add(throughput->axis, &flow->writes, step, row[OWNER_WRITTEN]);
 }
 
 static void end_step(struct throughput *throughput)
@@ -97,21 +96,20 @@ static void end_step(struct throughput *throughput)
 
 void throughput_add(struct throughput *throughput, const struct batch *batch)
 {
-	const struct timeline *timeline = throughput->timeline;
-	unsigned step = timeline_step(timeline, throughput->usage_time);
+	const struct axis *axis = throughput->axis;
+	unsigned step = axis_step(axis, throughput->usage_time);
 	uint32_t first = 0;
 
 	if (!batch_has(batch, EVENT_BLOCK_QUEUE) && !batch_has(batch, EVENT_BLOCK_EXTENT))
 		return;
 	for (uint32_t i = 0; i < batch->first_result; i++) {
-		if (!type_is_block(batch->type[i]) ||
-		    timeline_step(timeline, batch->time[i]) <= step)
+		if (!type_is_block(batch->type[i]) || axis_step(axis, batch->time[i]) <= step)
 			continue;
 		answer_add_part(throughput->usage, batch, first, i);
 		end_step(throughput);
 		first = i;
 		throughput->usage_time = batch->time[i];
-		step = timeline_step(timeline, batch->time[i]);
+		step = axis_step(axis, batch->time[i]);
 	}
 	answer_add_part(throughput->usage, batch, first, batch->first_result);
 }
@@ -137,7 +135,7 @@ static void write_series(const struct throughput *throughput, const struct flow 
 		PAGE_ROW(rows, "throughput", columns, cell_number(flow->device), cell_string(op),
 			 cell_name(throughput->trace, flow->kind), cell_id(flow->pid),
 			 cell_name(throughput->trace, flow->comm),
-			 cell_series(rows, throughput->timeline, series));
+			 cell_series(rows, throughput->axis, series));
 }
 
 void throughput_write(struct throughput *throughput, uint64_t device, struct page_rows *rows)

@@ -3,9 +3,8 @@
 
 #include "export/html/rows.h"
 
-/* Borrows the timeline. */
-struct throughput *throughput_create(const struct answer_options *options,
-				     struct timeline *timeline);
+/* Borrows the time axis. */
+struct throughput *throughput_create(const struct answer_options *options, struct axis *axis);
 void throughput_destroy(struct throughput *throughput);
 
 void throughput_add(struct throughput *throughput, const struct batch *batch);

@@ -1,0 +1,56 @@
+/* Keeps a time axis's series as its steps grow. */
+#include "export/html/axis.h"
+
+#include "base/digits.h"
+
+void axis_free(struct axis *axis)
+{
+	VECTOR_FREE(axis->all);
+}
+
+static void fold(struct series *series)
+{
+	for (size_t step = 0; step < AXIS_STEPS; step++)
+		series->amounts[step] =
+			step < AXIS_STEPS / 2
+				? series->amounts[2 * step] + series->amounts[2 * step + 1]
+				: 0;
+}
+
+void axis_cover(struct axis *axis, int64_t time)
+{
+	uint64_t offset = time > axis->origin ? (uint64_t)time - (uint64_t)axis->origin : 0;
+
+	for (; offset >> axis->shift >= AXIS_STEPS; axis->shift++)
+		for (size_t i = 0; i < axis->all.count; i++)
+			fold(&axis->all.items[i]);
+}
+
+series_id axis_new_series(struct axis *axis)
+{
+	size_t id = MAX(axis->all.count, 1);
+
+	(void)VECTOR_AT(axis->all, id);
+	return (series_id)id;
+}
+
+void series_write(struct buffer *out, const struct series *series)
+{
+	size_t count = AXIS_STEPS;
+
+	while (count && !series->amounts[count - 1])
+		count--;
+	buffer_add_char(out, '[');
+	for (size_t step = 0; step < count; step++) {
+		if (step)
+			buffer_add_char(out, ',');
+		buffer_commit(out,
+			      put_uint(buffer_reserve(out, DIGITS_ROOM), series->amounts[step]));
+	}
+	buffer_add_char(out, ']');
+}
+
+uint64_t heat_band_start(unsigned band)
+{
+	return band < 2 ? band : (uint64_t)(2 + band % 2) << (band / 2 - 1);
+}
