@@ -74,7 +74,11 @@ Times are written 1s, 250ms or 50us, and sizes 64K or 16M.
 	Run the command, and trace it and its descendants until it exits.
 
 *-p*, *--pid* _PID_[,...]
-	Trace running processes and their descendants.
+	Trace running processes and their descendants, until the last has exited.
+
+*--descendants*, *--no-descendants*
+	Whether the processes that they start are traced too, as they are by
+	default, or only their threads.
 
 *-d*, *--device* _DEVICE_
 	Trace all I/O on a device, or on the device under a path. With a command or
@@ -110,7 +114,8 @@ Times are written 1s, 250ms or 50us, and sizes 64K or 16M.
 
 *--buffer* _SIZE_
 	The kernel's buffers, for all CPUs together. The default is 16 MiB for each
-	CPU, and at most a sixteenth of the memory.
+	CPU, but at most 512 MiB and a sixteenth of the memory or of ktrail's cgroup
+	limit.
 
 *--engine* auto|bpf|ftrace
 	What captures the built-in events. ftrace is used where BPF cannot be.

@@ -15,6 +15,7 @@ struct capture_request {
 	VECTOR(pid_t) pids;   /* as this process sees them */
 	struct words devices; /* as the user wrote them */
 	bool all;
+	bool no_descendants; /* only the threads of the command or the pids */
 
 	int64_t duration_ns;   /* or 0 */
 	uint64_t buffer_bytes; /* for all CPUs and engines together, or 0 for the default */

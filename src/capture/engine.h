@@ -20,7 +20,7 @@ struct engine_context {
 
 struct engine {
 	const struct engine_ops *ops;
-	/* Readable when a buffer is filling up, or -1. The engine is read every 10 ms anyway. */
+	/* Readable when a buffer is filling up. Without one, -1, the engine is read every 10 ms. */
 	int wake_fd;
 };
 
@@ -54,6 +54,8 @@ struct engine_ops {
 	 * engine can see the scope's writeback and completions through. It must give up by itself.
 	 */
 	bool (*settle)(struct engine *engine);
+	/* Whether any task of a scope of processes is left. It may take milliseconds. */
+	bool (*scope_lives)(struct engine *engine);
 	/* Optional; whether the engine has stopped by itself, which ends the capture. */
 	bool (*ended)(struct engine *engine);
 	/* Stops capturing. What is buffered is still read. */
@@ -68,9 +70,6 @@ struct engine_ops {
 				       struct error *err);
 	void (*examine)(capture_check_fn *report, void *context);
 };
-
-/* Makes now the trace's start. The first engine calls it after slow set-up, before any event. */
-void engine_stamp_start(struct trace *trace);
 
 /* Lists the engines, the best first. Each does REGISTER(engines, its_ops). */
 size_t engines_ranked(const struct engine_ops *all[ENGINES_MAX]);

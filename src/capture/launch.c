@@ -114,9 +114,12 @@ int launch_prepare(struct launch *launch, const struct capture_request *request,
 		return error_usage(err, "--user: there is no user '%s'", request->user);
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gates) < 0)
 		return error_errno(err, "cannot start %s", launch->name);
+	/* With SIGCHLD ignored, the kernel would throw the command's status away. */
+	sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
 	pid_t pid = fork();
 
 	if (!pid) {
+		signal(SIGCHLD, inherited);
 		close(gates[0]);
 		run_child(gates[1], path, user, request);
 	}

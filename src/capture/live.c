@@ -3,14 +3,17 @@
 #include <poll.h>
 #include <sys/pidfd.h>
 #include <sys/utsname.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/units.h"
+#include "capture/clocks.h"
 #include "capture/engine.h"
 #include "capture/launch.h"
 
 #define POLL_PERIOD_MS 10
+#define IDLE_POLL_PERIOD_MS 100
+/* How often to look whether the descendants that outlive the targets have ended too. */
+#define SCOPE_CHECK_NS (250 * NS_PER_MS)
 /* How long a CPU may take between stamping an event and committing it. */
 #define COMMIT_MARGIN_NS (5 * NS_PER_MS)
 #define HISTORY_NS NS_PER_S
@@ -37,7 +40,8 @@ struct live {
 	size_t process_count;
 	enum phase phase;
 	bool behind, command_outlived;
-	int64_t deadline, stopped_at;
+	int period_ms, longest_period_ms;
+	int64_t deadline, next_scope_check, stopped_at;
 };
 
 static struct live *live_of(const struct source *source)
@@ -109,7 +113,7 @@ static int start_engines(struct live *live, struct error *err)
 	live->engine_count = kept;
 	for (size_t i = 0; i < ENGINES_MAX; i++)
 		live->contexts[i].buffer_bytes = live->plan.buffer_bytes / kept;
-	engine_stamp_start(live->source.trace);
+	clocks_stamp_start(live->source.trace);
 	if (live->engines[0]->ops->start(live->engines[0], err) < 0) {
 		if (err->code != ENOTSUP || plan_next_engine(&live->plan, err) < 0)
 			return -1;
@@ -133,18 +137,9 @@ static int watch_process(struct live *live, pid_t pid, struct error *err)
 	if (fd < 0)
 		return error_errno(err, "cannot watch process %d", pid);
 	*VECTOR_ADD(live->watched) = (struct pollfd){ fd, POLLIN };
-	live->process_count++;
+	if (poll(&live->watched.items[live->process_count++], 1, 0) > 0)
+		return error_set(err, "process %d has already exited", pid);
 	return 0;
-}
-
-void engine_stamp_start(struct trace *trace)
-{
-	struct trace_info *info = &trace->info;
-	struct timespec wall;
-
-	clock_gettime(CLOCK_REALTIME, &wall);
-	info->start = info->end = monotonic_ns();
-	info->wall_start = wall.tv_sec * NS_PER_S + wall.tv_nsec;
 }
 
 static int live_start(struct source *source, struct error *err)
@@ -164,27 +159,38 @@ static int live_start(struct source *source, struct error *err)
 	if (start_engines(live, err) < 0)
 		return -1;
 	plan_announce(plan);
-	for (size_t i = 0; i < live->engine_count; i++)
+	live->period_ms = POLL_PERIOD_MS;
+	live->longest_period_ms = IDLE_POLL_PERIOD_MS;
+	for (size_t i = 0; i < live->engine_count; i++) {
 		*VECTOR_ADD(live->watched) = (struct pollfd){ live->engines[i]->wake_fd, POLLIN };
+		if (live->engines[i]->wake_fd < 0)
+			live->longest_period_ms = POLL_PERIOD_MS;
+	}
 	/* A command has done nothing yet, whichever engines have been set up since. */
 	if (request->command && plan->scope == SCOPE_TASKS)
-		engine_stamp_start(source->trace);
+		clocks_stamp_start(source->trace);
 	live->deadline = request->duration_ns ? saturating_add(monotonic_ns(), request->duration_ns)
 					      : TIME_MAX;
 	return 0;
 }
 
-/* Waits a moment, unless there is a backlog. Returns whether any process of the scope is left. */
-static bool wait_and_watch(struct live *live)
+static int poll_timeout_ms(const struct live *live)
 {
 	int64_t left_ms = (live->deadline - monotonic_ns()) / NS_PER_MS + 1;
-	int timeout = live->behind ? 0
-				   : (int)(live->phase == PHASE_RUNNING
-						   ? MIN(POLL_PERIOD_MS, MAX(left_ms, 0))
-						   : 1);
+
+	if (live->behind)
+		return 0;
+	if (live->phase != PHASE_RUNNING)
+		return 1;
+	return (int)MIN(live->period_ms, MAX(left_ms, 0));
+}
+
+/* Waits a moment, unless there is a backlog. Returns whether any target is left. */
+static bool wait_and_watch(struct live *live)
+{
 	bool any = false;
 
-	if (poll(live->watched.items, live->watched.count, timeout) < 0)
+	if (poll(live->watched.items, live->watched.count, poll_timeout_ms(live)) < 0)
 		return true;
 	for (size_t i = 0; i < live->process_count; i++) {
 		struct pollfd *process = &live->watched.items[i];
@@ -196,6 +202,17 @@ static bool wait_and_watch(struct live *live)
 		any |= process->fd >= 0;
 	}
 	return any || !live->process_count;
+}
+
+/* A daemon's first process ends and leaves the work to its child. A command ends with itself. */
+static bool descendants_live(struct live *live)
+{
+	if (live->phase != PHASE_RUNNING || live->request->command || !live->plan.descendants)
+		return false;
+	if (monotonic_ns() < live->next_scope_check)
+		return true;
+	live->next_scope_check = monotonic_ns() + SCOPE_CHECK_NS;
+	return live->engines[0]->ops->scope_lives(live->engines[0]);
 }
 
 /* Ctrl-C reaches the command too, which gets a moment to end by itself, and be seen to. */
@@ -212,7 +229,8 @@ static void heed_stop(struct live *live)
 static void advance_phase(struct live *live)
 {
 	heed_stop(live);
-	bool goes_on = wait_and_watch(live) && monotonic_ns() < live->deadline;
+	bool goes_on =
+		(wait_and_watch(live) || descendants_live(live)) && monotonic_ns() < live->deadline;
 	bool settled = true;
 
 	for (size_t i = 0; i < live->engine_count; i++)
@@ -244,6 +262,9 @@ static int read_engines(struct live *live, struct batch *batch, struct error *er
 	if (live->engine_count > 1)
 		batch_sort(batch, 0);
 	live->behind = limit < wanted;
+	live->period_ms =
+		batch->count ? POLL_PERIOD_MS : MIN(2 * live->period_ms, live->longest_period_ms);
+	clocks_follow_wall(live->source.trace);
 	if (limit == TIME_MAX)
 		live->phase = PHASE_DONE;
 	batch->watermark = limit == TIME_MAX ? live->stopped_at : limit;

@@ -3,12 +3,14 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <unistd.h>
 
+#include "base/units.h"
 #include "capture/engine.h"
+#include "capture/memory_limit.h"
 #include "select/patterns.h"
 
 #define BUFFER_BYTES_PER_CPU (16 << 20)
+#define BUFFER_BYTES_MAX (512 << 20)
 #define BUFFER_SHARE_OF_MEMORY 16
 #define OWNER_EVENTS (EVENT_BIT(BLOCK_EXTENT) | NEEDS_OWNERS)
 
@@ -57,6 +59,8 @@ static int check_request(const struct capture_request *request, struct error *er
 	if (request->pids.count && (request->command || request->all))
 		return error_usage(
 			err, "-p is a scope of its own, and does not go with -a or a command");
+	if (request->no_descendants && scope_of(request) != SCOPE_TASKS)
+		return error_usage(err, "--no-descendants needs -p or -- COMMAND");
 	if (request->user && !request->command)
 		return error_usage(err, "--user needs -- COMMAND");
 	if ((request->function_args || request->function_returns) && !request->functions.count)
@@ -103,7 +107,7 @@ int plan_begin(struct capture_plan *plan, struct trace *trace,
 		.trace = trace,
 		.request = request,
 		.scope = scope_of(request),
-		.descendants = true,
+		.descendants = !request->no_descendants,
 		.functions = has_functions(request),
 	};
 	if (check_request(request, err) < 0 || choose_engine(plan, err) < 0 ||
@@ -127,10 +131,9 @@ void plan_free(struct capture_plan *plan)
 
 static uint64_t default_buffer_bytes(const struct trace *trace)
 {
-	uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+	uint64_t wanted = MIN((uint64_t)trace->info.cpus * BUFFER_BYTES_PER_CPU, BUFFER_BYTES_MAX);
 
-	return MIN((uint64_t)trace->info.cpus * BUFFER_BYTES_PER_CPU,
-		   memory / BUFFER_SHARE_OF_MEMORY);
+	return MIN(wanted, memory_limit_bytes() / BUFFER_SHARE_OF_MEMORY);
 }
 
 /* A device has files, and some tasks have I/O, only by way of the owners of pages. */
@@ -232,6 +235,7 @@ void plan_announce(const struct capture_plan *plan)
 	AUTO_VALUE(buffer_free) struct buffer groups = { 0 };
 
 	trace_set_fact(plan->trace, "engine", engine->name);
+	trace_set_fact(plan->trace, "buffer", size_text(plan->buffer_bytes).text);
 	name_events(plan, plan->events & ~engine->events() & ~NEEDS_OWNERS, &lacks);
 	if (lacks.size)
 		trace_warn(plan->trace, "using the %s engine, which has no %s events%s%s",

@@ -23,7 +23,7 @@ const struct option_row live_option_rows[] = {
 	{ "sync", 0, OPTION_FLAG, REQUEST(sync), NULL,
 	  "write back the files that the command dirtied before stopping" },
 	{ "buffer", 0, OPTION_SIZE, REQUEST(buffer_bytes), "SIZE",
-	  "kernel buffers for all CPUs together (default: up to 16M a CPU)" },
+	  "kernel buffers for all CPUs together (default: 16M a CPU, up to 512M)" },
 	{ "engine", 0, OPTION_CHOICE, offsetof(struct live_options, engine), NULL,
 	  "what captures the built-in events", engines },
 	{ "user", 0, OPTION_TEXT, REQUEST(user), "USER", "run the command as this user" },
@@ -48,6 +48,7 @@ struct source *live_open(struct trace *trace, struct live_options *options, char
 		*VECTOR_ADD(request->pids) = (pid_t)pid;
 	}
 	request->stop = signals_catch_stop();
+	signals_survive_user_signals();
 	return capture_open(trace, request, err);
 }
 

@@ -1,6 +1,8 @@
 /* Finds the program and the command that the command line means. */
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/output.h"
 #include "base/suggest.h"
@@ -63,8 +65,20 @@ static int dispatch(char **words, bool help)
 	return message_error(&err);
 }
 
+/*
+ * A file that took a closed standard descriptor's number would get the messages written into it.
+ * What holds the place can be neither read nor written, and is closed again for a traced command.
+ */
+static void hold_standard_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH | O_CLOEXEC) < 0)
+			exit(STATUS_FAILED);
+}
+
 int main(int argc, char **argv)
 {
+	hold_standard_descriptors();
 	memory_on_failure(out_of_memory);
 	signals_soften_writes();
 	REGISTRY_EACH(struct personality, personality, personalities) {

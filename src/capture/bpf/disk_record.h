@@ -3,7 +3,15 @@
 
 #include "capture/bpf/record.h"
 
+/* On arm64 the size of a page is the kernel's choice. */
+#if defined(__TARGET_ARCH_arm64)
+#define PAGE_BITS settings.page_bits
+#elif defined(__aarch64__)
+#include <unistd.h>
+#define PAGE_BITS __builtin_ctz((unsigned)getpagesize())
+#else
 #define PAGE_BITS 12
+#endif
 #define PAGE_BYTES (1U << PAGE_BITS)
 #define SECTOR_BITS 9
 

@@ -1,16 +1,16 @@
 /* The BPF engine: starts the programs, drains the rings into batches, and accounts for loss. */
 #include "capture/engine.h"
 
-#include <fcntl.h>
+#include <bpf/libbpf.h>
 #include <unistd.h>
 
-#include "base/textfile.h"
 #include "base/units.h"
 #include "capture/bpf/decoder.h"
 #include "capture/bpf/loader.h"
 #include "capture/bpf/probe.h"
 #include "capture/bpf/rings.h"
 #include "capture/bpf/writeback.h"
+#include "capture/clocks.h"
 
 #define SOURCE_NAME "bpf"
 #define TIDY_INTERVAL_NS (100 * NS_PER_MS)
@@ -23,6 +23,7 @@ struct bpf_engine {
 	struct settings settings;
 	struct loader *loader;
 	struct rings rings;
+	struct ring_buffer *doorbell;
 	struct decoder decoder;
 	struct writeback writeback;
 	struct buffer found; /* the threads of the scope, until their snapshots are delivered */
@@ -33,6 +34,7 @@ struct bpf_engine {
 	int64_t reached; /* all records before this time are decoded */
 
 	uint64_t losses, misses; /* as far as they are reported */
+	uint64_t process_skips;  /* as far as the scope has been mended */
 	int64_t last_miss_check;
 };
 
@@ -41,19 +43,6 @@ static const struct engine_ops bpf_engine_ops;
 static struct bpf_engine *self(struct engine *base)
 {
 	return CONTAINER_OF(base, struct bpf_engine, base);
-}
-
-static int64_t time_namespace_offset(void)
-{
-	AUTO_VALUE(buffer_free) struct buffer text = { 0 };
-	struct error ignored;
-
-	if (textfile_read(AT_FDCWD, "/proc/self/timens_offsets", &text, &ignored) < 0)
-		return 0;
-	char *at = strstr(text.data, "monotonic");
-	int64_t seconds = at ? strtoll(at + strlen("monotonic"), &at, 10) : 0;
-
-	return at ? seconds * NS_PER_S + strtoll(at, NULL, 10) : 0;
 }
 
 static uint64_t bpf_events(void)
@@ -117,6 +106,18 @@ static int follow_disks(struct bpf_engine *engine, struct error *err)
 	return result;
 }
 
+static int ignore_record(void *context, void *record, size_t size)
+{
+	return 0;
+}
+
+static int open_doorbell(struct bpf_engine *engine, struct error *err)
+{
+	engine->base.wake_fd = loader_map(engine->loader, "doorbell");
+	engine->doorbell = ring_buffer__new(engine->base.wake_fd, ignore_record, NULL, NULL);
+	return engine->doorbell ? 0 : error_errno(err, "mapping the buffers");
+}
+
 static int bpf_start(struct engine *base, struct error *err)
 {
 	struct bpf_engine *engine = self(base);
@@ -127,11 +128,11 @@ static int bpf_start(struct engine *base, struct error *err)
 	if (!engine->loader)
 		return -1;
 	decoder_init(&engine->decoder, engine->context, settings);
-	if (follow_disks(engine, err) < 0 ||
+	if (follow_disks(engine, err) < 0 || open_doorbell(engine, err) < 0 ||
 	    rings_map(&engine->rings, loader_map(engine->loader, "rings"), settings, err) < 0)
 		return -1;
-	engine->clock_offset = time_namespace_offset();
-	engine_stamp_start(engine->context->trace);
+	engine->clock_offset = clocks_namespace_offset();
+	clocks_stamp_start(engine->context->trace);
 	engine->start_time = engine->reached = monotonic_ns();
 	engine->last_miss_check = engine->start_time;
 	if (loader_attach(engine->loader, err) < 0)
@@ -171,6 +172,22 @@ static void report_drops(struct bpf_engine *engine, struct losses losses)
 	engine->losses = losses.events;
 }
 
+/* Returns whether a thread of the scope is alive. If that cannot be told, one may be. */
+static bool review_scope(struct bpf_engine *engine, bool names_doubted)
+{
+	AUTO_VALUE(buffer_free) struct buffer found = { 0 };
+	struct error ignored;
+
+	if (loader_review_scope(engine->loader, names_doubted, &found, &ignored) < 0)
+		return true;
+	const struct thread_facts *threads = (const struct thread_facts *)found.data;
+
+	for (size_t i = 0; i < found.size / sizeof(*threads); i++)
+		if (!(threads[i].flags & TASK_INFO_EXITING))
+			return true;
+	return false;
+}
+
 /*
  * The kernel only counts these, so they are placed between two looks at the count. A completion
  * that it skipped without counting shows when the request is used again.
@@ -178,8 +195,12 @@ static void report_drops(struct bpf_engine *engine, struct losses losses)
 static void report_misses(struct bpf_engine *engine, bool final)
 {
 	const struct disks *disks = engine->decoder.disks;
-	uint64_t misses = loader_misses(engine->loader, final);
+	struct skips skips = loader_skips(engine->loader, final);
+	uint64_t misses = skips.events;
 
+	if (skips.of_processes > engine->process_skips && !final)
+		review_scope(engine, true);
+	engine->process_skips = skips.of_processes;
 	if (disks)
 		misses = MAX(misses, disks->io_ids.unseen_completions);
 
@@ -266,6 +287,7 @@ static int bpf_read(struct engine *base, struct batch *batch, int64_t *limit, st
 	struct disks *disks = engine->decoder.disks;
 	int64_t asked = *limit;
 
+	ring_buffer__consume(engine->doorbell);
 	engine->decoder.batch = disks ? deferred_target(&disks->deferred, batch) : batch;
 	if (asked > engine->reached)
 		decode_until(engine, asked);
@@ -286,6 +308,11 @@ static bool bpf_settle(struct engine *base)
 				monotonic_ns(), engine->reached);
 }
 
+static bool bpf_scope_lives(struct engine *base)
+{
+	return review_scope(self(base), false);
+}
+
 static void bpf_stop(struct engine *base)
 {
 	struct bpf_engine *engine = self(base);
@@ -303,6 +330,7 @@ static void bpf_close(struct engine *base)
 {
 	struct bpf_engine *engine = self(base);
 
+	ring_buffer__free(engine->doorbell);
 	if (engine->loader)
 		loader_close(engine->loader);
 	rings_unmap(&engine->rings);
@@ -321,6 +349,7 @@ static const struct engine_ops bpf_engine_ops = {
 	.start = bpf_start,
 	.read = bpf_read,
 	.settle = bpf_settle,
+	.scope_lives = bpf_scope_lives,
 	.stop = bpf_stop,
 	.keep = bpf_keep,
 	.close = bpf_close,

@@ -4,18 +4,24 @@
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <errno.h>
+#include <linux/perf_event.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "capture/bpf/casting.skel.h"
+#include "capture/bpf/preemption.h"
 #include "capture/bpf/probing.skel.h"
 #include "capture/bpf/rings.h"
+#include "capture/ftrace/files.h"
 
 struct program {
 	struct program_row row;
-	struct bpf_program *code;
-	struct bpf_link *link;
+	unsigned copy_count; /* the program itself, and its spares */
+	struct bpf_program *copies[1 + SPARES_MAX];
+	struct bpf_link *links[1 + SPARES_MAX];
 };
 
 struct loader {
@@ -23,12 +29,13 @@ struct loader {
 	struct bpf_object *object;
 	struct shared *shared;
 	VECTOR(struct program) chosen; /* in the order of attaching */
-	uint64_t covered_misses;       /* of the programs with a spare, at the last look */
+	int tracefs;                   /* only for classic programs; or -1 */
+	uint64_t unrescued;            /* at the last look */
 };
 
 static const char *tracepoint_of(const struct bpf_program *program)
 {
-	return strchr(bpf_program__section_name(program), '/') + 1;
+	return strrchr(bpf_program__section_name(program), '/') + 1;
 }
 
 static bool kernel_has(const struct btf *kernel, const struct bpf_program *program)
@@ -39,34 +46,96 @@ static bool kernel_has(const struct btf *kernel, const struct bpf_program *progr
 	return btf__find_by_name_kind(kernel, name, BTF_KIND_TYPEDEF) > 0;
 }
 
-static void consider(struct loader *loader, const struct program_row *row, const struct btf *kernel,
-		     uint64_t events)
+static void add_copy(struct loader *loader, struct program *program, const char *suffix)
 {
-	struct bpf_program *code = bpf_object__find_program_by_name(loader->object, row->name);
-	bool chosen = row->events & events;
+	AUTO(free) char *name = memory_format("%s%s", program->row.name, suffix);
+	struct bpf_program *code = bpf_object__find_program_by_name(loader->object, name);
 
-	if (chosen && !kernel_has(kernel, code)) {
-		if (!row->optional)
-			plan_lacks_tracepoint(loader->plan, row->events, tracepoint_of(code));
-		chosen = false;
-	}
-	bpf_program__set_autoload(code, chosen);
-	if (chosen)
-		*VECTOR_ADD(loader->chosen) = (struct program){ *row, code };
+	bpf_program__set_autoload(code, true);
+	program->copies[program->copy_count++] = code;
 }
 
-/* The process programs keep the scope up to date, so they always run. */
-static void choose_programs(struct loader *loader, const struct btf *kernel, uint64_t events)
+static void consider(struct loader *loader, const struct program_row *row, const struct btf *kernel,
+		     const struct settings *settings)
+{
+	static const char *const suffixes[1 + SPARES_MAX] = { "", "_1", "_2", "_3" };
+	struct bpf_program *code = bpf_object__find_program_by_name(loader->object, row->name);
+
+	/* The process programs keep the scope up to date, so they always run. */
+	if (!(row->events & (settings->events | PROCESS_EVENTS)))
+		return;
+	if (!kernel_has(kernel, code)) {
+		if (!row->optional)
+			plan_lacks_tracepoint(loader->plan, row->events, tracepoint_of(code));
+		return;
+	}
+	struct program *program = VECTOR_ADD(loader->chosen);
+
+	*program = (struct program){ *row };
+	if (settings->classic && row->has_classic) {
+		add_copy(loader, program, "_classic");
+		return;
+	}
+	for (unsigned copy = 0; copy <= program_spares(row, settings->spares); copy++)
+		add_copy(loader, program, suffixes[copy]);
+}
+
+static void choose_programs(struct loader *loader, const struct btf *kernel,
+			    const struct settings *settings)
 {
 	struct bpf_map *table = bpf_object__find_map_by_name(loader->object, PROGRAMS_SECTION);
 	size_t size;
 	const struct program_row *rows = bpf_map__initial_value(table, &size);
+	struct bpf_program *code;
 
 	bpf_map__set_autocreate(table, false);
+	bpf_object__for_each_program(code, loader->object) bpf_program__set_autoload(
+		code, bpf_program__expected_attach_type(code) == BPF_TRACE_ITER);
 	for (unsigned order = ATTACH_FIRST; order <= ATTACH_LAST; order++)
 		for (size_t i = 0; i < size / sizeof(*rows); i++)
 			if (rows[i].order == order)
-				consider(loader, &rows[i], kernel, events | PROCESS_EVENTS);
+				consider(loader, &rows[i], kernel, settings);
+}
+
+/* Opens a tracepoint, "system/name", for a classic program. It counts nothing. */
+static int open_perf_event(int tracefs, const char *tracepoint)
+{
+	AUTO(free) char *path = memory_format("events/%s/id", tracepoint);
+	struct perf_event_attr event = {
+		.type = PERF_TYPE_TRACEPOINT,
+		.size = sizeof(event),
+		.config = tracefs_number(tracefs, path, ""),
+		.disabled = true,
+	};
+
+	return (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+/* Containers often forbid the call itself. It fails with EFAULT if it is allowed. */
+static bool classic_programs_work(struct loader *loader)
+{
+	struct error ignored;
+
+	loader->tracefs = tracefs_open(&ignored);
+	return loader->tracefs >= 0 &&
+	       tracefs_number(loader->tracefs, "events/raw_syscalls/sys_enter/id", "") &&
+	       syscall(SYS_perf_event_open, NULL, 0, -1, -1, 0) < 0 && errno == EFAULT;
+}
+
+static void guard_against_preemption(struct loader *loader, const struct btf *kernel,
+				     struct settings *settings)
+{
+	const char *asked = getenv("KTRAIL_BPF_SPARES");
+
+	if (asked && strcmp(asked, "classic") != 0) {
+		settings->spares = (__u8)MIN(strtoul(asked, NULL, 10), SPARES_MAX);
+	} else if (asked || programs_can_be_preempted(kernel)) {
+		settings->spares = SPARES_MAX;
+		settings->classic = classic_programs_work(loader);
+	}
+	if (settings->spares)
+		bpf_map__set_value_size(bpf_object__find_map_by_name(loader->object, "task_marks"),
+					TID_LIMIT);
 }
 
 static struct btf *kernel_types(void)
@@ -93,13 +162,15 @@ static struct bpf_map *map_named(const struct loader *loader, const char *name)
 }
 
 /* These two return -1 and leave the reason in errno. */
-static int prepare(struct loader *loader, const struct settings *settings)
+static int prepare(struct loader *loader, struct settings *settings)
 {
 	struct btf *kernel = kernel_types();
 
 	loader->object = kernel ? open_object(kernel) : NULL;
-	if (loader->object)
-		choose_programs(loader, kernel, settings->events);
+	if (loader->object) {
+		guard_against_preemption(loader, kernel, settings);
+		choose_programs(loader, kernel, settings);
+	}
 	btf__free(kernel);
 	if (!loader->object)
 		return -1;
@@ -118,7 +189,7 @@ static int load(struct loader *loader)
 {
 	if (bpf_object__load(loader->object) < 0)
 		return -1;
-	void *shared = mmap(NULL, sizeof(struct shared), PROT_READ, MAP_SHARED,
+	void *shared = mmap(NULL, sizeof(struct shared), PROT_READ | PROT_WRITE, MAP_SHARED,
 			    loader_map(loader, SHARED_SECTION), 0);
 
 	loader->shared = shared == MAP_FAILED ? NULL : shared;
@@ -131,6 +202,7 @@ static struct loader *try_to_load(struct capture_plan *plan, uint64_t events, ui
 	AUTO(loader_close) struct loader *loader = NEW(struct loader);
 
 	loader->plan = plan;
+	loader->tracefs = -1;
 	settings_from_plan(settings, plan, events, buffer_bytes);
 	if (prepare(loader, settings) == 0 && load(loader) == 0)
 		return TAKE(loader);
@@ -195,8 +267,24 @@ void loader_close(struct loader *loader)
 	if (loader->shared)
 		munmap(loader->shared, sizeof(*loader->shared));
 	bpf_object__close(loader->object);
+	close_fd(&loader->tracefs);
 	VECTOR_FREE(loader->chosen);
 	free(loader);
+}
+
+static struct bpf_link *attach(const struct loader *loader, const struct bpf_program *code)
+{
+	if (bpf_program__type(code) != BPF_PROG_TYPE_TRACEPOINT)
+		return bpf_program__attach(code);
+	int event =
+		open_perf_event(loader->tracefs, strchr(bpf_program__section_name(code), '/') + 1);
+	struct bpf_link *link = event < 0 ? NULL : bpf_program__attach_perf_event(code, event);
+
+	if (link)
+		ioctl(event, PERF_EVENT_IOC_DISABLE, 0);
+	else
+		close_fd(&event);
+	return link;
 }
 
 int loader_attach(struct loader *loader, struct error *err)
@@ -204,18 +292,24 @@ int loader_attach(struct loader *loader, struct error *err)
 	for (size_t i = 0; i < loader->chosen.count; i++) {
 		struct program *program = &loader->chosen.items[i];
 
-		program->link = bpf_program__attach(program->code);
-		if (!program->link)
-			return error_errno(err, "attaching to the tracepoint %s",
-					   tracepoint_of(program->code));
+		for (unsigned copy = 0; copy < program->copy_count; copy++) {
+			program->links[copy] = attach(loader, program->copies[copy]);
+			if (!program->links[copy])
+				return error_errno(err, "attaching to the tracepoint %s",
+						   tracepoint_of(program->copies[copy]));
+		}
 	}
 	return 0;
 }
 
 void loader_detach(struct loader *loader)
 {
-	for (size_t i = loader->chosen.count; i--;)
-		bpf_link__destroy(TAKE(loader->chosen.items[i].link));
+	for (size_t i = loader->chosen.count; i--;) {
+		struct program *program = &loader->chosen.items[i];
+
+		for (unsigned copy = program->copy_count; copy--;)
+			bpf_link__destroy(TAKE(program->links[copy]));
+	}
 }
 
 int loader_follow_disks(struct loader *loader, const struct device_list *disks, struct error *err)
@@ -241,15 +335,8 @@ static int read_all(int fd, struct buffer *content)
 	}
 }
 
-int loader_find_scope(struct loader *loader, struct buffer *found, struct error *err)
+static int iterate(struct loader *loader, struct buffer *found, struct error *err)
 {
-	for (size_t i = 0; i < loader->plan->targets.count; i++) {
-		const struct plan_target *target = &loader->plan->targets.items[i];
-		uint32_t mode = target->at_exec ? TARGET_AT_EXEC : TARGET_NOW;
-
-		if (bpf_map_update_elem(loader_map(loader, "targets"), &target->pid, &mode, 0) < 0)
-			return error_errno(err, "adding process %d to the scope", target->pid);
-	}
 	struct bpf_link *link = bpf_program__attach_iter(
 		bpf_object__find_program_by_name(loader->object, "find_scope"), NULL);
 	int fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
@@ -259,6 +346,25 @@ int loader_find_scope(struct loader *loader, struct buffer *found, struct error 
 		close(fd);
 	bpf_link__destroy(link);
 	return result;
+}
+
+int loader_find_scope(struct loader *loader, struct buffer *found, struct error *err)
+{
+	for (size_t i = 0; i < loader->plan->targets.count; i++) {
+		const struct plan_target *target = &loader->plan->targets.items[i];
+		uint32_t mode = target->at_exec ? TARGET_AT_EXEC : TARGET_NOW;
+
+		if (bpf_map_update_elem(loader_map(loader, "targets"), &target->pid, &mode, 0) < 0)
+			return error_errno(err, "adding process %d to the scope", target->pid);
+	}
+	return iterate(loader, found, err);
+}
+
+int loader_review_scope(struct loader *loader, bool names_doubted, struct buffer *found,
+			struct error *err)
+{
+	loader->shared->names_doubted = names_doubted;
+	return iterate(loader, found, err);
 }
 
 int loader_map(const struct loader *loader, const char *name)
@@ -282,25 +388,33 @@ static uint64_t misses_of(const struct bpf_program *program)
 }
 
 /*
- * An event with a spare is lost only if both programs were skipped. The spare counts its rescue a
- * moment after the kernel counts the miss, so until the end the misses are taken one look late.
+ * An event with spares is lost if the first copy was skipped and none stepped in. One may still be
+ * about to, so until the end such a loss must show in two looks running. Nor can more be lost than
+ * any one copy has missed.
  */
-uint64_t loader_misses(struct loader *loader, bool final)
+struct skips loader_skips(struct loader *loader, bool final)
 {
-	uint64_t plain = 0, covered = 0, spares = 0, earlier = loader->covered_misses;
+	uint64_t first_copies = 0, at_most = 0, earlier = loader->unrescued;
+	struct skips skips = { 0 };
 
 	for (size_t i = 0; i < loader->chosen.count; i++) {
 		const struct program *program = &loader->chosen.items[i];
+		uint64_t first = misses_of(program->copies[0]), fewest = first;
 
-		if (program->row.has_spare)
-			covered += misses_of(program->code);
-		else if (program->row.is_spare)
-			spares += misses_of(program->code);
-		else
-			plain += misses_of(program->code);
+		for (unsigned copy = 1; fewest && copy < program->copy_count; copy++)
+			fewest = MIN(fewest, misses_of(program->copies[copy]));
+		if (program->row.events & PROCESS_EVENTS)
+			skips.of_processes += fewest;
+		if (program->copy_count == 1) {
+			skips.events += first;
+		} else {
+			first_copies += first;
+			at_most += fewest;
+		}
 	}
-	uint64_t rescues = loader_shared(loader)->rescues, due = final ? covered : earlier;
+	uint64_t rescues = loader_shared(loader)->rescues;
 
-	loader->covered_misses = covered;
-	return plain + (due > rescues ? MIN(due - rescues, spares) : 0);
+	loader->unrescued = MIN(first_copies - MIN(rescues, first_copies), at_most);
+	skips.events += final ? loader->unrescued : MIN(loader->unrescued, earlier);
+	return skips;
 }

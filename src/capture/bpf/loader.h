@@ -25,10 +25,18 @@ int loader_follow_disks(struct loader *loader, const struct device_list *disks, 
 
 /* Opens the scope. Fills `found` with a struct thread_facts for each thread that is in it. */
 int loader_find_scope(struct loader *loader, struct buffer *found, struct error *err);
+/* The same for the scope as it is now, which also takes in the threads whose fork was skipped. */
+int loader_review_scope(struct loader *loader, bool names_doubted, struct buffer *found,
+			struct error *err);
 
 /* The descriptor of one of the programs' maps. */
 int loader_map(const struct loader *loader, const char *name);
 const volatile struct shared *loader_shared(const struct loader *loader);
 
-/* How often the kernel has skipped a program because it was already running on that CPU. */
-uint64_t loader_misses(struct loader *loader, bool final);
+/* What the kernel has skipped so far, because the program was already running on that CPU. */
+struct skips {
+	uint64_t events;
+	uint64_t of_processes; /* at most this many forks, execs, renames and exits */
+};
+
+struct skips loader_skips(struct loader *loader, bool final);

@@ -23,6 +23,8 @@
 #define STACK_FRAMES 64
 #define STACK_BYTES (STACK_FRAMES * 8)
 #define PATH_SLOTS 1024
+#define RING_PARTS 8              /* the recorder is woken each time that one more is filled */
+#define DOORBELL_BYTES (64 << 10) /* the largest page */
 
 /* Positions count bytes since the start and never wrap. The ring's bytes follow this header. */
 struct ring_header {

@@ -9,9 +9,7 @@
 #include "base/textfile.h"
 
 #define RING_MIN (8 << 10)
-#define RING_DEFAULT (16 << 20)
 #define RING_MAX (256 << 20) /* the verifier allows no larger offsets into a map's value */
-#define DEFAULT_BUDGET_MAX (512 << 20)
 
 /* Offline CPUs count. Those that are merely possible do not: a virtual machine has hundreds. */
 static unsigned present_cpus(void)
@@ -31,9 +29,6 @@ static unsigned present_cpus(void)
 void rings_plan(uint64_t budget_bytes, struct settings *settings)
 {
 	settings->ring_count = present_cpus();
-	if (!budget_bytes)
-		budget_bytes =
-			MIN((uint64_t)settings->ring_count * RING_DEFAULT, DEFAULT_BUDGET_MAX);
 	settings->ring_bytes = RING_MAX;
 	while (settings->ring_bytes > RING_MIN &&
 	       settings->ring_bytes > budget_bytes / settings->ring_count)

@@ -31,7 +31,7 @@ static inline size_t ring_stride(uint32_t ring_bytes)
 	return sizeof(struct ring_header) + ring_bytes + RECORD_MAX;
 }
 
-/* Shares a budget out among the CPUs; 0 asks for the default. */
+/* Shares a budget out among the CPUs. */
 void rings_plan(uint64_t budget_bytes, struct settings *settings);
 int rings_map(struct rings *rings, int map_fd, const struct settings *settings, struct error *err);
 void rings_unmap(struct rings *rings);

@@ -25,6 +25,7 @@ void settings_from_plan(struct settings *settings, const struct capture_plan *pl
 		.event_stacks = plan->stacks & events & ~FUNC_EVENTS,
 		.whole_system = plan->scope == SCOPE_SYSTEM,
 		.descendants = plan->descendants,
+		.page_bits = (__u8)__builtin_ctz((unsigned)getpagesize()),
 		.chosen_disks = plan->devices.count > 0,
 	};
 	for (unsigned kind = 0; kind < RECORD_KINDS; kind++)

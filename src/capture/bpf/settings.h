@@ -20,14 +20,26 @@ enum attach_order {
 	ATTACH_LAST,
 };
 
-/* What PROGRAM() says about a program. */
+/* What PROGRAM() says about a program. programs/program.h explains the last three members. */
 struct program_row {
 	char name[32];
-	__u64 events;             /* it is loaded if one of these is wanted */
-	__u8 order;               /* an enum attach_order */
-	__u8 optional;            /* a kernel without the tracepoint does not need the program */
-	__u8 has_spare, is_spare; /* see block.bpf.c */
+	__u64 events;         /* it is loaded if one of these is wanted */
+	__u8 order;           /* an enum attach_order */
+	__u8 optional;        /* a kernel without the tracepoint does not need the program */
+	__u8 never_preempted; /* the tracepoint fires only with interrupts off */
+	__u8 interrupts_itself;
+	__u8 has_classic;
 };
+
+#define SPARES_MAX 3
+
+/* How many copies stand behind a program, given the `spares` of the settings. */
+static inline __u32 program_spares(const struct program_row *row, __u32 spares)
+{
+	if (spares && !row->never_preempted)
+		return spares;
+	return row->interrupts_itself;
+}
 
 #define CALL_ABIS 2 /* the native one, then the 32-bit one */
 #define CALL_NUMBERS 512
@@ -73,6 +85,9 @@ struct settings {
 	__u8 descendants;  /* of the targets are in scope, and not only their threads */
 	__u8 chosen_disks; /* only those in the map `disks` are followed */
 	__u8 owners;       /* an enum owner_scope */
+	__u8 spares;       /* for each program that this kernel can preempt */
+	__u8 classic;      /* the programs that have a classic form are loaded in that */
+	__u8 page_bits;
 	__u16 calls[CALL_ABIS][CALL_NUMBERS];
 };
 
@@ -80,11 +95,13 @@ struct settings {
 struct shared {
 	struct losses losses;
 	__u64 losses_told; /* the highest count in any RECORD_LOST */
-	__u64 rescues;     /* events that a spare program sent; see block.bpf.c */
+	__u64 rescues;     /* events for which a spare copy of a program stepped in */
 	__u32 recorder_pid;
-	__u32 everyone;     /* the whole system is in scope from now on */
-	__u32 scope_writes; /* it has written to a file, so other writers may matter */
-	__u32 zero;         /* for the start of a count that the verifier must not follow */
+	__u32 scope_found;   /* the task iterator has been through once */
+	__u32 names_doubted; /* the recorder asks it to have every thread introduced again */
+	__u32 everyone;      /* the whole system is in scope from now on */
+	__u32 scope_writes;  /* it has written to a file, so other writers may matter */
+	__u32 zero;          /* for the start of a count that the verifier must not follow */
 } __attribute__((aligned(CACHE_LINE)));
 
 /* What the task iterator does with a process that it finds in the map `targets`. */

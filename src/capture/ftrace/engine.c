@@ -158,7 +158,8 @@ static int confine_to_processes(struct ftrace_engine *self, struct error *err)
 		return -1;
 	for (size_t i = 0; i < self->scope.threads.count; i++)
 		own_io_add_task(&self->own_io, self->scope.threads.items[i].kernel_tid);
-	return task_scope_apply(&self->scope, self->instances[SCOPED], SCOPE_AND_CHILDREN, err);
+	return task_scope_apply(&self->scope, self->instances[SCOPED],
+				plan->descendants ? SCOPE_AND_CHILDREN : SCOPE_THESE, err);
 }
 
 /* Each record would make work for the recorder, and so more records. Interrupts still count. */
@@ -366,6 +367,11 @@ static bool ftrace_ended(struct engine *engine)
 	       !instance_is_on(self->instances[SCOPED]);
 }
 
+static bool ftrace_scope_lives(struct engine *engine)
+{
+	return task_scope_lives(engine_of(engine)->instances[SCOPED]);
+}
+
 static void ftrace_stop(struct engine *engine)
 {
 	const struct ftrace_engine *self = engine_of(engine);
@@ -415,6 +421,7 @@ static const struct engine_ops ftrace_ops = {
 	.start = ftrace_start,
 	.read = ftrace_read,
 	.ended = ftrace_ended,
+	.scope_lives = ftrace_scope_lives,
 	.stop = ftrace_stop,
 	.keep = ftrace_keep,
 	.close = ftrace_close,

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "capture/clocks.h"
 #include "ftrace/page.h"
 
 struct page_header {
@@ -19,6 +20,7 @@ struct pipe {
 	uint64_t overruns_told;
 	size_t page_size;
 	struct page_header *page;
+	int64_t clock_offset;
 };
 
 struct pipes {
@@ -52,11 +54,17 @@ static int next_page(struct ftrace_stream *stream, struct cursor *page, struct e
 	return 1;
 }
 
+static int64_t convert_time(struct ftrace_stream *stream, uint64_t stamp)
+{
+	return (int64_t)stamp + CONTAINER_OF(stream, struct pipe, stream)->clock_offset;
+}
+
 struct pipes *pipes_open(const struct instance *instance, struct ftrace_merge *merge,
 			 struct error *err)
 {
 	AUTO(pipes_close) struct pipes *pipes = NEW(struct pipes);
 	size_t page_size = instance_page_size(instance);
+	int64_t clock_offset = clocks_namespace_offset();
 
 	for (unsigned cpu = 0, cpus = instance_cpus(instance); cpu < cpus; cpu++) {
 		AUTO(free) char *path = memory_format("per_cpu/cpu%u/trace_pipe_raw", cpu);
@@ -70,8 +78,10 @@ struct pipes *pipes_open(const struct instance *instance, struct ftrace_merge *m
 		}
 		struct pipe *pipe = *VECTOR_ADD(pipes->all) = NEW(struct pipe);
 
-		*pipe = (struct pipe){ { next_page, cpu },      instance, fd, 0, page_size,
-				       memory_new(1, page_size) };
+		*pipe = (struct pipe){ { next_page, cpu },       instance,    fd, 0, page_size,
+				       memory_new(1, page_size), clock_offset };
+		if (clock_offset)
+			pipe->stream.convert_time = convert_time;
 	}
 	for (size_t i = 0; i < pipes->all.count; i++)
 		ftrace_merge_add(merge, &pipes->all.items[i]->stream);

@@ -180,3 +180,21 @@ int task_scope_apply(const struct task_scope *scope, const struct instance *inst
 		return -1;
 	return tracefs_set(folder, "set_ftrace_pid", tids.data, err);
 }
+
+/* The kernel lists a thread until it is reaped. In a container its ids cannot be looked up. */
+bool task_scope_lives(const struct instance *instance)
+{
+	AUTO_VALUE(buffer_free) struct buffer tids = { 0 };
+	struct error ignored;
+
+	if (textfile_read(instance->folder, "set_event_pid", &tids, &ignored) < 0)
+		return false;
+	for (char *rest = tids.data, *tid; (tid = next_line(&rest)) && *tid;) {
+		AUTO(free) char *path = memory_format("/proc/%s/status", tid);
+
+		if (pids_need_translation() || (tracefs_has(AT_FDCWD, path) &&
+						!tracefs_mentions(AT_FDCWD, path, "\nState:\tZ")))
+			return true;
+	}
+	return false;
+}

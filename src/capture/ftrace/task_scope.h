@@ -38,3 +38,5 @@ enum scope_rule {
 
 int task_scope_apply(const struct task_scope *scope, const struct instance *instance,
 		     enum scope_rule rule, struct error *err);
+/* Whether a thread that the instance follows has yet to exit. */
+bool task_scope_lives(const struct instance *instance);

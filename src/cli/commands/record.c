@@ -17,6 +17,7 @@ struct record_args {
 	struct operands operands;
 	struct words events, pids, devices;
 	const char *output;
+	bool descendants;
 	struct ktr_limits limits;
 	struct live_options live;
 };
@@ -27,6 +28,10 @@ static const struct option_row rows[] = {
 	{ "event", 'e', OPTION_LIST, AT(events), "EVENTS",
 	  "groups, names, globs or system:name (default: syscall,file,block)" },
 	{ "pid", 'p', OPTION_LIST, AT(pids), "PID", "trace these processes and their descendants" },
+	{ "descendants", 0, OPTION_FLAG, AT(descendants), NULL,
+	  "trace the processes that they start too (the default)" },
+	{ "no-descendants", 0, OPTION_FLAG, AT(live.request.no_descendants), NULL,
+	  "trace only the threads of the command or of -p" },
 	{ "device", 'd', OPTION_WORDS, AT(devices), "DEVICE",
 	  "trace all I/O on this device; with a command or -p, only that on it" },
 	{ "output", 'o', OPTION_TEXT, AT(output), "FILE",
@@ -57,6 +62,8 @@ static int check_usage(const struct record_args *args, struct error *err)
 	if (args->operands.words.count)
 		return error_usage(err, "put -- before the command: ktrail record -- %s",
 				   args->operands.words.items[0]);
+	if (args->descendants && args->live.request.no_descendants)
+		return error_usage(err, "--descendants and --no-descendants do not go together");
 	if (limits->ring_bytes && limits->rotate_bytes)
 		return error_usage(err, "--ring and --rotate do not go together");
 	if (limits->keep_files && !limits->rotate_bytes)
@@ -117,6 +124,10 @@ static void write_snapshot(struct recording *recording)
 	AUTO(free) char *path = NULL;
 	struct error err;
 
+	if (!recording->args->limits.ring_bytes) {
+		message("warning: SIGUSR1 writes a snapshot only with --ring; still recording");
+		return;
+	}
 	for (unsigned number = 1; !path || access(path, F_OK) == 0; number++) {
 		free(path);
 		path = memory_format("%s.%u", recording->args->output, number);
@@ -129,7 +140,7 @@ static void write_snapshot(struct recording *recording)
 
 static int between_batches(struct recording *recording, struct error *err)
 {
-	if (recording->snapshot_wanted && *recording->snapshot_wanted) {
+	if (*recording->snapshot_wanted) {
 		*recording->snapshot_wanted = 0;
 		write_snapshot(recording);
 	}
@@ -189,8 +200,7 @@ static int record(struct recording *recording, struct error *err)
 	struct record_args *args = recording->args;
 
 	args->live.request.stdout_is_taken = !strcmp(args->output, "-");
-	if (args->limits.ring_bytes)
-		recording->snapshot_wanted = signals_catch_snapshot();
+	recording->snapshot_wanted = signals_catch_snapshot();
 	recording->source = live_open(recording->trace, &args->live, args->operands.command,
 				      &args->pids, &args->devices, err);
 	if (!recording->source || state_subscription(recording, err) < 0 ||

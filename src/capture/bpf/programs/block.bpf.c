@@ -2,7 +2,6 @@
 #include "capture/bpf/programs/disk.h"
 
 #define OP_MASK 0xff
-#define MARK_SLOTS 4096
 
 enum req_op {
 	REQ_OP_READ,
@@ -235,59 +234,12 @@ PROGRAM(block_unplug, block_unplug, EVENT_BIT(BLOCK_UNPLUG))
 			     ARGUMENT(__u8, 2) ? 0 : DISK_TIMER);
 }
 
-/*
- * The kernel skips a program that interrupts itself, and completions do: one disk's in a softirq,
- * say, and another's in an interrupt. So these events have a second program, the spare, which runs
- * right after the first and steps in if that left no mark.
- *
- * The context lies on the stack, so its address tells one firing from all that overlap with it.
- * Each leaves two marks, because another may happen to overwrite one.
- */
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__type(key, __u32);
-	__type(value, __u64);
-	__uint(max_entries, MARK_SLOTS);
-} marks SEC(".maps");
-
-/* Whether this program is the one to send the event. `detail` sets repeats of an object apart. */
-__noinline int takes_turn(__u64 context, __u64 detail, int spare)
-{
-	__u64 place = mix(mix(0, context), context), mark = mix(place, detail) | 1;
-	__u32 index = place % MARK_SLOTS, other_index = (place >> 32) % MARK_SLOTS;
-	__u64 *slot = bpf_map_lookup_elem(&marks, &index);
-	__u64 *other = bpf_map_lookup_elem(&marks, &other_index);
-	bool marked;
-
-	if (!slot || !other)
-		return !spare;
-	if (!spare) {
-		*slot = *other = mark;
-		return 1;
-	}
-	marked = *slot == mark || *other == mark;
-	if (*slot == mark)
-		*slot = 0;
-	if (*other == mark)
-		*other = 0;
-	if (!marked)
-		__sync_fetch_and_add(&shared.rescues, 1);
-	return !marked;
-}
-
-static __always_inline bool request_turn(__u64 *ctx, bool spare)
-{
-	struct request *request = ARGUMENT(struct request *, 0);
-
-	return takes_turn(address_of(ctx), address_of(request) ^ request->start_time_ns, spare);
-}
-
-static __always_inline int send_completion(__u64 *ctx, bool spare)
+PROGRAM(block_complete, block_rq_complete, FOLLOWS_IO, .interrupts_itself = true)
 {
 	__u32 done = ARGUMENT(__u32, 2);
 	struct disk_record event = {};
 
-	if (!request_turn(ctx, spare) || !describe_request(raw_argument(ctx, 0), &event))
+	if (!describe_request(raw_argument(ctx, 0), &event))
 		return 0;
 	if (done >= event.header.detail)
 		event.flags |= DISK_WHOLE;
@@ -296,41 +248,12 @@ static __always_inline int send_completion(__u64 *ctx, bool spare)
 	return send_disk_event(ctx, RECORD_COMPLETE, &event);
 }
 
-PROGRAM(block_complete, block_rq_complete, FOLLOWS_IO, .has_spare = true)
+PROGRAM(block_requeue, block_rq_requeue, EVENT_BIT(BLOCK_REQUEUE), .interrupts_itself = true)
 {
-	return send_completion(ctx, false);
+	return send_request(ctx, RECORD_REQUEUE);
 }
 
-PROGRAM(block_complete_spare, block_rq_complete, FOLLOWS_IO, .is_spare = true)
+PROGRAM(bio_complete, block_bio_complete, FOLLOWS_IO, .interrupts_itself = true)
 {
-	return send_completion(ctx, true);
-}
-
-PROGRAM(block_requeue, block_rq_requeue, EVENT_BIT(BLOCK_REQUEUE), .has_spare = true)
-{
-	return request_turn(ctx, false) ? send_request(ctx, RECORD_REQUEUE) : 0;
-}
-
-PROGRAM(block_requeue_spare, block_rq_requeue, EVENT_BIT(BLOCK_REQUEUE), .is_spare = true)
-{
-	return request_turn(ctx, true) ? send_request(ctx, RECORD_REQUEUE) : 0;
-}
-
-static __always_inline int send_bio_completion(__u64 *ctx, bool spare)
-{
-	struct bio *bio = ARGUMENT(struct bio *, 1);
-
-	if (!takes_turn(address_of(ctx), address_of(bio) ^ PEEK(bio, bi_iter.bi_sector), spare))
-		return 0;
 	return send_bio(ctx, RECORD_BIO_COMPLETE, 1);
-}
-
-PROGRAM(bio_complete, block_bio_complete, FOLLOWS_IO, .has_spare = true)
-{
-	return send_bio_completion(ctx, false);
-}
-
-PROGRAM(bio_complete_spare, block_bio_complete, FOLLOWS_IO, .is_spare = true)
-{
-	return send_bio_completion(ctx, true);
 }

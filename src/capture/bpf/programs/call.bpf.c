@@ -26,6 +26,19 @@ static __always_inline __u32 current_tid(void)
 	return bpf_get_current_task_btf()->pid;
 }
 
+/* Use this and never ARGUMENT, because the context may be a classic program's. */
+static __always_inline struct pt_regs *call_registers(__u64 *ctx)
+{
+	if (settings.classic)
+		return (struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());
+	return ARGUMENT(struct pt_regs *, 0);
+}
+
+static __always_inline __s64 call_result(__u64 *ctx, __u32 flags)
+{
+	return arch_call_result(call_registers(ctx), flags & RECORD_COMPAT);
+}
+
 static __always_inline bool files_followed(void)
 {
 	return settings.file_events || settings.owners;
@@ -41,8 +54,7 @@ static __always_inline void read_call(__u64 *ctx, __u32 number, __u32 flags, str
 	call->number = number;
 	call->shape = shape_of(number, flags);
 	call->flags = flags;
-	arch_call_args(ARGUMENT(struct pt_regs *, 0), flags & RECORD_COMPAT, call->args,
-		       CALL_ARGS_MAX);
+	arch_call_args(call_registers(ctx), flags & RECORD_COMPAT, call->args, CALL_ARGS_MAX);
 }
 
 static __noinline int drop_call(__u32 events)
@@ -84,7 +96,7 @@ static __always_inline bool write_entry(__u64 *ctx, __u32 tid, __u32 number, __u
 			    number);
 	if (!record)
 		return false;
-	arch_call_args(ARGUMENT(struct pt_regs *, 0), flags & RECORD_COMPAT, record->args, count);
+	arch_call_args(call_registers(ctx), flags & RECORD_COMPAT, record->args, count);
 	ring_commit(ctx, &claim);
 	return true;
 }
@@ -106,8 +118,7 @@ static __noinline bool send_file_entry(__u64 *ctx, const struct call *call,
 	if (!record)
 		return false;
 	record->file = *use;
-	arch_call_args(ARGUMENT(struct pt_regs *, 0), call->flags & RECORD_COMPAT, record->args,
-		       count);
+	arch_call_args(call_registers(ctx), call->flags & RECORD_COMPAT, record->args, count);
 	ring_commit(ctx, &claim);
 	return true;
 }
@@ -141,7 +152,7 @@ static __always_inline bool write_return(__u64 *ctx, __u32 tid, __u32 number, __
 	record = ring_claim(&claim, sizeof(*record), RECORD_CALL_RETURN, tid, flags, number);
 	if (!record)
 		return false;
-	record->ret = ARGUMENT(__s64, 1);
+	record->ret = call_result(ctx, flags);
 	ring_commit(ctx, &claim);
 	return true;
 }
@@ -195,7 +206,7 @@ static __noinline __u32 return_weight(const struct call *call, struct file_use *
 
 static __noinline int return_failed_open(__u64 *ctx, __u32 number, __u32 flags)
 {
-	struct call call = { .ret = ARGUMENT(__s64, 1) };
+	struct call call = { .ret = call_result(ctx, flags) };
 	struct name_source name = {};
 
 	if (flags & RECORD_FOREIGN)
@@ -225,7 +236,7 @@ static __noinline bool return_knows_more(const struct call *call)
 
 static __noinline int return_slowly(__u64 *ctx, __u32 number, __u32 flags)
 {
-	struct call call = { .ret = ARGUMENT(__s64, 1), .returned = true };
+	struct call call = { .ret = call_result(ctx, flags), .returned = true };
 	enum file_finding finding = FILE_NONE;
 	struct file_use use = {};
 
@@ -261,16 +272,17 @@ static __always_inline bool is_ignored(__u8 state)
 }
 
 PROGRAM(call_enter, sys_enter, EVENT_BIT(SYSCALL_ENTRY) | FILE_EVENTS | NEEDS_OWNERS,
-	.order = ATTACH_LAST)
+	.order = ATTACH_LAST, .has_classic = true)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	__u32 tid = task->pid, number = ARGUMENT(__u32, 1), flags, shape;
+	__u32 tid = task->pid, number, flags, shape;
 	__u8 *state = thread_state(tid);
 	int admitted;
 
 	if (!state || is_ignored(*state))
 		return 0;
 	flags = arch_call_is_compat(&task->thread_info) ? RECORD_COMPAT : 0;
+	number = arch_call_number(call_registers(ctx));
 	shape = shape_of(number, flags);
 	if (!wanted(EVENT_BIT(SYSCALL_ENTRY)) && !(shape & CALL_FILE_ROLES))
 		return 0;
@@ -285,7 +297,8 @@ PROGRAM(call_enter, sys_enter, EVENT_BIT(SYSCALL_ENTRY) | FILE_EVENTS | NEEDS_OW
 	return 0;
 }
 
-PROGRAM(call_return, sys_exit, EVENT_BIT(SYSCALL_RETURN) | FILE_EVENTS | NEEDS_OWNERS)
+PROGRAM(call_return, sys_exit, EVENT_BIT(SYSCALL_RETURN) | FILE_EVENTS | NEEDS_OWNERS,
+	.has_classic = true)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 tid = task->pid, number, flags, shape;
@@ -295,7 +308,7 @@ PROGRAM(call_return, sys_exit, EVENT_BIT(SYSCALL_RETURN) | FILE_EVENTS | NEEDS_O
 	if (!state || is_ignored(*state))
 		return 0;
 	flags = arch_call_is_compat(&task->thread_info) ? RECORD_COMPAT : 0;
-	number = arch_call_number(ARGUMENT(struct pt_regs *, 0));
+	number = arch_call_number(call_registers(ctx));
 	shape = files_followed() ? shape_of(number, flags) : 0;
 	if (!wanted(EVENT_BIT(SYSCALL_RETURN)) && !(shape & CALL_FILE_ROLES))
 		return 0;
@@ -307,9 +320,12 @@ PROGRAM(call_return, sys_exit, EVENT_BIT(SYSCALL_RETURN) | FILE_EVENTS | NEEDS_O
 	admitted = admit(shape, *state, task);
 	if (admitted == NOT_ADMITTED)
 		return 0;
-	if (shape & CALL_OPENS && ARGUMENT(__s64, 1) < 0)
+	if (shape & CALL_OPENS && call_result(ctx, flags) < 0)
 		return_failed_open(ctx, number, flags | admitted);
 	else
 		return_slowly(ctx, number, flags | admitted);
 	return 0;
 }
+
+CLASSIC_PROGRAM(call_enter, raw_syscalls, sys_enter)
+CLASSIC_PROGRAM(call_return, raw_syscalls, sys_exit)

@@ -91,7 +91,8 @@ static __always_inline bool appends(const struct call *call, struct file *file)
 static __always_inline void find_offset(const struct call *call, struct file *file,
 					struct file_use *use)
 {
-	__s64 given = arch_call_offset(call->args, call->flags & RECORD_COMPAT);
+	__s64 given = arch_call_offset(call->args, call->flags & RECORD_COMPAT,
+				       call->shape & CALL_VECTOR);
 	bool positioned =
 		call->shape & CALL_POSITIONED && !(call->shape & CALL_RW_FLAGS && given == -1);
 	__s64 moved = call->returned && call->ret > 0 ? call->ret : 0;

@@ -5,7 +5,6 @@
 
 #define O_APPEND 02000
 #define O_DSYNC 010000
-#define O_DIRECT 040000
 #define CREAT_FLAGS 01101 /* O_WRONLY | O_CREAT | O_TRUNC */
 
 /* A system call of the running thread. */

@@ -11,7 +11,11 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
+#ifdef __TARGET_ARCH_arm64
+#include "capture/bpf/programs/arm64.h"
+#else
 #include "capture/bpf/programs/x86_64.h"
+#endif
 
 #define PF_EXITING 0x00000004
 #define PF_KTHREAD 0x00200000
@@ -130,6 +134,7 @@ struct css_set {
 
 struct task_struct {
 	struct thread_info thread_info;
+	void *stack;
 	unsigned int flags;
 	unsigned int in_execve : 1;
 	int pid;
@@ -137,6 +142,7 @@ struct task_struct {
 	int exit_state;
 	int exit_code;
 	__u64 start_time;
+	__u64 parent_exec_id, self_exec_id;
 	char comm[16];
 	struct task_struct *real_parent;
 	struct task_struct *group_leader;

@@ -1,4 +1,5 @@
-/* The ring's rare cases: another writer came between, the ring is full, or something was lost. */
+/* The ring's rare cases: another writer came between, the ring is filling, or something was lost.
+ */
 #include "capture/bpf/programs/ring.h"
 
 #define CLAIM_ATTEMPTS 16
@@ -45,6 +46,9 @@ __noinline __u64 ring_claim_slowly(__u32 size, __u64 *time_ns)
 			continue;
 		if (notice)
 			write_loss(ring, head, *time_ns, losses);
+		if (ring_crosses_part(head, notice + size))
+			bpf_ringbuf_output(&doorbell, time_ns, sizeof(*time_ns),
+					   BPF_RB_FORCE_WAKEUP);
 		return head + notice;
 	}
 	return NO_ROOM;

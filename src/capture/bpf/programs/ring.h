@@ -18,6 +18,12 @@ struct {
 	__uint(max_entries, 1);
 } rings SEC(".maps");
 
+/* Its records say nothing. They wake the recorder, which otherwise sleeps long when idle. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, DOORBELL_BYTES);
+} doorbell SEC(".maps");
+
 /* A record that is being written. */
 struct claim {
 	struct record *record;
@@ -54,6 +60,12 @@ static __always_inline bool ring_has_room(struct ring_header *ring, __u64 head, 
 	return (__s64)(head + size - LOAD(ring->tail)) <= (__s64)settings.ring_bytes;
 }
 
+/* Whether a record ends in another part of the ring than it begins in. */
+static __always_inline bool ring_crosses_part(__u64 head, __u32 size)
+{
+	return (head ^ (head + size)) >= settings.ring_bytes / RING_PARTS;
+}
+
 /*
  * Starts a record of `size` bytes, a multiple of 8. On NULL the ring is full, and the caller
  * counts what that costs with ring_drop(). Otherwise it must call ring_commit().
@@ -79,6 +91,7 @@ static __always_inline void *ring_claim(struct claim *claim, __u32 size, const _
 	head = LOAD(ring->head);
 	time_ns = bpf_ktime_get_ns();
 	if (ring->losses_seen != LOAD(shared.losses.events) || !ring_has_room(ring, head, size) ||
+	    ring_crosses_part(head, size) ||
 	    __sync_val_compare_and_swap(&ring->head, head, head + size) != head) {
 		head = ring_claim_slowly(size, &time_ns);
 		if (head == NO_ROOM)

@@ -117,8 +117,39 @@ static long check_ancestor(__u32 generation, struct ancestry *search)
 	return 0;
 }
 
+/* The same for later rounds, when a target's pid may have passed on. */
+static long check_ancestor_state(__u32 generation, struct ancestry *search)
+{
+	struct task_struct *task = search->task;
+	__u8 *state = thread_state(PEEK(task, tgid));
+
+	if (!state || !PEEK(task, tgid) || PEEK(task, tgid) == shared.recorder_pid)
+		return 1;
+	if (*state & THREAD_IN_SCOPE)
+		search->mode = TARGET_NOW;
+	search->task = PEEK(task, real_parent);
+	return search->mode != 0;
+}
+
 /*
- * Runs once, in the recorder, for each thread of its pid namespace. Puts the targets and their
+ * Makes up for process programs that the kernel skipped. A missed fork shows by the ancestors, a
+ * missed exec by the kernel's count of them, and a missed rename once the thread is introduced.
+ */
+static __always_inline void mend_state(struct task_struct *task, struct ancestry *search,
+				       __u8 *state)
+{
+	if (shared.names_doubted)
+		thread_forget(task->pid);
+	if (*state & THREAD_ARMED && task->self_exec_id != task->parent_exec_id)
+		*state = THREAD_IN_SCOPE;
+	if (*state & THREAD_SCOPE_BITS)
+		search->mode = *state & THREAD_ARMED ? TARGET_AT_EXEC : TARGET_NOW;
+	else
+		bpf_loop(settings.descendants ? ANCESTORS_MAX : 1, check_ancestor_state, search, 0);
+}
+
+/*
+ * Runs in the recorder, for each thread of its pid namespace. Puts the targets and their
  * descendants in scope, and writes a struct thread_facts for each thread that is.
  */
 SEC("iter/task")
@@ -133,14 +164,21 @@ int find_scope(struct bpf_iter__task *ctx)
 
 	shared.recorder_pid = PEEK(recorder, tgid);
 	shared.everyone = settings.whole_system;
+	if (!task)
+		shared.scope_found = true;
 	if (!task || is_recorder(task))
 		return 0;
 	address = address_of(task);
 	search.task = (void *)address;
 	search.level = PEEK(PEEK(recorder, thread_pid), level);
-	bpf_loop(settings.descendants ? ANCESTORS_MAX : 1, check_ancestor, &search, 0);
 	state = thread_state(task->pid);
-	if (!state || (!search.mode && !settings.whole_system))
+	if (!state)
+		return 0;
+	if (shared.scope_found)
+		mend_state(task, &search, state);
+	else
+		bpf_loop(settings.descendants ? ANCESTORS_MAX : 1, check_ancestor, &search, 0);
+	if (!search.mode && !settings.whole_system)
 		return 0;
 	*state |= search.mode == TARGET_AT_EXEC ? THREAD_ARMED : THREAD_IN_SCOPE;
 	describe_task(address, &info);

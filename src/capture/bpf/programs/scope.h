@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "capture/bpf/programs/ring.h"
+#include "capture/bpf/programs/program.h"
 
 enum thread_state {
 	THREAD_IN_SCOPE = 1,
@@ -115,22 +115,4 @@ static __always_inline void *event_claim(struct claim *claim, __u32 size, const 
 static __always_inline __u32 bystander_flags(void)
 {
 	return in_scope(bpf_get_current_task_btf()) ? 0 : RECORD_NO_TASK;
-}
-
-/*
- * Begins a program on a tracepoint, whose body follows and has `ctx`. The last arguments are the
- * events that it serves, and any other members of struct program_row. The loader needs no more.
- */
-#define PROGRAM(program, tracepoint, ...)                                                          \
-	const struct program_row row_of_##program SEC(PROGRAMS_SECTION) = { #program,              \
-									    __VA_ARGS__ };         \
-	SEC("tp_btf/" #tracepoint) int program(__u64 *ctx)
-
-/* A tracepoint's argument. The context is an array of them, and the verifier knows their types. */
-#define ARGUMENT(type, index) ((type)ctx[index])
-
-/* A pointer argument as a plain number. */
-static __always_inline __u64 raw_argument(__u64 *ctx, const __u32 index)
-{
-	return address_of(ARGUMENT(void *, index));
 }

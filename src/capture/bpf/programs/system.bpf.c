@@ -41,7 +41,7 @@ static __always_inline __u32 other_party_flags(void)
 	return is_ktrail(bpf_get_current_task_btf()) ? RECORD_NO_TASK : 0;
 }
 
-PROGRAM(sched_switch, sched_switch, EVENT_BIT(SCHED_SWITCH))
+PROGRAM(sched_switch, sched_switch, EVENT_BIT(SCHED_SWITCH), .never_preempted = true)
 {
 	struct task_struct *prev = ARGUMENT(struct task_struct *, 1);
 	struct task_struct *next = ARGUMENT(struct task_struct *, 2);
@@ -81,12 +81,12 @@ static __always_inline int send_wakeup(__u64 *ctx)
 	return 0;
 }
 
-PROGRAM(sched_wakeup, sched_wakeup, EVENT_BIT(SCHED_WAKEUP))
+PROGRAM(sched_wakeup, sched_wakeup, EVENT_BIT(SCHED_WAKEUP), .never_preempted = true)
 {
 	return send_wakeup(ctx);
 }
 
-PROGRAM(sched_wakeup_new, sched_wakeup_new, EVENT_BIT(SCHED_WAKEUP))
+PROGRAM(sched_wakeup_new, sched_wakeup_new, EVENT_BIT(SCHED_WAKEUP), .never_preempted = true)
 {
 	return send_wakeup(ctx);
 }
@@ -169,12 +169,13 @@ static __always_inline int send_irq(__u64 *ctx, const __u32 type, const bool sof
 	return event_send(ctx, &event);
 }
 
-PROGRAM(irq_entry, irq_handler_entry, EVENT_BIT(IRQ_ENTRY), .order = ATTACH_LAST)
+PROGRAM(irq_entry, irq_handler_entry, EVENT_BIT(IRQ_ENTRY), .never_preempted = true,
+	.order = ATTACH_LAST)
 {
 	return send_irq(ctx, EVENT_IRQ_ENTRY, false);
 }
 
-PROGRAM(irq_return, irq_handler_exit, EVENT_BIT(IRQ_RETURN))
+PROGRAM(irq_return, irq_handler_exit, EVENT_BIT(IRQ_RETURN), .never_preempted = true)
 {
 	return send_irq(ctx, EVENT_IRQ_RETURN, false);
 }

@@ -4,7 +4,7 @@
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct pt_regs {
-	unsigned long bx, cx, dx, si, di, bp, r8, r9, r10, orig_ax;
+	unsigned long ax, bx, cx, dx, si, di, bp, r8, r9, r10, orig_ax;
 };
 
 struct thread_info {
@@ -16,6 +16,7 @@ struct thread_info {
 
 #define TS_COMPAT 0x2
 #define X86_PF_WRITE 0x2
+#define O_DIRECT 040000
 
 /* Stores become visible in program order here, so only the compiler has to be held back. */
 #define arch_store_release(place, value)                                                           \
@@ -33,6 +34,11 @@ static __always_inline bool arch_call_is_compat(const struct thread_info *thread
 static __always_inline __u32 arch_call_number(const struct pt_regs *regs)
 {
 	return regs->orig_ax;
+}
+
+static __always_inline __s64 arch_call_result(const struct pt_regs *regs, bool compat)
+{
+	return regs->ax;
 }
 
 /* Stores the first `count` arguments. The volatile keeps each load apart, as CO-RE needs. */
@@ -56,7 +62,7 @@ static __always_inline void arch_call_args(const volatile struct pt_regs *regs, 
 }
 
 /* The file offset of pread, preadv and their twins. */
-static __always_inline __s64 arch_call_offset(const __u64 *args, bool compat)
+static __always_inline __s64 arch_call_offset(const __u64 *args, bool compat, bool vector)
 {
 	return compat ? args[3] | args[4] << 32 : args[3];
 }
