@@ -17,6 +17,11 @@ started is ended when it exits.
 An I/O that is outstanding past a limit on *q2c*, *q2d* or *d2c* is a hit at
 that moment. It is reported when it completes, or else one second later.
 
+A system call that outlasts a limit on *unfinished.duration* is a hit at once.
+With a limit on *syscalls.duration* it is a hit when it returns. If it has not
+returned one second after the limit, or by the end of a recording, it is reported
+as outstanding.
+
 # OPTIONS
 
 *--when* _CONDITION_
@@ -52,8 +57,8 @@ In JSON a hit is one object:
 	When the condition came true, in nanoseconds on the trace's clock.
 
 *outstanding*
-	Whether the cause is an I/O that had not completed. Its *q2c* and *d2c* are
-	then the times so far.
+	Whether the cause is an I/O or a call that had not ended. Its *q2c* and *d2c*,
+	or its *duration*, are then the times so far.
 
 *cause*
 	The event or result, as *ktrail report* gives it.

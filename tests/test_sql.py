@@ -52,7 +52,7 @@ def test_a_return_has_its_entry_time(ktrail, calls):
     assert ktrail.row("sql", f"select * from syscall_return where time = {START + 2002}") == {
         "time": START + 2002, "cpu": 0, "task": 1, "pid": 1, "tid": 1, "comm": "t1",
         "event": "syscall.return", "syscall": "write", "ret": 1, "entry_time": START + 2000,
-        "stack": None, "cgroup": "/", "container": None}
+        "stack": None, "decoded": None, "cgroup": "/", "container": None}
 
 
 def test_tasks(ktrail):

@@ -99,6 +99,18 @@ static void add_io(const struct paragraph *text, bool outstanding)
 	buffer_add_char(text->out, '\n');
 }
 
+static void add_event(const struct hit_printer *printer, const struct paragraph *text,
+		      bool outstanding)
+{
+	event_lines_add(printer->lines, text->out, text->cause, 0, 1);
+	if (!outstanding)
+		return;
+	buffer_add_string(text->out, "  the call had not returned at ");
+	add_time(text, wrapping_add(text->cause->time[0],
+				    (int64_t)row_value(text->row, SYSCALLS_DURATION)));
+	buffer_add_string(text->out, "; the duration is its time until then\n");
+}
+
 static void add_text_cause(const struct hit_printer *printer, const struct hit *hit)
 {
 	const struct style *style = &printer->reading->style;
@@ -123,7 +135,7 @@ static void add_text_cause(const struct hit_printer *printer, const struct hit *
 	if (hit->cause->type[0] == RESULT_IOS)
 		add_io(&text, hit->outstanding);
 	else
-		event_lines_add(printer->lines, out, hit->cause, 0, 1);
+		add_event(printer, &text, hit->outstanding);
 	if (count)
 		buffer_printf(out, "\nthe last %s event%s:\n", count_text(count).text,
 			      count > 1 ? "s" : "");

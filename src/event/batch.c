@@ -104,24 +104,43 @@ void batch_add_lost(struct batch *batch, int64_t time, unsigned cpu, const char 
 		row_set(row, LOST_COUNT, count);
 }
 
-struct row batch_copy(struct batch *to, const struct batch *from, uint32_t event)
+void row_copy(struct batch *to, struct row copy, const struct batch *from, struct row original,
+	      type_id type)
 {
-	const struct event_type *type = trace_type(from->trace, from->type[event]);
-	struct row original = batch_row(from, event);
-	struct row copy = batch_add(to, type->id, from->time[event], from->cpu[event],
-				    from->task_info[event]);
+	const struct field *fields = trace_type(from->trace, type)->fields;
 
 	EACH_BIT(field, row_present(original)) {
 		uint64_t value = row_value(original, field);
 
-		if (kind_is_blob(type->fields[field].kind)) {
+		if (kind_is_blob(fields[field].kind)) {
 			struct text text = batch_text(from, FIELD_BYTES, value);
 
 			value = batch_add_blob(to, text.data, text.length);
 		}
 		row_set(copy, field, value);
 	}
+}
+
+struct row batch_copy(struct batch *to, const struct batch *from, uint32_t event)
+{
+	struct row copy = batch_add(to, from->type[event], from->time[event], from->cpu[event],
+				    from->task_info[event]);
+
+	row_copy(to, copy, from, batch_row(from, event), from->type[event]);
 	return copy;
+}
+
+void batch_keep(const struct batch *batch)
+{
+	for (uint32_t i = 0; i < batch->count; i++) {
+		const struct field *fields = trace_type(batch->trace, batch->type[i])->fields;
+		struct row row = batch_row(batch, i);
+
+		trace_keep_task_info(batch->trace, batch->task_info[i]);
+		EACH_BIT(field, row_present(row))
+			if (kind_is_name(fields[field].kind))
+				trace_keep_name(batch->trace, (string_id)row_value(row, field));
+	}
 }
 
 task_info_id *batch_owners(struct batch *batch)

@@ -184,6 +184,11 @@ void batch_add_lost(struct batch *batch, int64_t time, unsigned cpu, const char 
 		    int64_t since, uint64_t count);
 /* Appends a copy of an event from another batch of the same trace. */
 struct row batch_copy(struct batch *to, const struct batch *from, uint32_t event);
+/* Copies the fields of a row of this type. */
+void row_copy(struct batch *to, struct row copy, const struct batch *from, struct row original,
+	      type_id type);
+/* Marks the names and task_infos of its events and results for trace_sweep. */
+void batch_keep(const struct batch *batch);
 /* Puts the events from `first` on in time order, keeping the order of equal times. */
 void batch_sort(struct batch *batch, uint32_t first);
 /* Makes the event that was added last the first. */

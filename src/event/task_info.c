@@ -14,10 +14,12 @@ static uint64_t *task_info_entry(struct trace *trace, const struct task_info *ta
 
 static uint32_t slot_of(struct trace *trace, uint64_t task)
 {
-	uint64_t *slot = map_at(&trace->slots, task, 0);
+	uint64_t *slot = map_at(&trace->slots_by_task, task, 0);
 
-	if (!*slot)
-		*slot = trace->slots.count;
+	if (!*slot && trace->unused_slots.count)
+		*slot = trace->unused_slots.items[--trace->unused_slots.count] + 1;
+	else if (!*slot)
+		*slot = ++trace->slot_count;
 	return (uint32_t)(*slot - 1);
 }
 
@@ -44,6 +46,18 @@ task_info_id trace_add_task_info(struct trace *trace, uint64_t task, int32_t pid
 	return trace_intern_task_info(trace, &(struct task_info){ task, pid, tid, comm });
 }
 
+void trace_add_holder(struct trace *trace, void (*keep)(void *context), void *context)
+{
+	*VECTOR_ADD(trace->holders) = (struct holder){ keep, context };
+}
+
+void trace_drop_holder(struct trace *trace, const void *context)
+{
+	for (size_t i = trace->holders.count; i--;)
+		if (trace->holders.items[i].context == context)
+			trace->holders.items[i] = trace->holders.items[--trace->holders.count];
+}
+
 void trace_keep_name(struct trace *trace, string_id id)
 {
 	trace->names.all.items[id].kept = true;
@@ -57,25 +71,39 @@ void trace_keep_task_info(struct trace *trace, task_info_id id)
 	trace_keep_name(trace, trace_task_info(trace, id)->container);
 }
 
-void trace_sweep(struct trace *trace)
+static void sweep_task_infos(struct trace *trace)
 {
-	trace_keep_task_info(trace, TASK_INFO_NONE);
+	AUTO(free) bool *slots_used = NEW_ARRAY(bool, trace->slot_count);
+
 	map_clear(&trace->task_infos_by_value);
-	map_clear(&trace->slots);
+	map_clear(&trace->slots_by_task);
 	trace->unused_task_infos.count = 0;
 	for (size_t id = 0; id < trace->task_infos.count; id++) {
 		struct task_info *task_info = &trace->task_infos.items[id];
 
 		if (*VECTOR_AT(trace->kept_task_infos, id)) {
-			task_info->slot = slot_of(trace, task_info->task);
+			slots_used[task_info->slot] = true;
+			*map_at(&trace->slots_by_task, task_info->task, 0) = task_info->slot + 1;
 			*task_info_entry(trace, task_info) = id + 1;
 		} else {
 			*VECTOR_ADD(trace->unused_task_infos) = (task_info_id)id;
 		}
 	}
-	trace->kept_task_infos.count = 0;
+	trace->kept_task_infos.count = trace->unused_slots.count = 0;
+	for (uint32_t slot = trace->slot_count; slot--;)
+		if (!slots_used[slot])
+			*VECTOR_ADD(trace->unused_slots) = slot;
+}
+
+void trace_sweep(struct trace *trace)
+{
+	trace_keep_task_info(trace, TASK_INFO_NONE);
+	for (size_t i = 0; i < trace->holders.count; i++)
+		trace->holders.items[i].keep(trace->holders.items[i].context);
+	sweep_task_infos(trace);
 	stacks_sweep(trace);
 	names_sweep(&trace->names);
+	trace->swept_footprint = trace_footprint(trace);
 }
 
 size_t trace_footprint(const struct trace *trace)

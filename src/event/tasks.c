@@ -7,6 +7,8 @@
 
 /* Long enough for a dying task to close its files and be switched out. */
 #define AFTERLIFE_NS (60 * NS_PER_S)
+/* Where tasks end by the thousand, only this many get that long. */
+#define AFTERLIVES_MAX 4096
 
 /* Until `time`, the tid meant `before`. An exit is noted with the task that ended. */
 struct change {
@@ -199,6 +201,14 @@ static bool log_pop(struct log *log, int64_t time, struct change *change)
 	return false;
 }
 
+/* The tasks that ended before the time that this gives are forgotten. */
+static int64_t afterlives_end(const struct log *exits, int64_t time)
+{
+	if (exits->entries.count - exits->first > AFTERLIVES_MAX)
+		return time;
+	return saturating_add(time, -AFTERLIFE_NS);
+}
+
 void tasks_forget_before(struct tasks *tasks, int64_t time)
 {
 	struct change old;
@@ -209,7 +219,7 @@ void tasks_forget_before(struct tasks *tasks, int64_t time)
 		if (last && *last <= tasks->changes.dropped + tasks->changes.first)
 			map_remove(&tasks->last_change, (uint32_t)old.tid, 0);
 	}
-	while (log_pop(&tasks->exits, saturating_add(time, -AFTERLIFE_NS), &old))
+	while (log_pop(&tasks->exits, afterlives_end(&tasks->exits, time), &old))
 		if (tasks_find(tasks, old.tid) == old.before)
 			map_remove(&tasks->current, (uint32_t)old.tid, 0);
 }

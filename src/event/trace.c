@@ -38,7 +38,9 @@ void trace_destroy(struct trace *trace)
 	VECTOR_FREE(trace->kept_task_infos);
 	map_free(&trace->types_by_name);
 	map_free(&trace->task_infos_by_value);
-	map_free(&trace->slots);
+	map_free(&trace->slots_by_task);
+	VECTOR_FREE(trace->unused_slots);
+	VECTOR_FREE(trace->holders);
 	VECTOR_FREE(trace->info.clock_steps);
 	stacks_destroy(trace->stacks);
 	names_free(&trace->names);
@@ -165,6 +167,11 @@ const char *trace_fact(const struct trace *trace, const char *key)
 	const struct trace_fact *fact = find_fact(trace, key);
 
 	return fact ? fact->value : NULL;
+}
+
+bool trace_is_decoded(const struct trace *trace)
+{
+	return trace_fact(trace, "decode") != NULL;
 }
 
 void trace_filtered(struct trace *trace, const char *options)

@@ -74,6 +74,12 @@ struct trace_info {
 	VECTOR(struct clock_step) clock_steps; /* see wall_clock.h */
 };
 
+/* See trace_add_holder. */
+struct holder {
+	void (*keep)(void *context);
+	void *context;
+};
+
 struct trace {
 	struct trace_info info;
 	VECTOR(struct event_type *) types;
@@ -84,7 +90,11 @@ struct trace {
 	struct names names;
 	struct stacks *stacks;
 	VECTOR(struct task_info) task_infos;
-	struct map task_infos_by_value, slots;
+	struct map task_infos_by_value, slots_by_task;
+	uint32_t slot_count; /* every slot is below it */
+	VECTOR(uint32_t) unused_slots;
+	VECTOR(struct holder) holders;
+	size_t swept_footprint; /* what the last sweep has left */
 	VECTOR(task_info_id) unused_task_infos;
 	VECTOR(bool) kept_task_infos;
 	VECTOR(char *) texts;
@@ -154,6 +164,8 @@ const char *trace_copy_text(struct trace *trace, const char *text, size_t length
 /* Facts are stored with a recording and shown by `info`. "device.7,0" is that device's name. */
 void trace_set_fact(struct trace *trace, const char *key, const char *value);
 const char *trace_fact(const struct trace *trace, const char *key);
+/* Whether it was recorded with --decode. */
+bool trace_is_decoded(const struct trace *trace);
 /* Adds to info.filtered, which is stored with a recording: "--syscall read". */
 void trace_filtered(struct trace *trace, const char *options);
 
@@ -163,9 +175,13 @@ PRINTF_LIKE(2, 3) void trace_warn(struct trace *trace, const char *format, ...);
 PRINTF_LIKE(2, 3) void trace_damaged(struct trace *trace, const char *format, ...);
 
 /*
- * A recorder may run for ever, so it frees the names and task_infos that nobody holds any more: its
- * source marks those it still needs, and trace_sweep frees the rest and numbers the slots anew.
+ * A trace may go on for ever, so trace_sweep frees the names and task_infos that nobody holds, and
+ * their ids are used again. Whatever has an id from one batch to the next is a holder: its `keep`
+ * marks those that it needs, and empties its caches by id. A task keeps its slot as long as one of
+ * its task_infos is marked.
  */
+void trace_add_holder(struct trace *trace, void (*keep)(void *context), void *context);
+void trace_drop_holder(struct trace *trace, const void *context);
 void trace_keep_name(struct trace *trace, string_id id);
 void trace_keep_task_info(struct trace *trace, task_info_id id);
 void trace_sweep(struct trace *trace);

@@ -50,16 +50,29 @@ struct event_lines {
 	char second[NUMBER_ROOM];
 };
 
+/* The ids of task_infos are about to be used again, so all snippets are made anew. */
+static void forget_snippets(void *context)
+{
+	struct event_lines *lines = context;
+
+	lines->pool.size = lines->task_infos.count = 0;
+	for (size_t i = 0; i < lines->plans.count; i++)
+		if (lines->plans.items[i])
+			lines->plans.items[i]->field_count = 0;
+}
+
 struct event_lines *event_lines_create(const struct style *style)
 {
 	struct event_lines *lines = NEW(struct event_lines);
 
 	lines->style = *style;
+	trace_add_holder((struct trace *)style->trace, forget_snippets, lines);
 	return lines;
 }
 
 void event_lines_destroy(struct event_lines *lines)
 {
+	trace_drop_holder((struct trace *)lines->style.trace, lines);
 	for (size_t i = 0; i < lines->plans.count; i++) {
 		if (lines->plans.items[i])
 			free(lines->plans.items[i]->csv_fields);

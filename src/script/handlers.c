@@ -82,7 +82,7 @@ static int on_result(lua_State *lua)
 
 	if (type && type->origin)
 		return on(lua);
-	error_usage(&err, "there is no result '%s' (there are ios, syscalls and calls)", name);
+	error_usage(&err, "there is no result '%s' (see ktrail list events)", name);
 	return refuse(lua, &err);
 }
 

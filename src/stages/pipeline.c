@@ -10,9 +10,11 @@ struct pipeline {
 	struct trace *trace;
 	struct selector *selector;
 	struct batch *batch;
+	struct batch *held_back; /* at most one event, which begins the next batch */
+	struct ktr_writer *writer;
 	VECTOR(struct stage *) stages;
 	struct words patterns;
-	bool every_event, every_loss, keep_all, started, finished;
+	bool every_event, every_loss, keep_all, sweeps, joins_returns, started, finished;
 	bool delivered[TYPES_MAX];
 	VECTOR(bool) selected;
 };
@@ -25,6 +27,15 @@ static void consider_type(void *context, struct event_type *type)
 		pipeline_want(pipeline, type->id, ALL_FIELDS);
 	else if (pipeline->delivered[type->id])
 		pipeline_want(pipeline, type->id, 0);
+}
+
+static void keep(void *context)
+{
+	struct pipeline *pipeline = context;
+
+	batch_keep(pipeline->held_back);
+	for (size_t i = 0; i < pipeline->stages.count; i++)
+		pipeline->stages.items[i]->ops->keep(pipeline->stages.items[i]);
 }
 
 struct pipeline *pipeline_create(struct source *source, const struct selection *selection,
@@ -42,6 +53,8 @@ struct pipeline *pipeline_create(struct source *source, const struct selection *
 	pipeline->trace = source->trace;
 	pipeline->selector = selector;
 	pipeline->batch = batch_create(source->trace);
+	pipeline->held_back = batch_create(source->trace);
+	trace_add_holder(source->trace, keep, pipeline);
 	source->trace->on_type = consider_type;
 	source->trace->on_type_context = pipeline;
 	return pipeline;
@@ -50,6 +63,7 @@ struct pipeline *pipeline_create(struct source *source, const struct selection *
 void pipeline_destroy(struct pipeline *pipeline)
 {
 	pipeline->trace->on_type = NULL;
+	trace_drop_holder(pipeline->trace, pipeline);
 	for (size_t i = 0; i < pipeline->stages.count; i++)
 		pipeline->stages.items[i]->ops->close(pipeline->stages.items[i]);
 	VECTOR_FREE(pipeline->stages);
@@ -57,6 +71,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 	words_free(&pipeline->patterns);
 	selector_destroy(pipeline->selector);
 	batch_destroy(pipeline->batch);
+	batch_destroy(pipeline->held_back);
 	free(pipeline);
 }
 
@@ -103,6 +118,17 @@ const bool *pipeline_selected(const struct pipeline *pipeline)
 	return pipeline->selected.items;
 }
 
+void pipeline_allow_sweeps(struct pipeline *pipeline, struct ktr_writer *writer)
+{
+	pipeline->sweeps = true;
+	pipeline->writer = writer;
+}
+
+bool pipeline_finished(const struct pipeline *pipeline)
+{
+	return pipeline->finished;
+}
+
 static void open_stage(struct pipeline *pipeline, const struct stage_ops *ops)
 {
 	struct trace *trace = pipeline->trace;
@@ -114,6 +140,7 @@ static void open_stage(struct pipeline *pipeline, const struct stage_ops *ops)
 	stage->trace = trace;
 	stage->pipeline = pipeline;
 	*VECTOR_ADD(pipeline->stages) = stage;
+	pipeline->joins_returns |= stage->joins_returns;
 	/* What begins in the window may end at any time after it. */
 	trace->until = TIME_MAX;
 	if (stage->needs_history)
@@ -158,7 +185,7 @@ static bool past_window(const struct pipeline *pipeline)
 	int64_t since, until;
 
 	selector_window(pipeline->selector, &since, &until);
-	if (until == TIME_MAX || pipeline->source->watermark < until)
+	if (until == TIME_MAX || pipeline->source->watermark < until || pipeline->held_back->count)
 		return false;
 	for (size_t i = 0; i < pipeline->stages.count; i++) {
 		struct stage *stage = pipeline->stages.items[i];
@@ -213,6 +240,48 @@ static void select_events(struct pipeline *pipeline)
 		batch_retain(batch, keep);
 }
 
+static int sweep(struct pipeline *pipeline, struct error *err)
+{
+	const struct trace *trace = pipeline->trace;
+
+	for (size_t i = 0; i < pipeline->stages.count; i++)
+		if (!pipeline->stages.items[i]->ops->keep)
+			return 0;
+	int swept = sweep_if_due(pipeline->source, pipeline->writer, err);
+
+	for (size_t i = 0; swept > 0 && i < pipeline->stages.count; i++) {
+		struct stage *stage = pipeline->stages.items[i];
+
+		for (size_t k = 0; stage->ops->forget && k < trace->unused_slots.count; k++)
+			stage->ops->forget(stage, trace->unused_slots.items[k]);
+	}
+	return swept;
+}
+
+/* A return at the very end of a batch waits for the next, where its file event may be. */
+static int read_source(struct pipeline *pipeline, struct error *err)
+{
+	struct batch *batch = pipeline->batch, *held_back = pipeline->held_back;
+	int more = source_next(pipeline->source, batch, err);
+
+	if (more < 0 || !pipeline->joins_returns)
+		return more;
+	if (held_back->count) {
+		batch_copy(batch, held_back, 0);
+		batch_move_last_first(batch);
+		batch_clear(held_back);
+	}
+	uint32_t last = batch->count - 1;
+
+	if (more && batch->count && batch->type[last] == EVENT_SYSCALL_RETURN &&
+	    batch->time[last] == batch->watermark) {
+		batch_copy(held_back, batch, last);
+		batch->count--;
+	}
+	batch->first_result = batch->count;
+	return more || batch->count;
+}
+
 int pipeline_next(struct pipeline *pipeline, struct batch **batch, struct error *err)
 {
 	*batch = pipeline->batch;
@@ -221,7 +290,9 @@ int pipeline_next(struct pipeline *pipeline, struct batch **batch, struct error 
 	batch_clear(*batch);
 	if (pipeline->finished)
 		return 0;
-	int more = past_window(pipeline) ? 0 : source_next(pipeline->source, *batch, err);
+	if (pipeline->sweeps && sweep(pipeline, err) < 0)
+		return -1;
+	int more = past_window(pipeline) ? 0 : read_source(pipeline, err);
 
 	if (more < 0)
 		return -1;
@@ -237,5 +308,5 @@ int pipeline_next(struct pipeline *pipeline, struct batch **batch, struct error 
 	if (pipeline->stages.count > 1)
 		batch_sort_results(*batch);
 	select_events(pipeline);
-	return more || (*batch)->count;
+	return 1;
 }

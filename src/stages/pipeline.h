@@ -6,6 +6,7 @@
 
 #include "select/selection.h"
 #include "stages/stage.h"
+#include "stages/sweep.h"
 
 /* Borrows both. `selection` may be NULL. */
 struct pipeline *pipeline_create(struct source *source, const struct selection *selection,
@@ -32,9 +33,17 @@ bool pipeline_delivers(const struct pipeline *pipeline, type_id type);
 void pipeline_keep_all(struct pipeline *pipeline);
 const bool *pipeline_selected(const struct pipeline *pipeline);
 
+/*
+ * Has it free dead tasks and names between batches. The consumer promises that all which has an id
+ * across pipeline_next is a holder (see trace_add_holder), but for `writer`, which may be NULL.
+ */
+void pipeline_allow_sweeps(struct pipeline *pipeline, struct ktr_writer *writer);
+
 /* Opens the stages and starts the source. The first pipeline_next does it otherwise. */
 int pipeline_start(struct pipeline *pipeline, struct error *err);
 /* The open stage of this kind, or NULL. */
 struct stage *pipeline_stage(const struct pipeline *pipeline, const struct stage_ops *ops);
+/* Whether the last batch is the final one, which has what the stages had left. */
+bool pipeline_finished(const struct pipeline *pipeline);
 /* Returns 1 and a batch, perhaps empty and good until the next call; or 0 at the end; or -1. */
 int pipeline_next(struct pipeline *pipeline, struct batch **batch, struct error *err);

@@ -19,6 +19,8 @@ struct stage {
 	struct pipeline *pipeline; /* like the two above, set once `open` has returned */
 	/* Whether it must see the trace from its start, even if the window begins later. */
 	bool needs_history;
+	/* Whether a syscall.return must be in one batch with the event that follows it at once. */
+	bool joins_returns;
 };
 
 struct stage_ops {
@@ -39,14 +41,13 @@ struct stage_ops {
 	/* Whether something that began in the window is still open, so that reading must go on. */
 	bool (*waiting)(struct stage *stage, int64_t since, int64_t until);
 	/*
-	 * Optional. The task in this slot ended a while ago, and the slot may go to another: clears
-	 * what the stage has under it.
+	 * Optional. Nobody holds the task that had this slot, which may go to another: clears what
+	 * the stage has under it.
 	 */
 	void (*forget)(struct stage *stage, uint32_t slot);
 	/*
-	 * Before a sweep: marks the names and task_infos that it holds, and empties its caches by
-	 * id. A task keeps its slot as long as one of its task_infos is marked. While a stage
-	 * without this is open, nothing is swept.
+	 * Before a sweep, as in trace_add_holder. A stage with something under a slot marks that
+	 * task, if it is still of use. While a stage without this is open, nothing is swept.
 	 */
 	void (*keep)(struct stage *stage);
 	void (*close)(struct stage *stage);

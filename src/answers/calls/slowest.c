@@ -1,4 +1,5 @@
-/* The slowest system calls and calls of kernel functions. */
+/* The slowest system calls and calls of kernel functions. A call that never returns is among them.
+ */
 #include <assert.h>
 
 #include "answers/answer.h"
@@ -9,7 +10,9 @@ enum {
 	CALL,
 	SYSCALL,
 	FUNCTION,
-	RET
+	RET,
+	OUTCOME,
+	UNFINISHED
 };
 
 static const struct column columns[] = {
@@ -19,6 +22,8 @@ static const struct column columns[] = {
 	[SYSCALL] = { "syscall", FIELD_STRING, COLUMN_DATA_ONLY },
 	[FUNCTION] = { "function", FIELD_SYMBOL, COLUMN_DATA_ONLY },
 	[RET] = { "ret", FIELD_RESULT },
+	[OUTCOME] = { "outcome", FIELD_STRING, COLUMN_TEXT_ONLY | COLUMN_OPTIONAL | COLUMN_IF_ANY },
+	[UNFINISHED] = { "unfinished", FIELD_BOOL, COLUMN_DATA_ONLY | COLUMN_LATE },
 	TASK_COLUMN,
 	COMM_COLUMN,
 	PID_COLUMN,
@@ -35,6 +40,7 @@ static void want(struct answer *answer)
 
 	answer_want(answer, RESULT_SYSCALLS, fields);
 	answer_want(answer, RESULT_CALLS, fields);
+	answer_want(answer, RESULT_UNFINISHED, BIT(UNFINISHED_NAME) | BIT(UNFINISHED_DURATION));
 }
 
 static void add(struct answer *answer, const struct batch *batch, uint32_t first, uint32_t end)
@@ -43,7 +49,8 @@ static void add(struct answer *answer, const struct batch *batch, uint32_t first
 		type_id type = batch->type[i];
 		struct row call = batch_row(batch, i);
 
-		if ((type != RESULT_SYSCALLS && type != RESULT_CALLS) ||
+		if ((type != RESULT_SYSCALLS && type != RESULT_CALLS &&
+		     type != RESULT_UNFINISHED) ||
 		    LIKELY(row_value(call, SYSCALLS_DURATION) < answer->bar))
 			continue;
 		struct answer_row *row = answer_list(answer, batch->task_info[i]);
@@ -53,6 +60,11 @@ static void add(struct answer *answer, const struct batch *batch, uint32_t first
 		answer_copy(row, CALL, call, SYSCALLS_NAME);
 		answer_copy(row, type == RESULT_CALLS ? FUNCTION : SYSCALL, call, SYSCALLS_NAME);
 		answer_copy(row, RET, call, SYSCALLS_RET);
+		if (type == RESULT_UNFINISHED) {
+			row->nulls |= BIT(RET);
+			row->values[OUTCOME] = trace_name(answer->trace, "unfinished");
+			row->values[UNFINISHED] = true;
+		}
 	}
 }
 

@@ -59,6 +59,12 @@ uint64_t history_find(const struct history *history, int64_t time)
 	return low;
 }
 
+void history_keep(const struct history *history)
+{
+	for (size_t i = 0; i < history->segments.count; i++)
+		batch_keep(history->segments.items[i]);
+}
+
 void history_free(struct history *history)
 {
 	for (size_t i = 0; i < history->segments.count; i++)

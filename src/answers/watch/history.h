@@ -18,4 +18,6 @@ const struct batch *history_at(const struct history *history, uint64_t number, u
 int64_t history_time(const struct history *history, uint64_t number);
 /* The number of the first event at or after `time`, or `end`. */
 uint64_t history_find(const struct history *history, int64_t time);
+/* Marks the names and task_infos of its events for trace_sweep. */
+void history_keep(const struct history *history);
 void history_free(struct history *history);

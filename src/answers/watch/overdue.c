@@ -7,20 +7,26 @@
 
 #include "base/units.h"
 
-static void add_limit(struct overdue *overdue, const struct event_type *ios,
-		      const struct where_node *node)
+bool overdue_limit_of(const struct where_node *node, int64_t *ns)
 {
-	int field = type_field(ios, node->field);
 	struct error ignored;
 	uint64_t plain;
-	int64_t ns;
+
+	if (node->op < WHERE_LESS || node->op > WHERE_GREATER_EQUAL)
+		return false;
+	if (!parse_uint(node->value, &plain))
+		return parse_duration(node->value, ns, &ignored) == 0;
+	*ns = (int64_t)MIN(plain, INT64_MAX);
+	return true;
+}
+
+static void add_limit(struct overdue *overdue, const struct event_type *ios,
+		      const struct where_node *node, int64_t ns)
+{
+	int field = type_field(ios, node->field);
 
 	if ((node->event && strcmp(node->event, ios->name)) ||
 	    (field != IOS_Q2C && field != IOS_Q2D && field != IOS_D2C))
-		return;
-	if (parse_uint(node->value, &plain))
-		ns = (int64_t)MIN(plain, INT64_MAX);
-	else if (parse_duration(node->value, &ns, &ignored) < 0)
 		return;
 	*VECTOR_ADD(overdue->limits) = (struct overdue_limit){ (unsigned)field, ns };
 	overdue->soonest_ns = MIN(overdue->soonest_ns, ns);
@@ -34,9 +40,10 @@ void overdue_init(struct overdue *overdue, struct where *where, struct trace *tr
 	*overdue = (struct overdue){ where, .soonest_ns = TIME_MAX, .trial = batch_create(trace) };
 	for (size_t i = 0; i < tree->nodes.count; i++) {
 		const struct where_node *node = &tree->nodes.items[i];
+		int64_t ns;
 
-		if (node->op >= WHERE_LESS && node->op <= WHERE_GREATER_EQUAL)
-			add_limit(overdue, trace_type(trace, RESULT_IOS), node);
+		if (overdue_limit_of(node, &ns))
+			add_limit(overdue, trace_type(trace, RESULT_IOS), node, ns);
 	}
 }
 

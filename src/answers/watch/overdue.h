@@ -16,6 +16,9 @@ struct overdue {
 	struct batch *trial;
 };
 
+/* Whether a test is one of <, <=, > and >= with a duration, which it then gives. */
+bool overdue_limit_of(const struct where_node *node, int64_t *ns);
+
 void overdue_init(struct overdue *overdue, struct where *where, struct trace *trace);
 void overdue_free(struct overdue *overdue);
 

@@ -62,6 +62,11 @@ int saver_save(struct saver *saver, int64_t since, int64_t until, struct error *
 	return go_on(saver, err);
 }
 
+bool saver_can_wait(const struct saver *saver, int64_t since)
+{
+	return saver->history.end - history_find(&saver->history, since) < saver->capacity / 2;
+}
+
 void saver_free(struct saver *saver)
 {
 	history_free(&saver->history);

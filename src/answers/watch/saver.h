@@ -23,4 +23,6 @@ int saver_add(struct saver *saver, const struct batch *batch, struct error *err)
  * may overlap, and must come in the order of their hits.
  */
 int saver_save(struct saver *saver, int64_t since, int64_t until, struct error *err);
+/* Whether a stretch from `since` on is in no danger of being dropped from the history. */
+bool saver_can_wait(const struct saver *saver, int64_t since);
 void saver_free(struct saver *saver);

@@ -35,6 +35,9 @@ static bool is_usual(const struct trigger_setting *setting, const struct event_t
 	/* An I/O would be a hit twice: by itself and as its request. */
 	if (event->id == EVENT_BLOCK_QUEUE && type->origin && type->id != RESULT_IOS)
 		return false;
+	/* And so would a call: when it returns, and before. */
+	if (type->id == RESULT_UNFINISHED)
+		return false;
 	if (events->count)
 		return patterns_match(events, event);
 	if (event->id >= BUILTIN_TYPES)
@@ -76,10 +79,22 @@ static void try_type(struct trigger_subscription *subscription, struct event_typ
 	want_group(subscription, type->origin ? type->origin : type);
 }
 
+/* A call on a file would be a hit twice, too. A condition on the file means the file event. */
+static bool yields_to_files(struct trigger_subscription *subscription,
+			    const struct event_type *type)
+{
+	const struct trigger_setting *setting = subscription->setting;
+	const struct event_type *read = trace_type(setting->source->trace, EVENT_FILE_READ);
+
+	return type->id == RESULT_SYSCALLS && is_usual(setting, read) && fits(subscription, read) &&
+	       where_fields(subscription->where, type) & (BIT(SYSCALLS_PATH) | BIT(SYSCALLS_FD));
+}
+
 static bool consider(struct trigger_subscription *subscription, struct event_type *type)
 {
 	if (fits(subscription, type) &&
-	    (is_named(subscription, type) || is_usual(subscription->setting, type)))
+	    (is_named(subscription, type) ||
+	     (is_usual(subscription->setting, type) && !yields_to_files(subscription, type))))
 		try_type(subscription, type);
 	return subscription->tried[type->id];
 }

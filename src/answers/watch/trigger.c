@@ -1,10 +1,11 @@
 /*
  * For each batch: finds the candidates, takes them in the order in which they happened, and
- * settles the hits that were waiting for an I/O. Without a hit, only a batch's last few events
- * are copied.
+ * settles the hits that were waiting for an I/O or a call. Without a hit, only a batch's last few
+ * events are copied.
  */
 #include "answers/watch/trigger.h"
 
+#include "answers/watch/hangs.h"
 #include "answers/watch/overdue.h"
 #include "answers/watch/saver.h"
 #include "answers/watch/subscription.h"
@@ -13,8 +14,6 @@
 
 /* How long after its hit an I/O may complete and still be shown whole. */
 #define GRACE_NS NS_PER_S
-/* Hits beyond --count that are kept, in case earlier ones are withdrawn. */
-#define SPARE_HITS 1024
 /* How far back a saved history can reach for the beginning of the cause. */
 #define SAVED_EVENTS_MAX 250000
 
@@ -33,8 +32,9 @@ struct pending {
 		HIT_WITHDRAWN
 	} state;
 	struct hit hit;
-	uint32_t cause; /* in trigger.causes */
-	int64_t ended;  /* when the cause ended, or else how far it has been followed */
+	uint32_t cause;  /* in trigger.causes */
+	int64_t ended;   /* when the cause ended, or else how far it has been followed */
+	int64_t noticed; /* live: by then, the kernel has told of any loss that hides a return */
 };
 
 struct trigger {
@@ -42,6 +42,8 @@ struct trigger {
 	struct trace *trace;
 	struct trigger_subscription subscription;
 	struct overdue overdue;
+	struct hangs hangs;
+	struct syscall_stage *calls;
 	struct history shown;
 	struct saver saver;
 	int64_t reached; /* all before this time has been looked at */
@@ -59,6 +61,15 @@ struct trigger {
 	uint64_t taken;
 };
 
+static void keep(void *context)
+{
+	const struct trigger *trigger = context;
+
+	history_keep(&trigger->shown);
+	history_keep(&trigger->saver.history);
+	batch_keep(trigger->causes);
+}
+
 struct trigger *trigger_create(const struct trigger_setting *setting, struct error *err)
 {
 	AUTO(trigger_destroy) struct trigger *trigger = NEW(struct trigger);
@@ -71,16 +82,21 @@ struct trigger *trigger_create(const struct trigger_setting *setting, struct err
 	trigger->open_ios = batch_create(trace);
 	trigger->causes = batch_create(trace);
 	trigger->cause = batch_create(trace);
+	trace_add_holder(trace, keep, trigger);
 	if (trigger_subscription_init(&trigger->subscription, &trigger->setting, err) < 0)
 		return NULL;
 	overdue_init(&trigger->overdue, trigger->subscription.where, trace);
+	hangs_init(&trigger->hangs, trigger->subscription.where, trace,
+		   trigger->subscription.tried);
 	return TAKE(trigger);
 }
 
 void trigger_destroy(struct trigger *trigger)
 {
 	trigger_subscription_free(&trigger->subscription);
+	trace_drop_holder(trigger->trace, trigger);
 	overdue_free(&trigger->overdue);
+	hangs_free(&trigger->hangs);
 	history_free(&trigger->shown);
 	saver_free(&trigger->saver);
 	VECTOR_FREE(trigger->candidates);
@@ -220,6 +236,21 @@ static void find_outstanding(struct trigger *trigger, struct block_stage *block,
 	select_candidates(trigger, rows, first);
 }
 
+static void find_hangs(struct trigger *trigger, const struct batch *batch, int64_t now)
+{
+	const struct batch *found = trigger->hangs.found;
+	size_t first = trigger->candidates.count;
+
+	hangs_find(&trigger->hangs, trigger->calls, batch, trigger->reached, now);
+	for (uint32_t i = 0; i < found->count; i++) {
+		int64_t time = hang_time(found, i);
+
+		*VECTOR_ADD(trigger->candidates) =
+			(struct candidate){ time, events_up_to(batch, time), i, found, true };
+	}
+	select_candidates(trigger, found, first);
+}
+
 static int by_occurrence(const void *a, const void *b)
 {
 	const struct candidate *left = a, *right = b;
@@ -232,7 +263,11 @@ static int by_occurrence(const void *a, const void *b)
 	    right->batch->type[right->index] == RESULT_IOS)
 		return COMPARE(row_get(batch_row(left->batch, left->index), IOS_ID),
 			       row_get(batch_row(right->batch, right->index), IOS_ID));
-	return COMPARE(left->batch->type[left->index], right->batch->type[right->index]);
+	if (left->batch->type[left->index] != right->batch->type[right->index])
+		return COMPARE(left->batch->type[left->index], right->batch->type[right->index]);
+	return COMPARE(
+		trace_task_info(left->batch->trace, left->batch->task_info[left->index])->task,
+		trace_task_info(right->batch->trace, right->batch->task_info[right->index])->task);
 }
 
 /* Adds those of the events from `first` up to `end` that a hit at `end` would show. */
@@ -271,20 +306,40 @@ static uint64_t hits_wanted(const struct trigger *trigger)
 	return trigger->setting.count ? trigger->setting.count - trigger->taken : UINT32_MAX;
 }
 
+/* Returns false if the I/O or the call has had its hit. */
+static bool claim(struct trigger *trigger, const struct candidate *found)
+{
+	if (found->batch->type[found->index] == RESULT_IOS)
+		return claim_stack(trigger, batch_row(found->batch, found->index));
+	if (!found->overdue)
+		return !hangs_cover(&trigger->hangs, found->batch, found->index, found->time);
+	hangs_spend(&trigger->hangs, found->index);
+	return true;
+}
+
+/* Only a call that is a hit has its arguments written out. */
+static void add_cause(struct trigger *trigger, const struct candidate *found)
+{
+	if (found->batch->type[found->index] == RESULT_SYSCALLS && !found->overdue)
+		syscall_add_returned(trigger->calls, found->batch, found->index, trigger->causes);
+	else
+		batch_copy(trigger->causes, found->batch, found->index);
+}
+
 static void take_candidates(struct trigger *trigger, const struct batch *batch)
 {
 	uint32_t position = 0;
+	uint64_t ready = 0;
 
+	for (size_t i = trigger->queue_head; i < trigger->queue.count; i++)
+		ready += trigger->queue.items[i].state == HIT_READY;
 	VECTOR_SORT(trigger->candidates, by_occurrence);
-	for (size_t i = 0; i < trigger->candidates.count; i++) {
+	for (size_t i = 0; i < trigger->candidates.count && ready < hits_wanted(trigger); i++) {
 		const struct candidate *found = &trigger->candidates.items[i];
-		size_t queued = trigger->queue.count - trigger->queue_head;
 
-		if (queued >= SPARE_HITS && queued - SPARE_HITS >= hits_wanted(trigger))
-			break;
-		if (found->batch->type[found->index] == RESULT_IOS &&
-		    !claim_stack(trigger, batch_row(found->batch, found->index)))
+		if (!claim(trigger, found))
 			continue;
+		ready += !found->overdue;
 		remember(trigger, batch, position, found->position);
 		position = found->position;
 		uint64_t end = trigger->shown.end;
@@ -292,26 +347,42 @@ static void take_candidates(struct trigger *trigger, const struct batch *batch)
 		*VECTOR_ADD(trigger->queue) = (struct pending){
 			.state = found->overdue ? HIT_WAITING : HIT_READY,
 			.hit = { .time = found->time,
+				 .outstanding =
+					 found->batch->type[found->index] == RESULT_UNFINISHED,
 				 .first = end - MIN(end, trigger->setting.last),
 				 .end = end },
 			.cause = trigger->causes->count,
 			.ended = found->time,
+			.noticed = trigger->trace->info.live ? monotonic_ns() : TIME_MIN,
 		};
-		batch_copy(trigger->causes, found->batch, found->index);
+		add_cause(trigger, found);
 	}
 	remember(trigger, batch, position, batch->first_result);
 }
 
-static int64_t end_of_grace(const struct pending *pending)
+static int64_t end_of_grace(const struct trigger *trigger, const struct pending *pending)
 {
-	return saturating_add(pending->hit.time, GRACE_NS);
+	switch (trigger->causes->type[pending->cause]) {
+	case RESULT_SYSCALLS:
+		return saturating_add(pending->hit.time, trigger->hangs.grace_ns);
+	case RESULT_UNFINISHED:
+		return saturating_add(pending->hit.time, 1);
+	default:
+		return saturating_add(pending->hit.time, GRACE_NS);
+	}
+}
+
+/* A file that is known to have losses can be read on, to see whether one hides the end. */
+static bool loss_may_follow(const struct trigger *trigger)
+{
+	return trigger->trace->info.surveyed && trigger->trace->info.gaps;
 }
 
 /* `until` is as in outstanding_until. */
 static void settle(struct trigger *trigger, struct pending *pending, const struct batch *batch,
 		   uint32_t io, int64_t until, bool completed)
 {
-	pending->ended = MIN(until, end_of_grace(pending));
+	pending->ended = MIN(until, end_of_grace(trigger, pending));
 	pending->hit.outstanding = !completed || until > pending->ended;
 	pending->cause = trigger->causes->count;
 	struct row cause = batch_copy(trigger->causes, batch, io);
@@ -342,19 +413,53 @@ static void settle_finished(struct trigger *trigger, const struct batch *batch, 
 
 static void settle_outstanding(struct trigger *trigger, struct block_stage *block, int64_t now)
 {
-	/* A file that is known to have losses can be read on, to see whether one hides the end. */
-	if (trigger->queue_head == trigger->queue.count ||
-	    (trigger->trace->info.surveyed && trigger->trace->info.gaps))
+	if (trigger->queue_head == trigger->queue.count || loss_may_follow(trigger))
 		return;
 	for (const struct io *io = block_oldest_io(block); is_old(trigger, io, now);
 	     io = block_newer_io(io)) {
 		struct pending *pending = waiting_for(trigger, block_io_id(io));
 
-		if (pending && now > end_of_grace(pending)) {
+		if (pending && now > end_of_grace(trigger, pending)) {
 			batch_clear(trigger->open_ios);
-			block_add_outstanding(block, trigger->open_ios, io, end_of_grace(pending));
+			block_add_outstanding(block, trigger->open_ios, io,
+					      end_of_grace(trigger, pending));
 			settle(trigger, pending, trigger->open_ios, 0, now, false);
 		}
+	}
+}
+
+static void settle_hang(struct trigger *trigger, struct pending *pending, bool at_end)
+{
+	const struct batch *causes = trigger->causes;
+	const struct call_stretch *call = hangs_stretch(&trigger->hangs, causes, pending->cause);
+	int64_t last = end_of_grace(trigger, pending);
+
+	if (!call || call->until <= pending->hit.time ||
+	    (call->fate == CALL_RETURNED && call->until <= last &&
+	     causes->type[pending->cause] == RESULT_SYSCALLS)) {
+		pending->state = HIT_WITHDRAWN;
+		return;
+	}
+	if (call->fate == CALL_OPEN && !at_end &&
+	    (call->until <= MAX(last, pending->noticed) || loss_may_follow(trigger)))
+		return;
+	pending->state = HIT_READY;
+	pending->ended = MIN(call->until, last);
+	pending->hit.outstanding = true;
+	row_set(batch_row(causes, pending->cause), SYSCALLS_DURATION,
+		(uint64_t)wrapping_sub(pending->ended, call->call.time));
+}
+
+static void settle_hangs(struct trigger *trigger)
+{
+	bool at_end = pipeline_finished(trigger->setting.pipeline);
+
+	for (size_t i = trigger->queue_head; i < trigger->queue.count; i++) {
+		struct pending *pending = &trigger->queue.items[i];
+
+		if (pending->state == HIT_WAITING &&
+		    trigger->causes->type[pending->cause] != RESULT_IOS)
+			settle_hang(trigger, pending, at_end);
 	}
 }
 
@@ -392,14 +497,20 @@ static int save_hits(struct trigger *trigger, int64_t now, struct error *err)
 		const struct pending *pending = &trigger->queue.items[i];
 		const struct hit *hit = &pending->hit;
 		int64_t since = trigger->causes->time[pending->cause];
-		int64_t ended = pending->state == HIT_WAITING ? MIN(now, end_of_grace(pending))
-							      : pending->ended;
+		int64_t ended = pending->state == HIT_WAITING
+					? MIN(now, end_of_grace(trigger, pending))
+					: pending->ended;
 
 		if (pending->state == HIT_WITHDRAWN)
 			continue;
 		wanted--;
 		if (hit->first < hit->end)
 			since = MIN(since, history_time(&trigger->shown, hit->first));
+		/* Such a call may yet return, and be a hit with another history. */
+		if (pending->state == HIT_WAITING &&
+		    trigger->causes->type[pending->cause] == RESULT_SYSCALLS &&
+		    saver_can_wait(&trigger->saver, since))
+			break;
 		if (saver_save(&trigger->saver, since,
 			       MAX(ended, saturating_add(hit->time, trigger->setting.after_ns)),
 			       err) < 0)
@@ -415,14 +526,18 @@ int trigger_feed(struct trigger *trigger, const struct batch *batch, struct erro
 	bool timed = trigger->subscription.tried[RESULT_IOS] && trigger->overdue.limits.count;
 	struct block_stage *block = timed ? block_stage_of(trigger->setting.pipeline) : NULL;
 
+	trigger->calls = syscall_stage_of(trigger->setting.pipeline);
 	tidy(trigger);
 	trigger->candidates.count = 0;
 	if (hits_wanted(trigger))
 		find_in_batch(trigger, batch, now);
 	if (hits_wanted(trigger) && block)
 		find_outstanding(trigger, block, batch, now);
+	if (hits_wanted(trigger))
+		find_hangs(trigger, batch, now);
 	take_candidates(trigger, batch);
 	settle_finished(trigger, batch, now);
+	settle_hangs(trigger);
 	if (block)
 		settle_outstanding(trigger, block, now);
 	trigger->reached = now;

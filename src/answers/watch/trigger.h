@@ -3,7 +3,8 @@
  *
  * An I/O that outlasts a limit in the condition is a hit at the moment when it does so, whether or
  * not it completes later, so the batches' edges never decide which hit comes first. That hit is
- * held back for a moment: the completion tells where the time went, and a loss withdraws it.
+ * held back for a moment: the completion tells where the time went, and a loss withdraws it. So it
+ * is with a system call, but that one which returns in time is a hit at its return instead.
  */
 #pragma once
 
@@ -31,7 +32,7 @@ struct hit {
 	uint64_t number; /* from 1 */
 	int64_t time;
 	const struct batch *cause; /* one event or result */
-	bool outstanding;          /* the cause is an I/O whose q2c is its time so far */
+	bool outstanding;          /* the cause had not ended, and has its time so far */
 	const struct history *history;
 	uint64_t first, end; /* the events to show */
 };

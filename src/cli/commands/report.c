@@ -2,6 +2,7 @@
 #include "cli/reading.h"
 #include "render/call_tree.h"
 #include "render/event_lines.h"
+#include "stages/call_details.h"
 
 /* Lines between two looks at the output, which then stays in the cache. */
 #define LINES_PER_STEP 256
@@ -66,8 +67,13 @@ static int run(void *data, struct error *err)
 	if (!reading || reading_open_output(reading, NULL, err) < 0)
 		return -1;
 	reading_want_events(reading);
+	for (type_id type = RESULT_SYSCALLS; type <= RESULT_UNFINISHED; type++)
+		if (pipeline_delivers(reading->pipeline, type))
+			trace_want(reading->trace, type, CALL_DETAIL_FIELDS);
 	if (args->tree)
 		call_tree_want(reading->trace);
+	else
+		pipeline_allow_sweeps(reading->pipeline, NULL);
 	AUTO(event_lines_destroy) struct event_lines *lines = event_lines_create(&reading->style);
 	AUTO(call_tree_destroy) struct call_tree *tree = NULL;
 

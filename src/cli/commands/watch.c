@@ -102,6 +102,7 @@ static int run(void *data, struct error *err)
 	};
 	AUTO(trigger_destroy) struct trigger *trigger = trigger_create(&setting, err);
 
+	pipeline_allow_sweeps(reading->pipeline, saving.writer);
 	if (!trigger || watch(reading, trigger, args->when, &hit, err) < 0 ||
 	    (hit.number && saving_finish(&saving, err) < 0))
 		return -1;
