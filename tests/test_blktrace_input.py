@@ -8,8 +8,8 @@ import shutil
 import subprocess
 
 import pytest
-from blktrace_files import (FS, NOTE, PC, SAMPLES, Record, blkparse, blkparse_folder, from_lines,
-                            pack, process_note, sample_files, unpack)
+from blktrace_files import (FS, NOTE, PC, SAMPLES, Record, blkparse, blkparse_folder, btt,
+                            from_lines, pack, process_note, sample_files, unpack)
 
 
 def lines(ktrail, *args, **options):
@@ -156,3 +156,36 @@ def test_a_reused_pid_is_another_task_and_its_name_stays_text(ktrail):
     assert [(row["pid"], row["comm"]) for row in rows] == [(7, "old"), (7, "\x1b[2J\nnew")]
     assert rows[0]["task"] != rows[1]["task"]
     assert lines(ktrail, "sda.blktrace.0")[1].endswith(r"[\x1b[2J\nnew]")
+
+
+def test_records_that_the_kernel_dropped_are_a_loss_of_unknown_size(ktrail):
+    """blktrace said of this capture that 2,112 records were dropped."""
+    info = ktrail.row("info", SAMPLES / "dropped")
+    assert (info["events"], info["lost"], info["gaps"]) == (528, 0, 1)
+    result = ktrail("summary", SAMPLES / "dropped")
+    assert "has dropped records" in result.stderr and "nothing lost" not in result.stdout
+
+
+@pytest.mark.parametrize("name", ["mixed", "requeue", "split", "stack", "flush", "merge"])
+def test_a_whole_capture_has_no_loss(ktrail, name):
+    assert ktrail.row("info", SAMPLES / name)["gaps"] == 0
+
+
+def test_requests_from_before_the_trace_are_no_loss(ktrail):
+    """A queue of 64 is full when the trace begins, stays full, and drains newest first."""
+    steady = [f"C R {8 * (n + 32)} 8\nD R {8 * (n + 64)} 8" for n in range(200)]
+    drain = [f"C R {8 * n} 8" for n in [*range(263, 231, -1), *range(32)]]
+    (ktrail.dir / "busy").write_bytes(pack(from_lines("\n".join(steady + drain))))
+    assert ktrail.row("info", "busy")["gaps"] == 0
+
+
+@pytest.mark.parametrize("piped", [False, True])
+def test_a_dump_that_blkparse_filtered_has_btts_latencies(ktrail, piped):
+    dump = ktrail.dir / "writes.bin"
+    blkparse_folder(SAMPLES / "mixed", "-a", "write", "-O", "-d", dump)
+    source = {"input": dump.read_bytes()} if piped else {}
+    result = ktrail("io", "latency", "--format", "json", "-" if piped else dump, **source)
+    q2c, = (row for row in result.rows() if row["stage"] == "q2c")
+    assert [q2c[key] for key in ("min", "mean", "max", "count")] == \
+        pytest.approx(btt(dump.name, ktrail.dir)["q2c"], abs=1)
+    assert q2c["count"] == 738 and "filtered" in result.stderr

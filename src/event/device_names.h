@@ -8,5 +8,7 @@
  * a device or any path on this machine.
  */
 int device_parse(const struct trace *trace, const char *text, uint64_t *device, struct error *err);
+/* The same for -d. Events name whole disks, so a partition stands for its disk, with a warning. */
+int device_parse_disk(struct trace *trace, const char *text, uint64_t *disk, struct error *err);
 /* The name that the trace has for a device, or NULL. */
 const char *device_name(const struct trace *trace, uint64_t device);

@@ -63,6 +63,37 @@ static bool ended(struct mapped *mapped, const struct ftrace_record *record, str
 	return true;
 }
 
+/* The second key of mapping_memory.disks. */
+enum {
+	DISK_ABOVE,
+	DISK_QUEUES
+};
+
+static bool queued(struct mapped *mapped, const struct ftrace_record *record, struct batch *batch)
+{
+	map_at(&mapped->memory->disks, mapped_number(mapped, record, DEVICE), DISK_QUEUES);
+	if (mapped_wanted(mapped))
+		add_io(mapped, record, batch);
+	return true;
+}
+
+/*
+ * NVMe's multipath traces the end of a bio under the number of its path, where blktrace has the
+ * namespace. A path is a device that is remapped to, and yet never queues.
+ */
+static bool bio_ended(struct mapped *mapped, const struct ftrace_record *record,
+		      struct batch *batch)
+{
+	const struct map *disks = &mapped->memory->disks;
+	uint64_t device = mapped_number(mapped, record, DEVICE);
+	const uint64_t *above = map_find(disks, device, DISK_ABOVE);
+
+	ended(mapped, record, batch);
+	if (above && map_find(disks, *above, DISK_QUEUES) && !map_find(disks, device, DISK_QUEUES))
+		row_set(batch_row(batch, batch->count - 1), BLOCK_DEVICE, *above);
+	return true;
+}
+
 static bool split(struct mapped *mapped, const struct ftrace_record *record, struct batch *batch)
 {
 	struct row row = add_io(mapped, record, batch);
@@ -75,6 +106,10 @@ static bool split(struct mapped *mapped, const struct ftrace_record *record, str
 
 static bool remapped(struct mapped *mapped, const struct ftrace_record *record, struct batch *batch)
 {
+	*map_at(&mapped->memory->disks, mapped_number(mapped, record, DEVICE), DISK_ABOVE) =
+		mapped_number(mapped, record, OWN);
+	if (!mapped_wanted(mapped))
+		return true;
 	struct row row = add_io(mapped, record, batch);
 
 	mapped_copy(mapped, record, OWN, row, REMAP_FROM_DEVICE);
@@ -93,18 +128,19 @@ static bool plugged(struct mapped *mapped, const struct ftrace_record *record, s
 #define IO "dev", "sector", "rwbs", "nr_sector"
 
 const struct mapping block_mappings[] = {
-	{ EVENT_BLOCK_QUEUE, "block", "block_bio_queue", plain, { IO } },
+	{ EVENT_BLOCK_QUEUE, "block", "block_bio_queue", queued, { IO }, MAPPING_ALWAYS },
 	{ EVENT_BLOCK_GETRQ, "block", "block_getrq", plain, { IO } },
 	{ EVENT_BLOCK_INSERT, "block", "block_rq_insert", plain, { IO } },
 	{ EVENT_BLOCK_ISSUE, "block", "block_rq_issue", plain, { IO } },
 	{ EVENT_BLOCK_COMPLETE, "block", "block_rq_complete", ended, { IO, "?error|errors" } },
-	{ EVENT_BLOCK_COMPLETE, "block", "block_bio_complete", ended, { IO, "?error" } },
+	{ EVENT_BLOCK_COMPLETE, "block", "block_bio_complete", bio_ended, { IO, "?error" } },
 	{ EVENT_BLOCK_BACKMERGE, "block", "block_bio_backmerge", plain, { IO } },
 	{ EVENT_BLOCK_BACKMERGE, "block", "block_rq_merge", plain, { IO }, MAPPING_OPTIONAL },
 	{ EVENT_BLOCK_FRONTMERGE, "block", "block_bio_frontmerge", plain, { IO } },
 	{ EVENT_BLOCK_SPLIT, "block", "block_split", split,
 	  { "dev", "sector", "rwbs", "?nr_sector", "new_sector" } },
-	{ EVENT_BLOCK_REMAP, "block", "block_bio_remap", remapped, { IO, "old_dev", "old_sector" } },
+	{ EVENT_BLOCK_REMAP, "block", "block_bio_remap", remapped, { IO, "old_dev", "old_sector" },
+	  MAPPING_ALWAYS },
 	{ EVENT_BLOCK_REMAP, "block", "block_rq_remap", remapped, { IO, "old_dev", "old_sector" } },
 	{ EVENT_BLOCK_REQUEUE, "block", "block_rq_requeue", ended, { IO, "?errors" } },
 	{ EVENT_BLOCK_PLUG, "block", "block_plug", plugged },

@@ -93,5 +93,6 @@ void mapping_memory_free(struct mapping_memory *memory)
 {
 	VECTOR_FREE(memory->last_syscalls);
 	map_free(&memory->born);
+	map_free(&memory->disks);
 	map_free(&memory->irq_names);
 }

@@ -22,6 +22,7 @@ struct mapping_memory {
 	string_id syscall_names[SYSCALL_NUMBERS];
 	VECTOR(struct last_syscall) last_syscalls;
 	struct map born;      /* the tids whose fork was seen, to an enum birth */
+	struct map disks;     /* what is known of block devices: see map_block.c */
 	struct map irq_names; /* by CPU, of the handler that runs there */
 };
 

@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "import/blktrace/events.h"
 #include "import/blktrace/file_names.h"
+#include "import/blktrace/losses.h"
 #include "import/blktrace/stream.h"
 #include "import/importer.h"
 
@@ -15,6 +16,7 @@
 struct blktrace {
 	struct source source;
 	struct blk_events *events;
+	struct blk_losses *losses;
 	struct blk_stream *streams;
 	size_t count;
 	struct merge order;
@@ -64,14 +66,17 @@ static inline void set_key(struct blk_stream *stream)
 								stream->record.device };
 }
 
-static void add_gap(struct batch *batch, const struct blk_stream *stream)
+static void add_gap(struct blktrace *reader, struct batch *batch, const struct blk_stream *stream)
 {
 	const struct gap *gap = &stream->gap;
-	bool at_end = gap->kind == GAP_AT_END;
 
-	batch_add_lost(batch, MAX(stream->time, batch->trace->info.start),
-		       at_end ? CPU_UNKNOWN : stream->record.cpu,
-		       gap->kind == GAP_SEQUENCE ? "blktrace" : "file", gap->since, gap->count);
+	if (gap->kind == GAP_SEQUENCE)
+		blk_losses_add_jump(reader->losses, batch, &stream->numbering, &stream->record,
+				    (struct blk_jump){ gap->count, gap->since });
+	else
+		batch_add_lost(batch, MAX(stream->time, batch->trace->info.start),
+			       gap->kind == GAP_AT_END ? CPU_UNKNOWN : stream->record.cpu, "file",
+			       gap->since, gap->count);
 }
 
 static inline void take_record(struct blktrace *reader, struct batch *batch,
@@ -81,7 +86,7 @@ static inline void take_record(struct blktrace *reader, struct batch *batch,
 	struct trace_info *info = &batch->trace->info;
 
 	if (UNLIKELY(stream->gap.kind)) {
-		add_gap(batch, stream);
+		add_gap(reader, batch, stream);
 		if (stream->gap.kind == GAP_AT_END)
 			return;
 	}
@@ -92,6 +97,7 @@ static inline void take_record(struct blktrace *reader, struct batch *batch,
 	}
 	if (UNLIKELY(record->cpu >= info->cpus))
 		info->cpus = record->cpu + 1;
+	blk_losses_follow(reader->losses, batch, record);
 	blk_events_add(reader->events, batch, record);
 	batch->watermark = MAX(batch->watermark, stream->time);
 }
@@ -150,6 +156,7 @@ static void blktrace_close(struct source *source)
 	for (size_t i = 0; i < reader->count; i++)
 		blk_stream_close(&reader->streams[i]);
 	blk_events_destroy(reader->events);
+	blk_losses_destroy(reader->losses);
 	free(reader->streams);
 	VECTOR_FREE(reader->order.heap);
 	free(reader);
@@ -274,6 +281,7 @@ static struct source *blktrace_open(struct trace *trace, struct input *const *in
 
 	reader->source = (struct source){ .ops = &ops, .trace = trace };
 	reader->events = blk_events_create(trace);
+	reader->losses = blk_losses_create(trace);
 	reader->streams = NEW_ARRAY(struct blk_stream, count);
 	if (open_streams(reader, inputs, count, err) < 0) {
 		blktrace_close(&reader->source);

@@ -79,40 +79,13 @@ static __attribute__((noinline)) bool find_record(struct blk_stream *stream)
 	return result == BLK_PARSED;
 }
 
-static void change_counter(struct blk_stream *stream)
-{
-	const struct blk_record *record = &stream->record;
-	const uint64_t *old =
-		map_find(&stream->counters_by_key, stream->counter.device, stream->counter.cpu);
-
-	if (old)
-		stream->counters.items[*old - 1] = stream->counter;
-	uint64_t *index = map_at(&stream->counters_by_key, record->device, record->cpu);
-
-	if (!*index) {
-		*VECTOR_ADD(stream->counters) =
-			(struct sequence_counter){ record->device, record->cpu,
-						   record->sequence - 1 };
-		*index = stream->counters.count;
-	}
-	stream->counter = stream->counters.items[*index - 1];
-}
-
-/* The numbers wrap. One that goes back begins a new count, as in files joined end to end. */
 static inline void check_sequence(struct blk_stream *stream)
 {
-	const struct blk_record *record = &stream->record;
-	struct sequence_counter *counter = &stream->counter;
+	struct blk_jump jump = blk_numbering_take(&stream->numbering, &stream->record);
 
-	if (UNLIKELY(record->device != counter->device || record->cpu != counter->cpu))
-		change_counter(stream);
-	uint32_t missing = record->sequence - counter->sequence - 1;
-
-	if (UNLIKELY(missing) && missing <= INT32_MAX)
-		stream->gap = (struct gap){ counter->time, missing,
+	if (UNLIKELY(jump.count))
+		stream->gap = (struct gap){ jump.since, jump.count,
 					    stream->gap.kind ? stream->gap.kind : GAP_SEQUENCE };
-	counter->sequence = record->sequence;
-	counter->time = (int64_t)record->time;
 }
 
 bool blk_stream_read(struct blk_stream *stream)
@@ -169,7 +142,9 @@ static bool is_in_order(struct blk_stream *stream)
 			continue;
 		ordered = stream->record.time >= last_time;
 		last_time = stream->record.time;
+		blk_numbering_take(&stream->numbering, &stream->record);
 	}
+	blk_numbering_rewind(&stream->numbering);
 	input_seek(stream->in, 0);
 	stream->window = cursor_over(NULL, 0);
 	stream->window_size = 0;
@@ -187,7 +162,6 @@ void blk_stream_open(struct blk_stream *stream, struct trace *trace, struct inpu
 		.named = file_name_parse(in->name, &name),
 		.window = cursor_over(NULL, 0),
 		.last_time = TIME_MIN,
-		.counter = { .cpu = UINT32_MAX },
 	};
 	if (!stream->named && !(in->seekable && is_in_order(stream)))
 		stream->reorder = reorder_create(sharers);
@@ -197,6 +171,5 @@ void blk_stream_close(struct blk_stream *stream)
 {
 	if (stream->reorder)
 		reorder_destroy(stream->reorder);
-	VECTOR_FREE(stream->counters);
-	map_free(&stream->counters_by_key);
+	blk_numbering_free(&stream->numbering);
 }

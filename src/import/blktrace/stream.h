@@ -4,7 +4,7 @@
 #include "base/input.h"
 #include "base/merge.h"
 #include "event/trace.h"
-#include "import/blktrace/record.h"
+#include "import/blktrace/numbering.h"
 
 /* Events that are missing just before a record. */
 struct gap {
@@ -16,12 +16,6 @@ struct gap {
 		GAP_DAMAGE,
 		GAP_AT_END, /* damage with no record after it */
 	} kind;
-};
-
-/* The records of one device on one CPU, which are numbered together. */
-struct sequence_counter {
-	uint32_t device, cpu, sequence;
-	int64_t time;
 };
 
 struct blk_stream {
@@ -39,9 +33,7 @@ struct blk_stream {
 	size_t window_size;
 	int64_t last_time;
 	unsigned damages;
-	struct sequence_counter counter;
-	VECTOR(struct sequence_counter) counters;
-	struct map counters_by_key;
+	struct blk_numbering numbering;
 	struct reorder *reorder;
 };
 

@@ -82,7 +82,7 @@ struct io *io_begin(struct block_stage *block)
 	io->error = 0;
 	io->queued = block->now;
 	io->remapped = io->got = io->merged = io->inserted = io->issued = io->below_since = NEVER;
-	io->has_inode = io->has_offset = io->ended = false;
+	io->has_inode = io->has_offset = io->ends_parent = io->ended = false;
 	age_append(&block->ios, &io->age);
 	block->open_ios++;
 	return io;
@@ -103,12 +103,24 @@ void io_advance(struct block_stage *block, struct io *io, uint64_t bytes)
 		lookup_remove(&block->lookup, &io->by_end);
 }
 
+static void end_parent(struct block_stage *block, const struct io *io)
+{
+	struct io *parent = io_by_id(block, io->parent);
+
+	if (!parent)
+		return;
+	parent->error = io->error;
+	io_end(block, parent, true);
+}
+
 void io_end(struct block_stage *block, struct io *io, bool completed)
 {
 	if (block->want_ios)
 		report_io(block, io, completed);
 	if (io->parent && completed)
 		report_to_parent(block, io);
+	if (UNLIKELY(io->ends_parent) && completed)
+		end_parent(block, io);
 	lookup_remove(&block->lookup, &io->by_id);
 	lookup_remove(&block->lookup, &io->by_cursor);
 	lookup_remove(&block->lookup, &io->by_start);

@@ -45,6 +45,7 @@ struct device {
 	int64_t last_queued;
 	uint64_t last_split, last_remapped, last_flush; /* ids of I/Os */
 	bool has_requests, has_splits;
+	bool is_path; /* it takes I/Os over from a multipath device, and traces no queue for them */
 };
 
 /* A doubly linked list by age, whose head is a link of its own. */
@@ -81,7 +82,8 @@ struct io {
 	uint16_t cpu;
 	uint8_t class;
 	bool has_inode, has_offset;
-	bool ended; /* it has given its row, and waits only for pieces to let go of it */
+	bool ends_parent; /* it is the same bio as its parent, on a path */
+	bool ended;       /* it has given its row, and waits only for pieces to let go of it */
 };
 
 struct piece {

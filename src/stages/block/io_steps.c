@@ -135,6 +135,36 @@ void step_queue(struct block_stage *block, const struct step *step)
 	step_concerns(block, io);
 }
 
+/*
+ * NVMe's multipath hands a bio on to a path without queueing it again, and completes on the
+ * namespace only the first bio of each request. So where a request takes what a remap has
+ * announced, the I/O begins by itself.
+ */
+struct io *io_arriving_on_path(struct block_stage *block, const struct step *step)
+{
+	const struct remap *remap = remap_slot(block, step->place, step->bytes);
+
+	if (!remap->awaited || remap->key != step->place || remap->subkey != step->bytes)
+		return NULL;
+	const struct io *parent = io_by_id(block, remap->parent);
+	int64_t remapped = remap->time;
+
+	/* A device that has traced a queue is no path. */
+	if (!parent || parent->bytes != step->bytes || parent->ends_parent ||
+	    parent->device == step->device ||
+	    (step->device->last_queued != NEVER && !step->device->is_path))
+		return NULL;
+	step_queue(block, step);
+	struct io *io = io_unplaced_at(block, step, step->place);
+
+	step->device->is_path = true;
+	if (io) {
+		io->queued = remapped;
+		io->ends_parent = true;
+	}
+	return io;
+}
+
 void step_extent(struct block_stage *block, struct row row)
 {
 	struct io *io = io_by_id(block, row_get(row, EXTENT_IO));

@@ -87,11 +87,15 @@ static struct request *new_request(struct block_stage *block, const struct step 
 	return request;
 }
 
-static struct io *io_to_place(const struct block_stage *block, const struct step *step)
+static struct io *io_to_place(struct block_stage *block, const struct step *step)
 {
 	if (step->io)
 		return io_by_id(block, step->io);
-	return step->request ? NULL : io_unplaced_at(block, step, step->place);
+	if (step->request)
+		return NULL;
+	struct io *io = io_unplaced_at(block, step, step->place);
+
+	return LIKELY(io) ? io : io_arriving_on_path(block, step);
 }
 
 /* The first piece of an I/O decides whether it counts as merged. */

@@ -45,6 +45,8 @@ void step_split(struct block_stage *block, const struct step *step);
 void step_remap(struct block_stage *block, const struct step *step);
 /* A completion that belongs to no request. Returns false if it belongs to no I/O either. */
 bool step_complete_io(struct block_stage *block, const struct step *step);
+/* The I/O that a remap announced and that no queue event began, or NULL. */
+struct io *io_arriving_on_path(struct block_stage *block, const struct step *step);
 /* The I/O that waits to be placed from `sector` on, preferably one that the step's task queued. */
 struct io *io_unplaced_at(const struct block_stage *block, const struct step *step,
 			  uint64_t sector);
