@@ -131,16 +131,21 @@ Times are written 1s, 250ms or 50us, and sizes 64K or 16M.
 	written to _FILE_ at the end, and to _FILE_.1, _FILE_.2 and so on at each
 	SIGUSR1. _FILE_ is always the latest.
 
-*--rotate* _SIZE_, *--keep* _N_
-	Write _FILE_.000001 and so on, each of about this size, and keep the newest
-	_N_.
+*--rotate* _SIZE_|_TIME_, *--keep* _N_|_SIZE_
+	Write _FILE_.000001 and so on, each of about this size or length (1h,
+	10min), and keep the newest _N_, or so much in all. Each may be given twice,
+	for both limits. The numbers go on from those of an earlier run. A full disk
+	costs old parts or a counted gap, and does not end the recording.
 
 # READING
 
 Formats are recognised by content, also inside gzip or zstd: .ktr, blktrace,
 trace.dat, LKET and crash dumps. Give the files of one recording together, or
 their folder. The default is _trace.ktr_. With a command, *-a* or *--live*, a
-reader traces instead, and takes the options above that shape a capture.
+reader traces instead, and takes the options above that shape a capture. Given
+*-p*, *-d* or *--cgroup* and no input, it reads _trace.ktr_ if there is one, and
+else traces. A folder of rotated parts is one trace, also across restarts and
+while it is being written.
 
 *-i*, *--input* _FILE_
 	An input; - is standard input.
@@ -160,8 +165,22 @@ reader traces instead, and takes the options above that shape a capture.
 	Selection comes after pairing, and takes block I/O by its owner. *-e* also
 	takes the paired results syscalls, calls, ios and requests.
 
+*--descendants*, *--no-descendants*
+	Whether *-p* takes the processes that they start. In a file it does not by
+	default, and live it does.
+
+*--cgroup* _GROUP_
+	Select a cgroup and all below it: a path, a systemd unit, or a container's or
+	pod's name or id.
+
+*--syscall* _NAMES_, *--slower-than* _TIME_, *--failed*
+	Select system calls by name or glob; and calls and I/Os by how long they
+	took, or by an error.
+
 *--since* _TIME_, *--until* _TIME_
-	A half-open window, counted from the trace's start.
+	A half-open window. Each is counted from the trace's start (1.5s), or is a
+	time on the wall clock: 02:55, '2026-03-14 02:55:10', '02:55 UTC',
+	02:55+01:00. Without a date it is the last such time in the trace.
 
 *--where* _CONDITION_
 	Comparisons (== != < <= > >=), globs (~ !~), *in* (a, b) and *is null*, joined
@@ -198,6 +217,9 @@ cannot be run, and 127 if it is not found.
 
 *NO_COLOR*
 	Turns colour off.
+
+*TZ*
+	The zone of wall-clock times.
 
 *TMPDIR*
 	Where a pipe or a compressed file is copied if its format needs seeking. The

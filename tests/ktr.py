@@ -131,9 +131,10 @@ def column(kind, values, dictionary):
 class Trace:
     def __init__(self, start=0, end=None, wall_start=1_700_000_000 * 10**9, host="testhost", cpus=4,
                  facts=None, kinds=None, id=b"0123456789abcdef", machine="x86_64",
-                 version=None, filtered="", clock_steps=()):
+                 version=None, filtered="", clock_steps=(), first_sequence=0):
         self.start, self.end, self.wall_start, self.id = start, end, wall_start, id
         self.host, self.cpus, self.machine = host, cpus, machine
+        self.first_sequence = first_sequence
         self.facts, self.kinds = facts or {}, {"argv": LIST, **(kinds or {})}
         self.events, self.types, self.comms, self.places = [], {}, {}, {}
         self.filtered, self.clock_steps, self.chosen_version = filtered, clock_steps, version
@@ -179,7 +180,7 @@ class Trace:
         texts = ["monotonic", self.host, "6.1.0-test", self.machine, ""]
         texts += [self.filtered] * (self.version > 1)
         texts += [text for fact in self.facts.items() for text in fact] + [""]
-        return (varint(self.version) + self.id + varint(0) + signed(self.start) +
+        return (varint(self.version) + self.id + varint(self.first_sequence) + signed(self.start) +
                 signed(self.wall_start) + varint(self.cpus) +
                 b"".join(raw(text) + b"\0" for text in texts) +
                 b"".join(signed(time) + signed(wall) for time, wall in self.clock_steps))
@@ -236,7 +237,7 @@ class Trace:
             watermark = part[-1][0] if part else self.start
             if sequence == len(parts) - 1 and self.end is not None:
                 watermark = self.end
-            span = self.span(sequence, part, watermark)
+            span = self.span(self.first_sequence + sequence, part, watermark)
             index += varint(len(out)) + span
             out += chunk(b"EVTS", span + (self.body(part) if part else b""))
         index += b"".join(self.describe(name, sum(event[1] == name for event in events))

@@ -42,11 +42,12 @@ def test_slowest_among_many(ktrail):
 
 
 def test_nothing_pairs_across_a_loss_on_another_cpu(ktrail):
-    made = ktr.Trace().call(0, 100, "read", cpu=0).lost(50, 3, cpu=1).call(200, 7, "read")
-    made.write(ktrail.dir / "trace.ktr")
+    made = ktr.Trace().call(0, 100, "read", cpu=0).lost(50, 3, cpu=1, since=40)
+    made.call(200, 7, "read").write(ktrail.dir / "trace.ktr")
     assert pick(section(ktrail, "syscalls"), "calls", "total") == [(1, 7)]
     for command in "summary", "report", "info":
-        assert "3 events were lost" in ktrail(command, "--since", "150ns").stderr
+        assert "3 events were lost" in ktrail(command, "--since", "45ns").stderr
+        assert "lost" not in ktrail(command, "--since", "150ns").stderr
 
 
 def test_a_loss_voids_only_its_own_source(ktrail):

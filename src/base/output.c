@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/caller.h"
+#include "base/lock.h"
 #include "base/memory.h"
 
 /* The process's, like the exit that it is kept for. */
@@ -70,10 +71,19 @@ static int open_special(struct output *out, const char *path, struct error *err)
 	return 1;
 }
 
+static int check_not_recording(const char *path, struct error *err)
+{
+	if (!path_is_locked(path))
+		return 0;
+	return error_set(err, "another ktrail is recording to %s (give this one its own -o)", path);
+}
+
 int output_set_aside(const char *path, struct error *err)
 {
 	AUTO(free) char *old = memory_format("%s.old", path);
 
+	if (check_not_recording(path, err) < 0 || check_not_recording(old, err) < 0)
+		return -1;
 	if (rename(path, old) < 0 && errno != ENOENT)
 		return error_errno(err, "cannot keep the existing %s as %s", path, old);
 	return 0;
@@ -83,6 +93,8 @@ static int create_file(struct output *out, const char *path, enum output_mode mo
 		       struct error *err)
 {
 	if (mode == OUTPUT_WHOLE) {
+		if (check_not_recording(path, err) < 0)
+			return -1;
 		out->temporary = memory_format("%s.XXXXXX", path);
 		out->fd = mkostemp(out->temporary, O_CLOEXEC);
 		out->next_unfinished = unfinished;
@@ -94,6 +106,8 @@ static int create_file(struct output *out, const char *path, enum output_mode mo
 	}
 	if (out->fd < 0)
 		return error_errno(err, "cannot create %s", path);
+	if (mode == OUTPUT_RECORDING)
+		file_lock(out->fd);
 	struct caller caller = caller_identity();
 
 	/* Some file systems have no owners, and the file is as good without. */

@@ -24,8 +24,11 @@ struct read_options {
 	struct words inputs;
 	struct import_options import;
 	bool kernel, go_live;
+	bool input_chosen; /* by reading_is_live */
 	struct live_options live;
 	struct selection selection;
+	const char *since, *until;
+	bool no_descendants;
 
 	const char *output;
 	enum format format;
@@ -55,15 +58,22 @@ struct reading {
 	struct output *out;
 	struct style style;
 	const volatile sig_atomic_t *stop;
+	const char *filtered_input; /* the filters that made the input, or NULL */
+	bool begun;                 /* reading_next has been called */
 };
 
+/*
+ * Whether the input is the running kernel. Given -p, -d or --cgroup and no input, that is so unless
+ * there is a trace.ktr, and the first call tells the user which it is.
+ */
+bool reading_is_live(struct read_options *options);
 struct reading *reading_open(struct read_options *options, struct error *err);
 void reading_close(struct reading *reading);
 DEFINE_AUTO(reading_close, struct reading)
 
 /*
  * Asks for the events that -e names. Without -e that is all that a file has, and live what
- * `record` would take.
+ * `record` would take. Under --slower-than and --failed, whole calls stand in for their events.
  */
 void reading_want_events(struct reading *reading);
 /* Whether a live capture takes this event by default; always true for a file. */
@@ -80,5 +90,3 @@ int reading_open_output(struct reading *reading, const char *fallback, struct er
 int reading_next(struct reading *reading, struct batch **batch, struct error *err);
 /* Finishes the output and warns of loss. Returns the exit status, or -1. */
 int reading_finish(struct reading *reading, struct error *err);
-/* The warning about loss and late events alone. */
-void warn_of_loss(const struct trace *trace);

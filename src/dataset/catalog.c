@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include "dataset/pass.h"
+#include "select/missing.h"
 
 struct task_row {
 	struct task_info task_info; /* at its last event */
@@ -204,6 +205,8 @@ static void name_trace(struct catalog *catalog, const struct dataset *dataset)
 	buffer_add_string(&all, selection->where ? selection->where : "");
 	for (size_t i = 0; i < selection->events.count; i++)
 		buffer_printf(&all, ",%s", selection->events.items[i]);
+	if (selection_by_outcome(selection))
+		selection_describe(selection, &all);
 	XXH128_hash_t hash = XXH3_128bits(all.data, all.size);
 
 	snprintf(catalog->trace_id, sizeof(catalog->trace_id), "%016" PRIx64 "%016" PRIx64,
@@ -278,7 +281,7 @@ static void fill_info(const struct dataset *dataset, struct cell *cells)
 		cell_string(info->host),
 		cell_string(dataset->catalog ? dataset->catalog->trace_id : NULL),
 		cell_number(dataset->events),
-		cell_number(info->lost),
+		cell_number(missing_from(dataset->trace).lost),
 		cell_number(!info->damaged),
 		cell_if(info->start != TIME_MIN, (uint64_t)info->start),
 		cell_if(info->end != TIME_MIN, (uint64_t)info->end),

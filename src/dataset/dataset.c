@@ -12,6 +12,7 @@
 
 #include "base/input.h"
 #include "dataset/catalog.h"
+#include "dataset/pass.h"
 #include "store/writer.h"
 
 static int open_spool(struct dataset *dataset, struct error *err)
@@ -163,6 +164,18 @@ static void list_tables(struct dataset *dataset)
 	catalog_describe(add_table(dataset, memory_copy_string("trace_info"), CONTENT_INFO));
 }
 
+/* Which gaps touch a window shows only in reading, and a query may read little or nothing. */
+static int count_gaps(struct dataset *dataset, struct error *err)
+{
+	AUTO(pass_close) struct pass *pass = pass_open(dataset, TIME_MIN, TIME_MAX, err);
+	struct batch *batch;
+	int more = pass ? 1 : -1;
+
+	while (more > 0)
+		more = pass_next(pass, &batch, err);
+	return more;
+}
+
 struct dataset *dataset_open(const struct dataset_input *input, struct error *err)
 {
 	AUTO(dataset_close) struct dataset *dataset = NEW(struct dataset);
@@ -177,6 +190,9 @@ struct dataset *dataset_open(const struct dataset_input *input, struct error *er
 		return NULL;
 	}
 	list_tables(dataset);
+	if (dataset->trace->info.window.kept && dataset->trace->info.gaps &&
+	    count_gaps(dataset, err) < 0)
+		return NULL;
 	return TAKE(dataset);
 }
 

@@ -5,30 +5,6 @@
 #include "import/importer.h"
 #include "render/value.h"
 
-static int64_t offset_from(int64_t start, int64_t time)
-{
-	int64_t offset;
-
-	if (__builtin_sub_overflow(time, start, &offset))
-		return time < start ? 0 : INT64_MAX;
-	return MAX(offset, 0);
-}
-
-/* A selection's window counts from the start, and cannot be empty or begin before it. */
-static void narrow_window(struct selection *selection, int64_t start, int64_t first, int64_t last)
-{
-	if (start == TIME_MIN)
-		return;
-	int64_t since = MAX(selection->since_ns, offset_from(start, first));
-
-	if (last != TIME_MAX) {
-		int64_t until = saturating_add(MAX(offset_from(start, last), since), 1);
-
-		selection->until_ns = selection->until_ns ? MIN(selection->until_ns, until) : until;
-	}
-	selection->since_ns = selection->until_ns ? MIN(since, selection->until_ns) : since;
-}
-
 /* Defined before the source has its say, types and fields keep the dataset's numbers. */
 static int define_types(struct pass *pass, struct error *err)
 {
@@ -61,7 +37,9 @@ struct pass *pass_open(struct dataset *dataset, int64_t first, int64_t last, str
 	if (!model->info.damaged)
 		pass->trace->on_warning = model->on_warning;
 	pass->selection = *dataset->selection;
-	narrow_window(&pass->selection, model->info.start, first, last);
+	pass->window = (struct window){ first, saturating_add(last, 1) };
+	if (first != TIME_MIN || last != TIME_MAX)
+		pass->selection.within = &pass->window;
 	pass->pipeline = pipeline_create(pass->source, &pass->selection, err);
 	return pass->pipeline ? TAKE(pass) : NULL;
 }
@@ -96,6 +74,12 @@ int pass_next(struct pass *pass, struct batch **batch, struct error *err)
 
 	known->damaged |= seen->damaged;
 	known->late = MAX(known->late, seen->late);
+	if (seen->window.gaps >= known->window.gaps) {
+		known->window.gaps = seen->window.gaps;
+		known->window.gaps_uncounted = seen->window.gaps_uncounted;
+		known->window.lost = seen->window.lost;
+	}
+	known->window.cut_off |= seen->window.cut_off;
 	known->gaps = MAX(known->gaps, seen->gaps);
 	known->gaps_uncounted = MAX(known->gaps_uncounted, seen->gaps_uncounted);
 	known->lost = MAX(known->lost, seen->lost);

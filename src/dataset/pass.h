@@ -9,6 +9,7 @@ struct pass {
 	struct trace *trace;
 	struct source *source;
 	struct selection selection;
+	struct window window; /* that the selection is narrowed to */
 	struct pipeline *pipeline;
 	VECTOR(string_id) type_names; /* by type, once needed */
 	struct map device_names;

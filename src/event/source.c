@@ -1,6 +1,11 @@
 /* The bookkeeping that is the same for every source. */
 #include "event/source.h"
 
+#include "base/units.h"
+
+/* A pipe may come from a recorder and never end, so it is read only this far past a window. */
+#define PIPE_GRACE_NS (2 * NS_PER_S)
+
 int source_declare(struct source *source, const char *pattern, struct error *err)
 {
 	return source->ops->declare ? source->ops->declare(source, pattern, err) : 0;
@@ -70,6 +75,29 @@ int source_next(struct source *source, struct batch *batch, struct error *err)
 	batch->first_result = batch->count;
 	note_batch(source, batch);
 	return result || batch->count;
+}
+
+int source_next_gaps(struct source *source, int64_t until, struct batch *batch, struct error *err)
+{
+	const struct trace_info *info = &source->trace->info;
+
+	batch_clear(batch);
+	if (info->live || (info->surveyed && !info->gaps) ||
+	    (!info->bytes && source->watermark > saturating_add(until, PIPE_GRACE_NS)))
+		return 0;
+	source->trace->gaps_only = true;
+	int more = source_next(source, batch, err);
+
+	if (more <= 0)
+		return more;
+	AUTO(free) bool *keep = NEW_ARRAY(bool, batch->count);
+
+	for (uint32_t i = 0; i < batch->count; i++)
+		if (batch->type[i] == EVENT_TRACE_LOST && lost_since(batch, i) < until)
+			keep[i] = true;
+	batch_retain(batch, keep);
+	batch->watermark = until;
+	return 1;
 }
 
 void source_close(struct source *source)

@@ -39,6 +39,14 @@ struct source {
 	int64_t watermark;
 };
 
+/* When the gap began that a trace.lost ends. TIME_MIN if that is not known. */
+static inline int64_t lost_since(const struct batch *batch, uint32_t event)
+{
+	struct row row = batch_row(batch, event);
+
+	return row_has(row, LOST_SINCE) ? (int64_t)row_value(row, LOST_SINCE) : TIME_MIN;
+}
+
 int source_declare(struct source *source, const char *pattern, struct error *err);
 int source_start(struct source *source, struct error *err);
 /*
@@ -46,5 +54,11 @@ int source_start(struct source *source, struct error *err);
  * trace's start, end and counts of loss. Returns 1, or 0 at the end, or -1.
  */
 int source_next(struct source *source, struct batch *batch, struct error *err);
+/*
+ * For a consumer that needs no more events. A gap is stamped at its end, so it may still have to
+ * hear of some: like source_next, but the batches hold only the gaps that began before `until`,
+ * and the watermark stays. On the way it finds out whether the input is cut short.
+ */
+int source_next_gaps(struct source *source, int64_t until, struct batch *batch, struct error *err);
 void source_close(struct source *source);
 DEFINE_AUTO(source_close, struct source)

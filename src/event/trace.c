@@ -33,6 +33,7 @@ void trace_destroy(struct trace *trace)
 	VECTOR_FREE(trace->types);
 	VECTOR_FREE(trace->texts);
 	VECTOR_FREE(trace->info.facts);
+	VECTOR_FREE(trace->info.pauses);
 	VECTOR_FREE(trace->task_infos);
 	VECTOR_FREE(trace->unused_task_infos);
 	VECTOR_FREE(trace->kept_task_infos);
@@ -172,6 +173,11 @@ const char *trace_fact(const struct trace *trace, const char *key)
 bool trace_is_decoded(const struct trace *trace)
 {
 	return trace_fact(trace, "decode") != NULL;
+}
+
+bool trace_is_wrapped(const struct trace *trace)
+{
+	return trace->info.first_chunk || trace_fact(trace, FACT_WRAPPED);
 }
 
 void trace_filtered(struct trace *trace, const char *options)

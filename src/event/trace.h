@@ -49,6 +49,19 @@ struct trace_fact {
 	const char *key, *value;
 };
 
+/* A time between two recordings that are read as one. */
+struct pause {
+	int64_t since, until;
+};
+
+/* What a pipeline has found out about its window. Read it through select/missing.h. */
+struct window_tally {
+	bool kept; /* else there is no window */
+	bool until_is_wall, cut_off;
+	int64_t since, until;
+	uint64_t lost, gaps, gaps_uncounted;
+};
+
 struct trace_info {
 	const char *format; /* "ktr", "live", "blktrace"... */
 	/* Text that lives as long as the trace (see trace_copy_text), or NULL if unknown. */
@@ -67,9 +80,12 @@ struct trace_info {
 	bool live;
 	bool surveyed; /* `end`, `lost` and each type's `total` cover the whole trace */
 	bool damaged;
+	bool growing; /* a recorder is still writing its last part */
 	/* Among the events read so far, unless surveyed. */
 	uint64_t lost, gaps, gaps_uncounted, late;
 	uint64_t skipped; /* live: the part of `lost` for which the kernel did not run the hook */
+	struct window_tally window;
+	VECTOR(struct pause) pauses;
 	VECTOR(struct trace_fact) facts;
 	VECTOR(struct clock_step) clock_steps; /* see wall_clock.h */
 };
@@ -106,6 +122,8 @@ struct trace {
 	 * window, and the ends of what began there.
 	 */
 	unsigned look_back, look_ahead;
+	/* From now on it need deliver nothing but trace.lost. */
+	bool gaps_only;
 	/* How many block I/Os without an identity began in what the source has skipped. */
 	uint64_t ios_skipped;
 	/* Lets the consumer state its subscription on a type that is new or has gained fields. */
@@ -166,6 +184,11 @@ void trace_set_fact(struct trace *trace, const char *key, const char *value);
 const char *trace_fact(const struct trace *trace, const char *key);
 /* Whether it was recorded with --decode. */
 bool trace_is_decoded(const struct trace *trace);
+/* Facts that a copy carries, of the trace that it was made from. */
+#define FACT_DAMAGED "damaged"
+#define FACT_WRAPPED "wrapped"
+/* Whether a ring or rotation has dropped what came before its start. */
+bool trace_is_wrapped(const struct trace *trace);
 /* Adds to info.filtered, which is stored with a recording: "--syscall read". */
 void trace_filtered(struct trace *trace, const char *options);
 

@@ -1,6 +1,9 @@
 /* Converts times by the steps of the wall clock. */
 #include "event/wall_clock.h"
 
+#include <stdio.h>
+#include <time.h>
+
 #define STEPS_MAX 65536
 
 /* A file repeats the steps that it has told before. */
@@ -49,4 +52,21 @@ int64_t trace_time_of_wall(const struct trace *trace, int64_t wall)
 		time = wrapping_add(step->time, MAX(wrapping_sub(wall, step->wall), 0));
 	}
 	return time;
+}
+
+struct unit_text wall_text(int64_t wall)
+{
+	int milliseconds = (int)(wall % NS_PER_S / NS_PER_MS);
+	struct unit_text out = { "" };
+	struct tm parts;
+
+	if (!localtime_r(&(time_t){ wall / NS_PER_S }, &parts))
+		return out;
+	size_t length = strftime(out.text, sizeof(out.text), "%Y-%m-%d %H:%M:%S", &parts);
+
+	if (milliseconds > 0)
+		length += (size_t)snprintf(out.text + length, sizeof(out.text) - length, ".%03d",
+					   milliseconds);
+	strftime(out.text + length, sizeof(out.text) - length, " %z", &parts);
+	return out;
 }

@@ -1,21 +1,106 @@
 /* ktrail export --to ktr: any input, or a part of it, as a .ktr file. */
+#include "export/excerpt.h"
 #include "export/format.h"
+#include "import/importer.h"
+#include "select/missing.h"
 #include "store/writer.h"
 
-static int run(struct export_job *job, struct error *err)
+/* The pipeline reads past the window, for the ends of calls and of gaps. */
+static void end_at_window(struct batch *batch, struct window window)
 {
+	batch->watermark = MIN(batch->watermark, window.until);
+	if (!batch_has(batch, EVENT_TRACE_LOST))
+		return;
+	AUTO(free) bool *keep = NEW_ARRAY(bool, batch->count);
+
+	for (uint32_t i = 0; i < batch->first_result; i++)
+		if (batch->type[i] != EVENT_TRACE_LOST || gap_touches(window, batch, i))
+			keep[i] = true;
+	batch_retain(batch, keep);
+}
+
+/* `excerpt` may be NULL. If it looks back, every event is written, to be gone through again. */
+static int copy(struct export_job *job, struct excerpt *excerpt, struct output *out,
+		struct error *err)
+{
+	AUTO(ktr_writer_destroy) struct ktr_writer *writer = ktr_writer_create(job->trace, out);
 	struct batch *batch;
 	int more;
 
-	AUTO(ktr_writer_destroy)
-	struct ktr_writer *writer = ktr_writer_create(job->trace, job->out);
+	while ((more = job->next(job, &batch, err)) > 0) {
+		struct window window = selection_window(job->selection, job->trace);
 
-	job->want_events(job);
-	pipeline_want_loss(job->pipeline);
-	while ((more = job->next(job, &batch, err)) > 0)
+		if (excerpt)
+			excerpt_mark(excerpt, batch);
+		if (excerpt && !excerpt_looks_back(excerpt))
+			excerpt_retain(excerpt, batch);
+		if (!excerpt || !excerpt_looks_back(excerpt))
+			end_at_window(batch, window);
 		if (ktr_writer_add(writer, batch, err) < 0)
 			return -1;
-	if (more < 0 || ktr_writer_finish(writer, err) < 0)
+	}
+	return more < 0 ? -1 : ktr_writer_finish(writer, err);
+}
+
+static int copy_marked(struct export_job *job, struct excerpt *excerpt, const char *path,
+		       struct error *err)
+{
+	AUTO(trace_destroy) struct trace *trace = trace_create();
+	AUTO(source_close)
+	struct source *source =
+		import_open(trace, &(struct words){ &path, 1 }, &(struct import_options){ 0 }, err);
+	AUTO(pipeline_destroy)
+	struct pipeline *pipeline = source ? pipeline_create(source, NULL, err) : NULL;
+	struct window window = selection_window(job->selection, job->trace);
+	struct batch *batch;
+	int more;
+
+	if (!pipeline)
+		return -1;
+	AUTO(ktr_writer_destroy) struct ktr_writer *writer = ktr_writer_create(trace, job->out);
+
+	pipeline_want_matching(pipeline, NULL);
+	while ((more = pipeline_next(pipeline, &batch, err)) > 0) {
+		excerpt_retain(excerpt, batch);
+		end_at_window(batch, window);
+		if (ktr_writer_add(writer, batch, err) < 0)
+			return -1;
+	}
+	return more < 0 ? -1 : ktr_writer_finish(writer, err);
+}
+
+static int copy_twice(struct export_job *job, struct excerpt *excerpt, struct error *err)
+{
+	int fd = temporary_file(err);
+
+	if (fd < 0)
+		return -1;
+	AUTO(output_close) struct output *all = NEW(struct output);
+	AUTO(free) char *path = memory_format("/proc/self/fd/%d", fd);
+
+	all->fd = fd;
+	all->name = memory_copy_string("the trace's temporary copy");
+	return copy(job, excerpt, all, err) < 0 ? -1 : copy_marked(job, excerpt, path, err);
+}
+
+static int run(struct export_job *job, struct error *err)
+{
+	AUTO_VALUE(buffer_free) struct buffer text = { 0 };
+	AUTO(excerpt_destroy) struct excerpt *excerpt = NULL;
+	const char *filters = selection_describe(job->selection, &text);
+
+	/* Live, -e says what to record, as it does for `record`. */
+	if (filters && !(job->trace->info.live && selection_by_type_only(job->selection)))
+		trace_filtered(job->trace, filters);
+	job->want_events(job);
+	pipeline_want_loss(job->pipeline);
+	if (excerpt_is_needed(job->selection, job->pipeline, job->trace) &&
+	    !(excerpt = excerpt_create(job->trace, job->pipeline, err)))
+		return -1;
+	int result = excerpt && excerpt_looks_back(excerpt) ? copy_twice(job, excerpt, err)
+							    : copy(job, excerpt, job->out, err);
+
+	if (result < 0)
 		return -1;
 	return job->out->temporary ? output_set_aside(job->out->name, err) : 0;
 }

@@ -36,7 +36,7 @@ static void add_headline(struct buffer *out, const struct style *style, bool emp
 	struct missing missing = missing_from(style->trace);
 
 	add_colour(out, style, COLOUR_BOLD);
-	buffer_printf(out, "%s", duration_text(wrapping_sub(info->end, info->start)).text);
+	buffer_printf(out, "%s", duration_text(wrapping_sub(missing.end, missing.start)).text);
 	if (info->command) {
 		buffer_add_string(out, " of ");
 		escape_text(out, info->command, strnlen(info->command, 120));

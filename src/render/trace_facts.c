@@ -8,6 +8,7 @@
 #include "base/escape.h"
 #include "base/units.h"
 #include "render/table.h"
+#include "select/missing.h"
 
 #define LABEL_WIDTH 12
 
@@ -39,8 +40,9 @@ static void add_line(struct buffer *out, const char *label, const char *text)
 		add_line(out, label, text_);                                                       \
 	} while (0)
 
-static void add_times(struct buffer *out, const struct trace_info *info)
+static void add_times(struct buffer *out, const struct trace *trace)
 {
+	const struct trace_info *info = &trace->info;
 	time_t second = info->wall_start / NS_PER_S;
 	char text[NUMBER_ROOM];
 	struct tm parts;
@@ -54,7 +56,7 @@ static void add_times(struct buffer *out, const struct trace_info *info)
 	ADD_LINE(out, "duration", "%s, from %s on the %s clock",
 		 duration_text(wrapping_sub(info->end, info->start)).text, text,
 		 info->clock ? info->clock : "trace's own");
-	if (info->first_chunk)
+	if (trace_is_wrapped(trace))
 		ADD_LINE(out, "covered", "every CPU from %s; what came before has been dropped",
 			 text);
 }
@@ -78,24 +80,43 @@ static void print_counts(struct buffer *out, const struct style *style)
 	table_end(table);
 }
 
+static const char *wholeness(const struct trace_info *info, bool verified)
+{
+	if (info->damaged)
+		return "no";
+	if (info->growing)
+		return "so far; it is still being recorded";
+	return verified ? "yes" : "yes, by its index (--verify reads it all)";
+}
+
+static void add_loss(struct buffer *out, const struct missing *missing)
+{
+	const char *gaps = missing->gaps == 1 ? "gap" : "gaps";
+
+	if (missing->lost)
+		ADD_LINE(out, "lost", "%s%s, in %s %s",
+			 missing->gaps_uncounted || missing->damaged ? "more than " : "",
+			 count_text(missing->lost).text, count_text(missing->gaps).text, gaps);
+	else if (missing->gaps)
+		ADD_LINE(out, "lost", "an unknown number, in %s %s", count_text(missing->gaps).text,
+			 gaps);
+	else
+		add_line(out, "lost", missing->damaged ? "an unknown number" : "0");
+}
+
 static void print_text(struct buffer *out, const struct style *style, bool verified)
 {
 	const struct trace_info *info = &style->trace->info;
 	uint64_t events = trace_facts_events(style->trace);
+	struct missing missing = missing_from(style->trace);
 
 	ADD_LINE(out, "format", "%s%s%s", info->format, info->bytes ? ", " : "",
 		 info->bytes ? size_text(info->bytes).text : "");
-	add_line(out, "whole",
-		 info->damaged ? "no"
-		 : verified    ? "yes"
-			       : "yes, by its index (--verify reads it all)");
+	add_line(out, "whole", wholeness(info, verified));
 	add_line(out, "events", count_text(events).text);
-	if (info->gaps)
-		ADD_LINE(out, "lost", "%s%s, in %s gaps", info->gaps_uncounted ? "more than " : "",
-			 count_text(info->lost).text, count_text(info->gaps).text);
-	else
-		add_line(out, "lost", "0");
-	add_times(out, info);
+	add_loss(out, &missing);
+	add_line(out, "filtered", missing.filtered);
+	add_times(out, style->trace);
 	add_line(out, "command", info->command);
 	add_line(out, "host", info->host);
 	add_line(out, "kernel", info->kernel);
@@ -103,7 +124,7 @@ static void print_text(struct buffer *out, const struct style *style, bool verif
 	add_line(out, "cpus", info->cpus ? count_text(info->cpus).text : NULL);
 	for (size_t i = 0; i < info->facts.count; i++)
 		add_line(out, info->facts.items[i].key, info->facts.items[i].value);
-	if (events || info->gaps)
+	if (events || missing.gaps)
 		print_counts(out, style);
 }
 
@@ -142,6 +163,8 @@ static const struct column columns[] = {
 	{ "bytes", FIELD_SIZE },
 	{ "counts", FIELD_TEXT, COLUMN_JSON },
 	{ "facts", FIELD_TEXT, COLUMN_JSON },
+	{ "filtered", FIELD_STRING },
+	{ "growing", FIELD_BOOL },
 };
 
 static void print_row(struct buffer *out, const struct style *style, bool verified)
@@ -152,6 +175,7 @@ static void print_row(struct buffer *out, const struct style *style, bool verifi
 	AUTO_VALUE(buffer_free) struct buffer facts = { 0 };
 	const struct trace *trace = style->trace;
 	const struct trace_info *info = &trace->info;
+	struct missing missing = missing_from(trace);
 	struct cell start = cell_if(info->start != TIME_MIN, (uint64_t)info->start);
 
 	for (size_t id = 0; id < trace->types.count; id++) {
@@ -166,14 +190,14 @@ static void print_row(struct buffer *out, const struct style *style, bool verifi
 	}
 	const struct cell cells[ARRAY_COUNT(columns)] = {
 		cell_number(trace_facts_events(trace)),
-		cell_number(info->lost),
-		cell_number(info->gaps),
+		cell_number(missing.lost),
+		cell_number(missing.gaps),
 		cell_number(!info->damaged),
 		cell_number(verified),
 		start,
 		cell_if(info->end != TIME_MIN, (uint64_t)info->end),
 		start,
-		cell_number(info->first_chunk != 0),
+		cell_number(trace_is_wrapped(trace)),
 		cell_string(info->clock),
 		cell_if(info->wall_start, (uint64_t)info->wall_start),
 		cell_if(info->cpus, info->cpus),
@@ -186,6 +210,8 @@ static void print_row(struct buffer *out, const struct style *style, bool verifi
 		cell_if(info->bytes, info->bytes),
 		end_object(&counts),
 		end_object(&facts),
+		cell_string(missing.filtered),
+		cell_number(info->growing),
 	};
 
 	table_begin(table, &layout);

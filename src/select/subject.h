@@ -19,3 +19,12 @@ static inline int32_t subject_pid(const struct task_info *subject)
 {
 	return subject->pid != ID_UNKNOWN ? subject->pid : subject->tid;
 }
+
+/* The kernel keeps this much of a task's name. */
+#define COMM_BYTES 15
+
+/* Whether `comm` is what the kernel has left of a longer name, or of a glob that begins so. */
+static inline bool comm_is_cut_from(const char *comm, const char *name)
+{
+	return strlen(comm) == COMM_BYTES && !strncmp(comm, name, COMM_BYTES) && name[COMM_BYTES];
+}

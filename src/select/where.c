@@ -8,8 +8,11 @@
 #include "event/codes.h"
 #include "event/device_names.h"
 #include "event/keys.h"
+#include "select/call_filter.h"
 #include "select/patterns.h"
 #include "select/subject.h"
+
+#define TYPES_NAMED_MAX 6
 
 /* Ordered so that `and` is the minimum, `or` the maximum, and `not` the mirror. */
 enum truth {
@@ -39,6 +42,8 @@ struct plan {
 
 struct verdicts {
 	VECTOR(uint8_t) by_name; /* truth + 1 for each string_id, or 0 if not yet known */
+	bool held;               /* for some text */
+	bool held_when_cut;      /* for a task's name that the kernel has cut short */
 };
 
 struct where {
@@ -60,8 +65,9 @@ static bool parse_word(const char *text, enum field_kind kind, uint64_t *value)
 	return *value;
 }
 
-static int parse_number(const struct trace *trace, const char *text, struct binding *binding,
-			struct error *err)
+/* A tracepoint's fields and raw arguments have no unit, and so may hold a time. */
+static int parse_number(const struct trace *trace, const struct event_type *type, const char *text,
+			struct binding *binding, struct error *err)
 {
 	enum field_kind kind = binding->kind;
 	bool negative = *text == '-';
@@ -82,6 +88,8 @@ static int parse_number(const struct trace *trace, const char *text, struct bind
 		value = (uint64_t)ns;
 		binding->from_start = kind == FIELD_TIME;
 	} else if (strchr(digits, 's') && parse_duration(digits, &ns, err) == 0) {
+		if (kind != FIELD_HEX && (type->id < BUILTIN_TYPES || binding->to == BOUND_KEY))
+			return error_usage(err, "it is not a time, as '%s' is", text);
 		value = (uint64_t)ns;
 	} else if (parse_size(digits, &value, err) < 0 ||
 		   strspn(digits, "0123456789.") == strlen(digits)) {
@@ -104,6 +112,13 @@ static enum truth order_satisfies(enum where_op op, int order)
 	return holds ? IS_TRUE : IS_FALSE;
 }
 
+static bool tests_comm(const struct where_node *node)
+{
+	const char *last_word = strrchr(node->field, '_');
+
+	return !strcmp(last_word ? last_word + 1 : node->field, "comm");
+}
+
 static enum truth test_text(struct where *where, const struct where_node *node, struct text text)
 {
 	where->text.size = 0;
@@ -111,7 +126,15 @@ static enum truth test_text(struct where *where, const struct where_node *node, 
 	const char *string = buffer_string(&where->text);
 	int order = node->op == WHERE_GLOB ? fnmatch(node->value, string, 0)
 					   : strcmp(string, node->value);
+	struct verdicts *verdicts = &where->verdicts[node - where->tree.nodes.items];
 
+	if (order && (node->op == WHERE_EQUAL || node->op == WHERE_GLOB) && tests_comm(node) &&
+	    comm_is_cut_from(string, node->value)) {
+		verdicts->held_when_cut = true;
+		order = 0;
+	}
+	if (!order)
+		verdicts->held = true;
 	return order_satisfies(node->op, order);
 }
 
@@ -138,7 +161,7 @@ static int bind_test(struct where *where, const struct where_node *node,
 		   !kind_is_blob(bound.kind)) {
 		if (node->op == WHERE_GLOB)
 			return error_usage(err, "%s is a number, and ~ is for text", node->field);
-		if (parse_number(where->trace, node->value, &bound, err) < 0)
+		if (parse_number(where->trace, type, node->value, &bound, err) < 0)
 			return error_wrap(err, "%s", node->field);
 	}
 	*binding = bound;
@@ -218,6 +241,15 @@ static int check_test(struct where *where, struct source *source, const struct w
 	return suggestions_append(&near, err);
 }
 
+/* A sweep gives the ids of names to others. */
+static void forget(void *context)
+{
+	struct where *where = context;
+
+	for (size_t i = 0; i < where->tree.nodes.count; i++)
+		where->verdicts[i].by_name.count = 0;
+}
+
 struct where *where_create(struct source *source, const char *text, struct error *err)
 {
 	AUTO(where_destroy) struct where *where = NEW(struct where);
@@ -227,6 +259,7 @@ struct where *where_create(struct source *source, const char *text, struct error
 		return NULL;
 	where->verdicts = NEW_ARRAY(struct verdicts, where->tree.nodes.count);
 	where->truths = NEW_ARRAY(uint8_t, where->tree.nodes.count);
+	trace_add_holder(where->trace, forget, where);
 	for (size_t i = 0; i < where->tree.nodes.count; i++) {
 		const struct where_node *node = &where->tree.nodes.items[i];
 
@@ -238,6 +271,7 @@ struct where *where_create(struct source *source, const char *text, struct error
 
 void where_destroy(struct where *where)
 {
+	trace_drop_holder(where->trace, where);
 	for (size_t i = 0; i < where->plans.count; i++)
 		free(where->plans.items[i].bindings);
 	for (size_t i = 0; where->verdicts && i < where->tree.nodes.count; i++)
@@ -373,4 +407,68 @@ bool where_matches(struct where *where, const struct batch *batch, uint32_t even
 			truths[i] = IS_TRUE - truths[node->left];
 	}
 	return truths[where->tree.nodes.count - 1] == IS_TRUE;
+}
+
+static bool is_misspelt_call(const struct where_node *node, struct error *hint)
+{
+	return node->op == WHERE_EQUAL && !strcmp(node->field, "syscall") &&
+	       syscall_name_check(node->value, hint) < 0;
+}
+
+void where_explain_start(struct where *where)
+{
+	struct error hint;
+
+	for (size_t i = 0; i < where->tree.nodes.count; i++)
+		if (is_misspelt_call(&where->tree.nodes.items[i], &hint))
+			trace_warn(where->trace, "%s", hint.text);
+}
+
+static void explain_unseen(struct where *where, const struct where_node *node,
+			   const struct verdicts *verdicts)
+{
+	struct suggestions near = { .wanted = node->value };
+	struct error hint;
+
+	if (is_misspelt_call(node, &hint))
+		return;
+	for (size_t name = 0; name < verdicts->by_name.count; name++)
+		if (verdicts->by_name.items[name])
+			suggest(&near, trace_string(where->trace, name)->text);
+	error_set(&hint, "nothing was selected, and no %s that was tested is '%s'", node->field,
+		  node->value);
+	if (strpbrk(node->value, "*?"))
+		error_append(&hint, " (for a glob, use ~)");
+	suggestions_append(&near, &hint);
+	trace_warn(where->trace, "%s", hint.text);
+}
+
+void where_explain_end(struct where *where, bool any_passed)
+{
+	for (size_t i = 0; i < where->tree.nodes.count; i++) {
+		const struct where_node *node = &where->tree.nodes.items[i];
+		const struct verdicts *verdicts = &where->verdicts[i];
+
+		if (verdicts->held_when_cut)
+			trace_warn(where->trace,
+				   "%s: the kernel keeps %d bytes of a name, so that is '%.*s'",
+				   node->value, COMM_BYTES, COMM_BYTES, node->value);
+		if (!any_passed && node->op == WHERE_EQUAL && verdicts->by_name.count &&
+		    !verdicts->held)
+			explain_unseen(where, node, verdicts);
+	}
+}
+
+void where_say_who_can(struct where *where, struct error *hint)
+{
+	unsigned count = 0;
+
+	for (size_t id = 0; id < where->trace->types.count && count < TYPES_NAMED_MAX; id++) {
+		const struct event_type *type = where->trace->types.items[id];
+
+		if (where_can_match(where, type))
+			error_append(hint, "%s%s",
+				     count++ ? ", " : " (those that can: ", type->name);
+	}
+	error_append(hint, count ? ")" : " (no one event has all of its fields)");
 }

@@ -116,8 +116,10 @@ static void pair_run(struct stage *stage, struct batch *batch)
 	for (uint32_t i = 0; i < batch->first_result; i++) {
 		type_id type = batch->type[i];
 
-		if (type == EVENT_TRACE_LOST && loss_hits_functions(batch, i))
+		if (type == EVENT_TRACE_LOST && loss_hits_functions(batch, i)) {
+			stage_note_loss(stage, batch, i);
 			pairs->generation++;
+		}
 		if (type != EVENT_FUNC_ENTRY && type != EVENT_FUNC_RETURN)
 			continue;
 		struct call_stack *stack = VECTOR_AT(

@@ -158,18 +158,21 @@ static int by_rank(const void *a, const void *b)
 
 int pipeline_start(struct pipeline *pipeline, struct error *err)
 {
-	struct trace *trace = pipeline->trace;
-
 	if (pipeline->started)
 		return 0;
 	pipeline->started = true;
-	selector_window(pipeline->selector, &trace->since, &trace->until);
+	selector_start(pipeline->selector);
 	for (int rank = STAGE_RANK_MAX; rank >= 0; rank--)
 		REGISTRY_EACH(struct stage_ops, ops, stages)
 			if (ops->rank == rank)
 				open_stage(pipeline, ops);
 	VECTOR_SORT(pipeline->stages, by_rank);
 	return source_start(pipeline->source, err);
+}
+
+struct selector *pipeline_selector(const struct pipeline *pipeline)
+{
+	return pipeline->selector;
 }
 
 struct stage *pipeline_stage(const struct pipeline *pipeline, const struct stage_ops *ops)
@@ -182,15 +185,16 @@ struct stage *pipeline_stage(const struct pipeline *pipeline, const struct stage
 
 static bool past_window(const struct pipeline *pipeline)
 {
-	int64_t since, until;
+	struct window window = selector_window(pipeline->selector);
 
-	selector_window(pipeline->selector, &since, &until);
-	if (until == TIME_MAX || pipeline->source->watermark < until || pipeline->held_back->count)
+	if (window.until == TIME_MAX || pipeline->source->watermark < window.until ||
+	    pipeline->held_back->count)
 		return false;
 	for (size_t i = 0; i < pipeline->stages.count; i++) {
 		struct stage *stage = pipeline->stages.items[i];
 
-		if (!pipeline->trace->info.live && stage->ops->waiting(stage, since, until))
+		if (!pipeline->trace->info.live &&
+		    stage->ops->waiting(stage, window.since, window.until))
 			return false;
 	}
 	return true;
@@ -230,9 +234,8 @@ static void select_events(struct pipeline *pipeline)
 	if (!by_type_only)
 		selector_apply(pipeline->selector, batch, keep);
 	if (pipeline->every_loss && batch_has(batch, EVENT_TRACE_LOST)) {
-		int64_t since, until;
+		int64_t since = selector_window(pipeline->selector).since;
 
-		selector_window(pipeline->selector, &since, &until);
 		for (uint32_t i = 0; i < batch->first_result; i++)
 			keep[i] |= batch->type[i] == EVENT_TRACE_LOST && batch->time[i] >= since;
 	}
@@ -292,10 +295,13 @@ int pipeline_next(struct pipeline *pipeline, struct batch **batch, struct error 
 		return 0;
 	if (pipeline->sweeps && sweep(pipeline, err) < 0)
 		return -1;
-	int more = past_window(pipeline) ? 0 : read_source(pipeline, err);
+	int more = past_window(pipeline)
+			   ? selector_read_gaps(pipeline->selector, pipeline->source, *batch, err)
+			   : read_source(pipeline, err);
 
 	if (more < 0)
 		return -1;
+	selector_observe(pipeline->selector, *batch);
 	pipeline->finished = !more;
 	for (size_t i = 0; i < pipeline->stages.count; i++) {
 		struct stage *stage = pipeline->stages.items[i];

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "select/selection.h"
+#include "select/selector.h"
 #include "stages/stage.h"
 #include "stages/sweep.h"
 
@@ -41,6 +41,7 @@ void pipeline_allow_sweeps(struct pipeline *pipeline, struct ktr_writer *writer)
 
 /* Opens the stages and starts the source. The first pipeline_next does it otherwise. */
 int pipeline_start(struct pipeline *pipeline, struct error *err);
+struct selector *pipeline_selector(const struct pipeline *pipeline);
 /* The open stage of this kind, or NULL. */
 struct stage *pipeline_stage(const struct pipeline *pipeline, const struct stage_ops *ops);
 /* Whether the last batch is the final one, which has what the stages had left. */

@@ -18,3 +18,12 @@ bool loss_hits_functions(const struct batch *batch, uint32_t event)
 {
 	return strcmp(loss_source(batch, event), "bpf") != 0;
 }
+
+void stage_note_loss(struct stage *stage, const struct batch *batch, uint32_t event)
+{
+	struct window_tally *window = &stage->trace->info.window;
+
+	if (window->kept && !stage->trace->info.live && batch->time[event] >= window->until &&
+	    stage->ops->waiting(stage, window->since, window->until))
+		window->cut_off = true;
+}

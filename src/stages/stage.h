@@ -59,3 +59,5 @@ struct stage_ops {
 bool loss_hits_builtins(const struct batch *batch, uint32_t event);
 /* Whether it may have taken kernel functions. */
 bool loss_hits_functions(const struct batch *batch, uint32_t event);
+/* Before a loss voids what a stage has open: notes it if that takes from the window's answer. */
+void stage_note_loss(struct stage *stage, const struct batch *batch, uint32_t event);

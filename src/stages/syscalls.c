@@ -115,6 +115,7 @@ static void take_loss(struct syscall_stage *pairs, const struct batch *batch, ui
 {
 	if (!loss_hits_builtins(batch, event))
 		return;
+	stage_note_loss(&pairs->stage, batch, event);
 	cut_off(pairs, &pairs->open, batch_row(batch, event));
 	cut_off(pairs, &pairs->entered, batch_row(batch, event));
 	pairs->generation++;
@@ -369,18 +370,26 @@ static void pair_finish(struct stage *stage, struct batch *batch)
 	VECTOR_FREE(left.all);
 }
 
-static bool pair_waiting(struct stage *stage, int64_t since, int64_t until)
+static bool any_awaited(const struct syscall_stage *pairs, const struct slots *slots,
+			struct window window)
 {
-	struct syscall_stage *pairs = pairs_of(stage);
+	for (size_t i = 0; i < slots->all.count; i++) {
+		const struct open_call *call = &pairs->by_slot.items[slots->all.items[i]];
 
-	for (size_t i = 0; (pairs->results || pairs->unfinished) && i < pairs->open.all.count;
-	     i++) {
-		const struct open_call *call = &pairs->by_slot.items[pairs->open.all.items[i]];
-
-		if (call->time >= since && call->time < until && awaits_return(pairs, call))
+		if (window_holds(window, call->time) && awaits_return(pairs, call))
 			return true;
 	}
 	return false;
+}
+
+static bool pair_waiting(struct stage *stage, int64_t since, int64_t until)
+{
+	struct syscall_stage *pairs = pairs_of(stage);
+	struct window window = { since, until };
+
+	return (pairs->results || pairs->unfinished) &&
+	       (any_awaited(pairs, &pairs->open, window) ||
+		any_awaited(pairs, &pairs->entered, window));
 }
 
 /* Only a task with no open call is forgotten, so there is nothing to clear under its slot. */

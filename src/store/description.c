@@ -42,21 +42,21 @@ void facts_write(struct buffer *out, const struct trace *trace)
 	}
 }
 
-static bool clock_steps_read(struct cursor *in, struct trace *trace)
+static bool clock_steps_read(struct cursor *in, struct trace *trace, int64_t shift)
 {
 	for (int64_t time, wall; cursor_left(in);) {
 		if (!cursor_signed(in, &time) || !cursor_signed(in, &wall))
 			return false;
-		trace_add_clock_step(trace, time, wall);
+		trace_add_clock_step(trace, wrapping_add(time, shift), wall);
 	}
 	return true;
 }
 
-bool facts_read(struct cursor *in, struct trace *trace)
+bool facts_read(struct cursor *in, struct trace *trace, int64_t shift)
 {
 	for (const char *key, *value; cursor_string(in, &key);) {
 		if (!*key)
-			return clock_steps_read(in, trace);
+			return clock_steps_read(in, trace, shift);
 		if (!cursor_string(in, &value))
 			break;
 		trace_set_fact(trace, key, value);
@@ -102,7 +102,30 @@ bool header_read(struct cursor in, struct ktr_header *header)
 	return whole;
 }
 
-bool header_apply(const struct ktr_header *header, struct trace *trace)
+const char *header_host(const struct ktr_header *header)
+{
+	struct cursor in = header->rest;
+	const char *clock, *host;
+	uint64_t cpus;
+
+	if (!cursor_varint(&in, &cpus) || !cursor_string(&in, &clock) || !cursor_string(&in, &host))
+		return "";
+	return host;
+}
+
+/* A recorder may have been restarted with other filters. */
+static bool filters_read(struct cursor *in, struct trace *trace)
+{
+	const char *filters, *known = trace->info.filtered;
+
+	if (!cursor_string(in, &filters))
+		return false;
+	if (*filters && !(known && (strstr(known, filters) || strlen(known) > TEXT_MAX)))
+		trace_filtered(trace, filters);
+	return true;
+}
+
+bool header_apply(const struct ktr_header *header, struct trace *trace, int64_t shift)
 {
 	struct trace_info *info = &trace->info;
 	struct cursor in = header->rest;
@@ -110,20 +133,20 @@ bool header_apply(const struct ktr_header *header, struct trace *trace)
 
 	if (!cursor_varint(&in, &cpus))
 		return false;
-	memcpy(info->id, header->id, sizeof(info->id));
 	info->cpus = MAX(info->cpus, (uint32_t)MIN(cpus, CPU_UNKNOWN));
-	if (info->start == TIME_MIN || (header->start != TIME_MIN && header->start < info->start)) {
+	if (!info->format_version) {
+		memcpy(info->id, header->id, sizeof(info->id));
+		info->first_chunk = header->first_sequence;
+	}
+	if (info->start == TIME_MIN) {
 		info->start = header->start;
 		info->wall_start = header->wall_start;
 	}
-	if (header->first_sequence < info->first_chunk || !info->format_version)
-		info->first_chunk = header->first_sequence;
 	info->format_version = (uint32_t)header->version;
 	return text_read(&in, trace, &info->clock) && text_read(&in, trace, &info->host) &&
 	       text_read(&in, trace, &info->kernel) && text_read(&in, trace, &info->machine) &&
 	       text_read(&in, trace, &info->command) &&
-	       (header->version == 1 || text_read(&in, trace, &info->filtered)) &&
-	       facts_read(&in, trace);
+	       (header->version == 1 || filters_read(&in, trace)) && facts_read(&in, trace, shift);
 }
 
 int context_field(const struct field *fields, size_t count)
@@ -173,4 +196,14 @@ bool type_read(struct cursor *in, struct trace *trace, struct stored_type *store
 	stored->context = context_field(fields, count);
 	stored->type = trace_define(trace, name, fields, count, stored->indexes, &ignored);
 	return stored->type;
+}
+
+bool types_read(struct cursor *in, struct trace *trace)
+{
+	struct stored_type stored;
+
+	while (cursor_left(in))
+		if (!type_read(in, trace, &stored))
+			return false;
+	return true;
 }

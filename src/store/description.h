@@ -16,12 +16,14 @@ void header_write(struct buffer *out, const struct ktr_header *header, const str
 /* Unless header_is_known, only `version` is read. */
 bool header_read(struct cursor in, struct ktr_header *header);
 bool header_is_known(const struct ktr_header *header);
-/* Puts what the header says into the trace's info. */
-bool header_apply(const struct ktr_header *header, struct trace *trace);
+/* Empty if it is not known. */
+const char *header_host(const struct ktr_header *header);
+/* Puts what the header says into the trace's info, with `shift` added to its times. In order. */
+bool header_apply(const struct ktr_header *header, struct trace *trace, int64_t shift);
 
 /* The facts, and the steps of the clock. */
 void facts_write(struct buffer *out, const struct trace *trace);
-bool facts_read(struct cursor *in, struct trace *trace);
+bool facts_read(struct cursor *in, struct trace *trace, int64_t shift);
 
 /* A type as a file has it, which may be with fewer fields than the trace's, or in another order. */
 struct stored_type {
@@ -37,3 +39,5 @@ int context_field(const struct field *fields, size_t count);
 void type_write(struct buffer *out, const struct event_type *type, uint64_t count);
 /* Defines the type in the trace. */
 bool type_read(struct cursor *in, struct trace *trace, struct stored_type *stored);
+/* The same for all that are left. */
+bool types_read(struct cursor *in, struct trace *trace);

@@ -64,6 +64,11 @@ void encoder_fit(struct encoder *encoder, uint64_t room)
 	encoder->enough_weight = MAX(WEIGHT_MIN, MIN(room / 4, WEIGHT_MAX));
 }
 
+void encoder_retract(struct encoder *encoder)
+{
+	encoder->span.sequence--;
+}
+
 void encoder_destroy(struct encoder *encoder)
 {
 	struct buffer *buffers[] = { &encoder->key_stream, &encoder->event_keys, &encoder->time_low,

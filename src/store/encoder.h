@@ -31,4 +31,6 @@ void encoder_fit(struct encoder *encoder, uint64_t room);
 uint32_t encoder_add(struct encoder *encoder, const struct batch *batch, uint32_t first);
 /* Ends the chunk, which may be empty. The result is good until the next call. */
 struct encoded encoder_finish(struct encoder *encoder, int64_t watermark);
+/* The last chunk could not be stored, so the next one takes its number. */
+void encoder_retract(struct encoder *encoder);
 size_t encoder_pending(const struct encoder *encoder);

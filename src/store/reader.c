@@ -5,28 +5,21 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "select/window.h"
 #include "store/chunk.h"
 #include "store/decoder.h"
-#include "store/index.h"
+#include "store/parts.h"
 
 /* How far into a file a sync marker may be, for one whose beginning is damaged. */
 #define RECOGNITION_BYTES (256 << 10)
 #define DAMAGE_REPORTS_MAX 8
 
-struct part {
-	struct input *in;
-	struct index index;
-	bool indexed, identified;
-	uint8_t id[16];
-	uint64_t first_sequence;
-};
-
 struct ktr_reader {
 	struct source source;
 	struct decoder *decoder;
-	VECTOR(struct part) parts;
+	struct parts parts;
 	size_t current;
-	bool entered, saw_header, saw_tail;
+	bool entered, saw_header, saw_tail, told_of_origin;
 	int64_t since, until, watermark;
 	uint64_t next_sequence;
 	bool in_sequence; /* false where the next number cannot be known */
@@ -60,10 +53,22 @@ PRINTF_LIKE(2, 3) static void note_damage(struct ktr_reader *reader, const char 
 	va_end(args);
 	if (++reader->damage_reports <= DAMAGE_REPORTS_MAX)
 		trace_damaged(reader->source.trace, "%s: %s%s",
-			      reader->parts.items[reader->current].in->name, text,
+			      reader->parts.all.items[reader->current].in->name, text,
 			      reader->damage_reports < DAMAGE_REPORTS_MAX
 				      ? ""
 				      : " (further damage is not listed)");
+}
+
+/* Said once, as soon as a header or later facts show it. */
+static void check_origin(struct ktr_reader *reader)
+{
+	struct trace *trace = reader->source.trace;
+
+	if (reader->told_of_origin || !trace_fact(trace, FACT_DAMAGED))
+		return;
+	reader->told_of_origin = true;
+	trace_damaged(trace, "%s was made from a trace that was cut short or damaged",
+		      reader->parts.all.items[reader->current].in->name);
 }
 
 static void note_gap(struct ktr_reader *reader)
@@ -72,119 +77,17 @@ static void note_gap(struct ktr_reader *reader)
 	reader->in_sequence = false;
 }
 
-static int identify(struct trace *trace, struct part *part, struct cursor body, struct error *err)
+/* Whether a part, which may go on until the next begins, has any time from `since` to `until`. */
+static bool part_touches(const struct ktr_reader *reader, const struct part *part, int64_t since,
+			 int64_t until)
 {
-	struct ktr_header header;
+	const struct part *next = part + 1,
+			  *end = reader->parts.all.items + reader->parts.all.count;
+	int64_t last = part->finished ? part->end : TIME_MAX;
 
-	if (!header_read(body, &header))
-		return 0;
-	if (!header_is_known(&header))
-		return error_set(err,
-				 "%s has format version %" PRIu64
-				 ", and this ktrail reads up to %d "
-				 "(use a newer one)",
-				 part->in->name, header.version, KTR_VERSION);
-	part->identified = true;
-	part->first_sequence = header.first_sequence;
-	memcpy(part->id, header.id, sizeof(part->id));
-	header_apply(&header, trace);
-	return 0;
-}
-
-static bool read_types(struct trace *trace, struct cursor body)
-{
-	struct stored_type stored;
-
-	while (cursor_left(&body))
-		if (!type_read(&body, trace, &stored))
-			return false;
-	return true;
-}
-
-/* Looks at the header and the types behind it, and leaves them to be read again in their turn. */
-static int survey_start(struct trace *trace, struct part *part, struct error *err)
-{
-	struct chunk chunk;
-
-	if (chunk_peek(part->in, 0, &chunk) != CHUNK_GOOD || chunk.kind != CHUNK_HEADER)
-		return 0;
-	if (identify(trace, part, chunk.body, err) < 0)
-		return -1;
-	if (chunk_peek(part->in, CHUNK_FRAME_SIZE + cursor_left(&chunk.body), &chunk) ==
-		    CHUNK_GOOD &&
-	    chunk.kind == CHUNK_TYPES)
-		read_types(trace, chunk.body);
-	return 0;
-}
-
-static int survey_part(struct trace *trace, struct part *part, struct error *err)
-{
-	AUTO_VALUE(buffer_free) struct buffer header = { 0 };
-	struct cursor head = input_peek(part->in, 1);
-
-	if (cursor_left(&head) && !ktr_recognises(part->in) && !ktr_recognises_damaged(part->in))
-		return error_set(err, "%s is not a .ktr file like the others", part->in->name);
-	if (survey_start(trace, part, err) < 0)
-		return -1;
-	if (!part->in->seekable)
-		return 0;
-	part->indexed = index_load(&part->index, part->in, trace, &header);
-	input_seek(part->in, 0);
-	return header.size ? identify(trace, part, buffer_cursor(&header), err) : 0;
-}
-
-/* A file that cannot be placed was probably being begun when the recorder died. */
-static int by_sequence(const void *a, const void *b)
-{
-	const struct part *left = a, *right = b;
-
-	if (left->identified != right->identified)
-		return left->identified ? -1 : 1;
-	return COMPARE(left->first_sequence, right->first_sequence);
-}
-
-static int check_parts(const struct ktr_reader *reader, struct error *err)
-{
-	for (size_t i = 1; i < reader->parts.count && reader->parts.items[i].identified; i++) {
-		const struct part *part = &reader->parts.items[i], *before = part - 1;
-
-		if (memcmp(part->id, before->id, sizeof(part->id)) != 0)
-			return error_set(
-				err, "%s and %s are different recordings (read them one at a time)",
-				before->in->name, part->in->name);
-		if (part->first_sequence == before->first_sequence ||
-		    part->first_sequence - before->first_sequence < before->index.chunks)
-			return error_set(err, "%s and %s hold the same part of one recording",
-					 before->in->name, part->in->name);
-	}
-	return 0;
-}
-
-static void add_up_indexes(const struct ktr_reader *reader)
-{
-	struct trace *trace = reader->source.trace;
-	struct span all = span_empty(0, TIME_MIN);
-
-	for (size_t i = 0; i < reader->parts.count; i++) {
-		const struct part *part = &reader->parts.items[i];
-
-		if (!part->indexed ||
-		    (i && part[-1].first_sequence + part[-1].index.chunks != part->first_sequence))
-			return;
-	}
-	for (size_t i = 0; i < reader->parts.count; i++) {
-		const struct index *index = &reader->parts.items[i].index;
-		struct span span = index_span(index);
-
-		span_join(&all, &span);
-		for (size_t type = 0; type < index->totals.count; type++)
-			trace_type(trace, (type_id)type)->total += index->totals.items[type];
-	}
-	trace->info.surveyed = true;
-	trace->info.end = MAX(MAX(all.watermark, all.last), trace->info.start);
-	trace->info.lost = all.lost;
-	trace->info.gaps = all.gaps;
-	trace->info.gaps_uncounted = all.gaps_uncounted;
+	if (!part->finished && next < end && next->identified)
+		last = next->start;
+	return last >= since && (part->start < until || until == TIME_MAX);
 }
 
 static int reader_start(struct source *source, struct error *err)
@@ -192,13 +95,15 @@ static int reader_start(struct source *source, struct error *err)
 	struct ktr_reader *reader = CONTAINER_OF(source, struct ktr_reader, source);
 	const struct trace *trace = source->trace;
 
-	reader->since = trace->look_back && !trace->info.surveyed ? TIME_MIN : trace->since;
+	reader->since = trace->since;
 	reader->until = trace->until;
-	for (size_t part = 0; trace->look_back && part < reader->parts.count; part++) {
-		const struct index *index = &reader->parts.items[part].index;
+	for (size_t number = 0; trace->look_back && number < reader->parts.all.count; number++) {
+		const struct part *part = &reader->parts.all.items[number];
 
-		for (size_t i = 0; i < index->entries.count; i++) {
-			const struct span *span = &index->entries.items[i].span;
+		if (!part->indexed && part_touches(reader, part, trace->since, trace->until))
+			reader->since = TIME_MIN;
+		for (size_t i = 0; i < part->index.entries.count; i++) {
+			const struct span *span = &part->index.entries.items[i].span;
 
 			if (span->last < trace->since || span->first >= trace->until)
 				continue;
@@ -209,30 +114,94 @@ static int reader_start(struct source *source, struct error *err)
 	return 0;
 }
 
-/* Jumps over what ends before the window. The last entry is read in any case, to get to the tail.
- */
-static void enter_part(struct ktr_reader *reader, struct part *part)
+/* A gap is stamped at its end, so one in a chunk after the window may have begun inside it. */
+static bool is_needed(const struct ktr_reader *reader, const struct span *span)
+{
+	if (span->last < reader->since && reader->since != TIME_MIN)
+		return false;
+	if (span->gaps)
+		return true;
+	return !reader->source.trace->gaps_only &&
+	       (span->first < reader->until || reader->until == TIME_MAX);
+}
+
+/* The window as the user gave it, whatever is read around it. */
+static struct window users_window(const struct ktr_reader *reader)
+{
+	const struct window_tally *tally = &reader->source.trace->info.window;
+
+	return tally->kept ? (struct window){ tally->since, tally->until }
+			   : (struct window){ TIME_MIN, TIME_MAX };
+}
+
+static bool can_pass_over(const struct ktr_reader *reader, const struct part *part)
+{
+	struct window window = users_window(reader);
+
+	if (reader->parts.all.count == 1 || part_touches(reader, part, window.since, window.until))
+		return false;
+	if (!part->indexed)
+		return !part_touches(reader, part, reader->since, TIME_MAX);
+	struct span all = index_span(&part->index);
+
+	return !is_needed(reader, &all);
+}
+
+/* Jumps over what is not needed. The last entry is read in any case, to get to the tail. */
+static void seek_needed(struct ktr_reader *reader, struct part *part)
 {
 	const struct index_entry *entries = part->index.entries.items;
-	size_t first = 0;
+	size_t count = part->index.entries.count, next = 0;
 
-	reader->entered = true;
-	reader->saw_header = reader->saw_tail = false;
-	while (part->indexed && first + 1 < part->index.entries.count &&
-	       entries[first].span.last < reader->since && reader->since != TIME_MIN)
+	while (next < count && entries[next].offset < part->in->offset)
+		next++;
+	if (next == count || (part->in->offset && entries[next].offset != part->in->offset))
+		return;
+	size_t first = next;
+
+	while (first + 1 < count && !is_needed(reader, &entries[first].span))
 		first++;
-	if (!first)
+	if (first == next || entries[first].offset <= part->in->offset)
 		return;
 	input_seek(part->in, entries[first].offset);
 	reader->saw_header = true;
 	reader->in_sequence = false;
 }
 
-static void take_events(struct ktr_reader *reader, struct chunk *chunk, struct batch *batch)
+/* Appends the gap that lies before a part, if there is one. */
+static void enter_part(struct ktr_reader *reader, struct part *part, struct batch *batch)
 {
-	struct span span;
-	bool good = span_read(&chunk->body, &span);
+	reader->entered = true;
+	reader->saw_header = reader->saw_tail = false;
+	if (part->join == PART_FOLLOWS)
+		return;
+	int64_t since = part[-1].indexed ? MAX(part[-1].end, reader->watermark) : reader->watermark;
 
+	if (part->join == PART_AFTER_MISSING_FILE &&
+	    window_touches(users_window(reader), since, part->start))
+		note_damage(reader, "chunks, or a file, are missing before byte 0");
+	batch_add_lost(batch, part->start, CPU_UNKNOWN,
+		       part->join == PART_AFTER_RESTART ? "restart" : "file", since, 0);
+	batch->watermark = reader->watermark = MAX(reader->watermark, part->start);
+	reader->gap = reader->excused = false;
+	reader->in_sequence = true;
+	reader->next_sequence = part->header.first_sequence;
+}
+
+static void leave_part(struct ktr_reader *reader)
+{
+	reader->current++;
+	reader->entered = false;
+}
+
+static void take_events(struct ktr_reader *reader, const struct part *part, struct chunk *chunk,
+			struct batch *batch)
+{
+	struct span stored = { 0 };
+	bool good = span_read(&chunk->body, &stored);
+	struct span span = stored;
+
+	span_shift(&span, part->shift);
 	if (good && reader->in_sequence && span.sequence < reader->next_sequence) {
 		note_damage(reader, "the chunk at byte %" PRIu64 " is a repeat, and is left out",
 			    chunk->offset);
@@ -244,14 +213,13 @@ static void take_events(struct ktr_reader *reader, struct chunk *chunk, struct b
 				    chunk->offset);
 		note_gap(reader);
 	}
-	bool in_window = good && span.last >= reader->since &&
-			 (span.first < reader->until || reader->until == TIME_MAX);
-
-	if (!good || (in_window && !decoder_decode(reader->decoder, &span, chunk->body, batch))) {
+	if (!good || (is_needed(reader, &span) &&
+		      !decoder_decode(reader->decoder, &stored, chunk->body, batch))) {
 		note_damage(reader, "the chunk at byte %" PRIu64 " makes no sense", chunk->offset);
 		note_gap(reader);
 		return;
 	}
+	part_place_events(part, batch);
 	if (reader->gap) {
 		int64_t time = span.events ? span.first : span.watermark;
 
@@ -275,7 +243,7 @@ static int take_header(struct ktr_reader *reader, struct part *part, const struc
 		return 0;
 	}
 	if (!header_is_known(&header) ||
-	    (part->identified && memcmp(header.id, part->id, sizeof(part->id)) != 0))
+	    (part->identified && memcmp(header.id, part->header.id, sizeof(header.id)) != 0))
 		return error_set(err, "%s: a different recording begins at byte %" PRIu64,
 				 part->in->name, chunk->offset);
 	reader->saw_header = true;
@@ -293,9 +261,9 @@ static int take_chunk(struct ktr_reader *reader, struct part *part, struct chunk
 	if (chunk->kind == CHUNK_HEADER)
 		return take_header(reader, part, chunk, err);
 	if (chunk->kind == CHUNK_EVENTS)
-		take_events(reader, chunk, batch);
-	if ((chunk->kind == CHUNK_TYPES && !read_types(trace, chunk->body)) ||
-	    (chunk->kind == CHUNK_FACTS && !facts_read(&chunk->body, trace)))
+		take_events(reader, part, chunk, batch);
+	if ((chunk->kind == CHUNK_TYPES && !types_read(&chunk->body, trace)) ||
+	    (chunk->kind == CHUNK_FACTS && !facts_read(&chunk->body, trace, part->shift)))
 		note_damage(reader, "the chunk at byte %" PRIu64 " makes no sense", chunk->offset);
 	return 0;
 }
@@ -318,32 +286,55 @@ static void pass_damage(struct ktr_reader *reader, struct input *in, enum chunk_
 	reader->excused = true;
 }
 
-static int reader_next(struct source *source, struct batch *batch, struct error *err)
+/* Returns 1 if it has taken a chunk, 0 at the part's end, or -1. */
+static int read_part(struct ktr_reader *reader, struct part *part, struct batch *batch,
+		     struct error *err)
 {
-	struct ktr_reader *reader = CONTAINER_OF(source, struct ktr_reader, source);
+	struct chunk chunk;
 
-	while (reader->current < reader->parts.count) {
-		struct part *part = &reader->parts.items[reader->current];
-		struct chunk chunk;
-
-		if (!reader->entered)
-			enter_part(reader, part);
+	if (!part->in->offset || reader->source.trace->gaps_only)
+		seek_needed(reader, part);
+	for (;;) {
+		if (part->growing && part->in->offset >= part->scanned_bytes)
+			return 0;
 		enum chunk_state state = chunk_read(part->in, &chunk);
 
 		if (state == CHUNK_GOOD)
 			return take_chunk(reader, part, &chunk, batch, err) < 0 ? -1 : 1;
-		if (state != CHUNK_NONE_LEFT) {
-			pass_damage(reader, part->in, state);
+		if (state == CHUNK_NONE_LEFT)
+			break;
+		pass_damage(reader, part->in, state);
+	}
+	if (!reader->saw_tail)
+		note_damage(reader,
+			    "it ends at byte %" PRIu64 " without an index: it was cut, or "
+			    "its recorder died or is still running; all before that is used",
+			    chunk.offset);
+	return 0;
+}
+
+static int reader_next(struct source *source, struct batch *batch, struct error *err)
+{
+	struct ktr_reader *reader = CONTAINER_OF(source, struct ktr_reader, source);
+
+	for (; reader->current < reader->parts.all.count; leave_part(reader)) {
+		struct part *part = &reader->parts.all.items[reader->current];
+
+		if (!reader->entered)
+			enter_part(reader, part, batch);
+		if (batch->count)
+			return 1;
+		if (!part->in->offset && can_pass_over(reader, part)) {
+			reader->in_sequence = false;
+			if (part->indexed)
+				reader->watermark = MAX(reader->watermark, part->end);
 			continue;
 		}
-		if (!reader->saw_tail)
-			note_damage(
-				reader,
-				"it ends at byte %" PRIu64 " without an index: it was cut, or "
-				"its recorder died or is still running; all before that is used",
-				chunk.offset);
-		reader->current++;
-		reader->entered = false;
+		int result = read_part(reader, part, batch, err);
+
+		check_origin(reader);
+		if (result)
+			return result;
 	}
 	return 0;
 }
@@ -352,9 +343,7 @@ static void reader_close(struct source *source)
 {
 	struct ktr_reader *reader = CONTAINER_OF(source, struct ktr_reader, source);
 
-	for (size_t i = 0; i < reader->parts.count; i++)
-		index_free(&reader->parts.items[i].index);
-	VECTOR_FREE(reader->parts);
+	parts_free(&reader->parts);
 	decoder_destroy(reader->decoder);
 	free(reader);
 }
@@ -374,18 +363,10 @@ struct source *ktr_open(struct trace *trace, struct input *const *inputs, size_t
 	*source = (struct source){ .ops = &reader_ops, .trace = trace };
 	reader->decoder = decoder_create(trace);
 	reader->watermark = TIME_MIN;
-	for (size_t i = 0; i < count; i++) {
-		struct part *part = VECTOR_ADD(reader->parts);
-
-		part->in = inputs[i];
-		if (survey_part(trace, part, err) < 0)
-			return NULL;
-	}
-	VECTOR_SORT(reader->parts, by_sequence);
-	if (check_parts(reader, err) < 0)
+	if (parts_survey(&reader->parts, trace, inputs, count, err) < 0)
 		return NULL;
-	add_up_indexes(reader);
-	reader->next_sequence = reader->parts.items[0].first_sequence;
-	reader->in_sequence = reader->parts.items[0].identified;
+	reader->next_sequence = reader->parts.all.items[0].header.first_sequence;
+	reader->in_sequence = reader->parts.all.items[0].identified;
+	check_origin(reader);
 	return TAKE(source);
 }

@@ -158,6 +158,23 @@ bool span_read(struct cursor *in, struct span *span)
 	return cursor_varint(in, &span->ios) && lookback_read(in, span);
 }
 
+void span_shift(struct span *span, int64_t shift)
+{
+	struct lookback *lookback = &span->lookback;
+
+	span->first = time_shifted(span->first, shift);
+	span->last = time_shifted(span->last, shift);
+	span->watermark = time_shifted(span->watermark, shift);
+	for (int kind = 0; kind < FOLLOW_KINDS; kind++)
+		lookback->since[kind] = time_shifted(lookback->since[kind], shift);
+	for (uint32_t i = 0; i < lookback->calls.count; i++) {
+		struct stretch *stretch = &lookback->calls.items[i];
+
+		stretch->first = time_shifted(stretch->first, shift);
+		stretch->last = time_shifted(stretch->last, shift);
+	}
+}
+
 void span_join(struct span *span, const struct span *next)
 {
 	span->events += next->events;

@@ -42,5 +42,15 @@ struct span {
 struct span span_empty(uint64_t sequence, int64_t watermark);
 void span_write(struct buffer *out, const struct span *span);
 bool span_read(struct cursor *in, struct span *span);
+/* The extremes, which mean "unknown" or "none", stay as they are. */
+static inline int64_t time_shifted(int64_t time, int64_t shift)
+{
+	if (time == TIME_MIN || time == TIME_MAX || !shift)
+		return time;
+	return MAX(TIME_MIN + 1, MIN(saturating_add(time, shift), TIME_MAX - 1));
+}
+
+/* Moves all of its times. */
+void span_shift(struct span *span, int64_t shift);
 /* Extends a span by the one after it. */
 void span_join(struct span *span, const struct span *next);

@@ -2,20 +2,29 @@
 #include "store/writer.h"
 
 #include <errno.h>
-#include <glob.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/lock.h"
 #include "base/units.h"
 #include "event/wall_clock.h"
 #include "store/file.h"
 #include "store/ring.h"
+#include "store/rotation.h"
 
 /* A little under a second, since the watermark trails the clock. */
 #define CHUNK_PERIOD_NS (900 * NS_PER_MS)
+/* Under --keep SIZE, a part is at most this share of it, so that most of it is always in use. */
+#define PARTS_IN_BUDGET 4
+
+/* What a full disk has cost since the last chunk that was stored. */
+struct outage {
+	bool going_on;
+	bool untold; /* the open chunk lacks its trace.lost */
+	uint64_t lost;
+};
 
 struct ktr_writer {
 	struct trace *trace;
@@ -30,8 +39,9 @@ struct ktr_writer {
 	bool any_written;
 	bool replaced; /* a snapshot has taken the name of the file that is open */
 	struct ktr_progress progress;
-	uint64_t part;
-	VECTOR(uint64_t) part_events; /* of the kept files, in a circle */
+	struct rotation *rotation;
+	int64_t part_due; /* when the open part has had its time, or 0 if that is not yet known */
+	struct outage outage;
 };
 
 struct ktr_writer *ktr_writer_create(struct trace *trace, struct output *out)
@@ -49,15 +59,9 @@ struct ktr_writer *ktr_writer_create(struct trace *trace, struct output *out)
 	return writer;
 }
 
-static char *part_path(const struct ktr_writer *writer, uint64_t part)
-{
-	return memory_format("%s.%06" PRIu64, writer->path, part);
-}
-
 static int open_file(struct ktr_writer *writer, struct error *err)
 {
-	AUTO(free)
-	char *part = writer->limits.rotate_bytes ? part_path(writer, ++writer->part) : NULL;
+	AUTO(free) char *part = writer->rotation ? rotation_open_path(writer->rotation) : NULL;
 	struct output *out = output_open(part ? part : writer->path, OUTPUT_RECORDING, err);
 
 	if (!out)
@@ -72,24 +76,6 @@ static int open_file(struct ktr_writer *writer, struct error *err)
 	return 0;
 }
 
-/* An earlier recording's parts would be taken for this one's, or be removed in their turn. */
-static int set_earlier_parts_aside(const char *path, struct error *err)
-{
-	AUTO_VALUE(buffer_free) struct buffer pattern = { 0 };
-	int result = 0;
-	glob_t found;
-
-	for (; *path; path++)
-		buffer_printf(&pattern, "%s%c", strchr("*?[\\", *path) ? "\\" : "", *path);
-	buffer_printf(&pattern, ".[0-9][0-9][0-9][0-9][0-9]*[0-9]");
-	if (glob(buffer_string(&pattern), 0, NULL, &found) != 0)
-		return 0;
-	for (size_t i = 0; i < found.gl_pathc && !result; i++)
-		result = output_set_aside(found.gl_pathv[i], err);
-	globfree(&found);
-	return result;
-}
-
 struct ktr_writer *ktr_writer_open(struct trace *trace, const char *path,
 				   const struct ktr_limits *limits, struct error *err)
 {
@@ -97,11 +83,14 @@ struct ktr_writer *ktr_writer_open(struct trace *trace, const char *path,
 
 	writer->path = memory_copy_string(path);
 	writer->limits = *limits;
-	if (limits->ring_bytes || limits->rotate_bytes)
-		encoder_fit(writer->encoder, MAX(limits->ring_bytes, limits->rotate_bytes));
+	if (limits->keep_bytes &&
+	    (!limits->rotate_bytes || limits->rotate_bytes > limits->keep_bytes / PARTS_IN_BUDGET))
+		writer->limits.rotate_bytes = limits->keep_bytes / PARTS_IN_BUDGET;
+	if (limits->ring_bytes || writer->limits.rotate_bytes)
+		encoder_fit(writer->encoder, MAX(limits->ring_bytes, writer->limits.rotate_bytes));
 	if (limits->ring_bytes)
 		writer->ring = chunk_ring_create(limits->ring_bytes);
-	if (limits->rotate_bytes && set_earlier_parts_aside(path, err) < 0)
+	if (ktr_limits_rotate(limits) && !(writer->rotation = rotation_create(path, limits, err)))
 		return NULL;
 	return open_file(writer, err) < 0 ? NULL : TAKE(writer);
 }
@@ -114,7 +103,8 @@ void ktr_writer_destroy(struct ktr_writer *writer)
 		chunk_ring_destroy(writer->ring);
 	ktr_file_free(&writer->file);
 	encoder_destroy(writer->encoder);
-	VECTOR_FREE(writer->part_events);
+	if (writer->rotation)
+		rotation_destroy(writer->rotation);
 	free(writer->path);
 	free(writer);
 }
@@ -134,77 +124,181 @@ static struct ktr_header header_from(const struct ktr_writer *writer, uint64_t s
 
 static int begin_file(struct ktr_writer *writer, struct error *err)
 {
-	if (!writer->file.begun)
-		writer->file.header = writer->any_written
-					      ? header_from(writer, writer->written.sequence + 1,
-							    writer->written.watermark)
-					      : header_from(writer, 0, TIME_MIN);
+	if (writer->file.begun)
+		return 0;
+	if (writer->trace->info.first_chunk)
+		trace_set_fact(writer->trace, FACT_WRAPPED, "earlier events had been dropped");
+	if (writer->any_written)
+		writer->file.header = header_from(writer, writer->written.sequence + 1,
+						  writer->written.watermark);
+	else
+		writer->file.header = header_from(writer, 0, TIME_MIN);
 	return ktr_file_begin(&writer->file, err);
 }
 
-static int rotate(struct ktr_writer *writer, struct error *err)
+/* Parts end on a fixed beat from the start, however late each end is noticed. */
+static bool part_is_due(struct ktr_writer *writer, int64_t time)
+{
+	if (!writer->limits.rotate_ns || writer->trace->info.start == TIME_MIN)
+		return false;
+	if (!writer->part_due)
+		writer->part_due =
+			saturating_add(writer->trace->info.start, writer->limits.rotate_ns);
+	return time >= writer->part_due;
+}
+
+static int end_part(struct ktr_writer *writer, struct error *err)
 {
 	struct span held = index_span(&writer->file.index);
-	uint64_t keep = writer->limits.keep_files;
 
 	if (ktr_file_end(&writer->file, err) < 0)
 		return -1;
-	writer->progress.bytes += writer->file.out->written;
-	if (keep)
-		*VECTOR_AT(writer->part_events, writer->part % keep) = held.events - held.gaps;
-	if (open_file(writer, err) < 0)
-		return -1;
-	if (keep && writer->part > keep) {
-		AUTO(free) char *oldest = part_path(writer, writer->part - keep);
-
-		if (unlink(oldest) < 0 && errno != ENOENT)
-			return error_errno(err, "cannot remove %s", oldest);
-		writer->progress.held_events -=
-			*VECTOR_AT(writer->part_events, writer->part % keep);
-	}
+	rotation_advance(writer->rotation, writer->file.out->written, held.events - held.gaps);
+	while (part_is_due(writer, writer->written.watermark))
+		writer->part_due = saturating_add(writer->part_due, writer->limits.rotate_ns);
 	return 0;
+}
+
+/* It may be called again after a failure, and then goes on from where it was. */
+static int add_to_parts(struct ktr_writer *writer, const struct encoded *chunk, struct error *err)
+{
+	struct ktr_file *file = &writer->file;
+	uint64_t limit = writer->limits.rotate_bytes, bytes = file->out->written;
+	bool full = limit && bytes + chunk->size > limit;
+
+	if (!file->ended && file->index.chunks &&
+	    (full || part_is_due(writer, writer->written.watermark)) && end_part(writer, err) < 0)
+		return -1;
+	if (file->ended) {
+		bytes = file->out->written;
+		if (open_file(writer, err) < 0)
+			return -1;
+		writer->progress.bytes += bytes;
+	}
+	if (rotation_prune(writer->rotation, ktr_file_size_with(file, chunk->size), err) < 0 ||
+	    ktr_file_reserve(file, chunk->size, err) < 0 || begin_file(writer, err) < 0)
+		return -1;
+	return ktr_file_add(file, chunk, err);
+}
+
+static bool is_full_disk(const struct error *err)
+{
+	return err->code == ENOSPC || err->code == EDQUOT;
+}
+
+/* Its own trace.lost, if it has one, carries what the outage had cost before it. */
+static void drop_chunk(struct ktr_writer *writer, const struct span *span, const struct error *why)
+{
+	struct outage *outage = &writer->outage;
+
+	if (!outage->going_on)
+		trace_warn(writer->trace, "%s; events are dropped until there is room", why->text);
+	*outage = (struct outage){ .going_on = true,
+				   .untold = span->events != 0,
+				   .lost = span->events - span->gaps + span->lost };
+	writer->progress.unstored += span->events - span->gaps;
+	encoder_retract(writer->encoder);
+}
+
+/* Returns 1 if the chunk is stored, 0 if a full disk has cost it, or -1. */
+static int store_rotating(struct ktr_writer *writer, const struct encoded *chunk, struct error *err)
+{
+	while (add_to_parts(writer, chunk, err) < 0) {
+		if (!is_full_disk(err))
+			return -1;
+		if (!rotation_give_way(writer->rotation,
+				       writer->file.ended ? 0 : writer->file.out->written)) {
+			drop_chunk(writer, &chunk->span, err);
+			return 0;
+		}
+	}
+	if (writer->outage.going_on && chunk->span.events) {
+		trace_warn(writer->trace, "there is room again, after %s events were dropped",
+			   count_text(writer->outage.lost).text);
+		writer->outage = (struct outage){ 0 };
+	}
+	return 1;
+}
+
+/* Before anything else goes into the chunk after one that was dropped. */
+static void tell_of_outage(struct ktr_writer *writer)
+{
+	if (LIKELY(!writer->outage.untold))
+		return;
+	AUTO(batch_destroy) struct batch *batch = batch_create(writer->trace);
+
+	batch_add_lost(batch, writer->chunk_began, CPU_UNKNOWN, "disk",
+		       writer->any_written ? writer->written.watermark : TIME_MIN,
+		       writer->outage.lost);
+	batch->first_result = batch->count;
+	encoder_add(writer->encoder, batch, 0);
+	writer->outage.untold = false;
+}
+
+static int store(struct ktr_writer *writer, const struct encoded *chunk, struct error *err)
+{
+	if (writer->rotation)
+		return store_rotating(writer, chunk, err);
+	if (!writer->ring)
+		return begin_file(writer, err) < 0 || ktr_file_add(&writer->file, chunk, err) < 0
+			       ? -1
+			       : 1;
+	if (chunk_ring_add(writer->ring, chunk))
+		return 1;
+	return error_set(err, "a chunk of %s does not fit in the ring (make --ring larger)",
+			 size_text(chunk->size).text);
 }
 
 static int end_chunk(struct ktr_writer *writer, int64_t watermark, struct error *err)
 {
 	struct encoded chunk = encoder_finish(writer->encoder, watermark);
-	uint64_t limit = writer->limits.rotate_bytes;
+	int stored = store(writer, &chunk, err);
 
 	writer->chunk_began = watermark;
+	if (stored <= 0)
+		return stored;
 	writer->progress.events += chunk.span.events - chunk.span.gaps;
-	writer->progress.held_events += chunk.span.events - chunk.span.gaps;
-	if (writer->ring && !chunk_ring_add(writer->ring, &chunk))
-		return error_set(err, "a chunk of %s does not fit in the ring (make --ring larger)",
-				 size_text(chunk.size).text);
-	if (limit && writer->file.index.chunks && writer->file.out->written + chunk.size > limit &&
-	    rotate(writer, err) < 0)
-		return -1;
-	if (!writer->ring &&
-	    (begin_file(writer, err) < 0 || ktr_file_add(&writer->file, &chunk, err) < 0))
-		return -1;
 	writer->written = chunk.span;
 	writer->any_written = true;
 	return 0;
 }
 
+static bool chunk_is_due(struct ktr_writer *writer)
+{
+	if (part_is_due(writer, writer->watermark) && writer->chunk_began < writer->part_due)
+		return true;
+	return writer->trace->info.live &&
+	       wrapping_sub(writer->watermark, writer->chunk_began) >= CHUNK_PERIOD_NS;
+}
+
+/* A part that finds no room for its header gets it with its first chunk. */
+static int begin_early(struct ktr_writer *writer, struct error *err)
+{
+	if (writer->ring || writer->outage.going_on || writer->trace->info.start == TIME_MIN ||
+	    begin_file(writer, err) == 0)
+		return 0;
+	return writer->rotation && is_full_disk(err) ? 0 : -1;
+}
+
 int ktr_writer_add(struct ktr_writer *writer, const struct batch *batch, struct error *err)
 {
-	if (!writer->ring && writer->trace->info.start != TIME_MIN && begin_file(writer, err) < 0)
+	if (begin_early(writer, err) < 0)
 		return -1;
-	for (uint32_t next = 0;
-	     (next = encoder_add(writer->encoder, batch, next)) < batch->first_result;)
+	for (uint32_t next = 0;;) {
+		tell_of_outage(writer);
+		next = encoder_add(writer->encoder, batch, next);
+		if (next >= batch->first_result)
+			break;
 		if (end_chunk(writer, batch->time[next], err) < 0)
 			return -1;
+	}
 	if (batch->first_result)
 		writer->watermark = MAX(writer->watermark, batch->time[batch->first_result - 1]);
 	if (batch->watermark != TIME_MAX)
 		writer->watermark = MAX(writer->watermark, batch->watermark);
 	if (writer->chunk_began == TIME_MIN)
 		writer->chunk_began = writer->watermark;
-	if (writer->trace->info.live &&
-	    wrapping_sub(writer->watermark, writer->chunk_began) >= CHUNK_PERIOD_NS)
-		return end_chunk(writer, writer->watermark, err);
-	return 0;
+	return chunk_is_due(writer) ? end_chunk(writer, writer->watermark, err) : 0;
 }
 
 int ktr_writer_flush(struct ktr_writer *writer, struct error *err)
@@ -212,6 +306,7 @@ int ktr_writer_flush(struct ktr_writer *writer, struct error *err)
 	bool moved =
 		writer->watermark > (writer->any_written ? writer->written.watermark : TIME_MIN);
 
+	tell_of_outage(writer);
 	return encoder_pending(writer->encoder) || moved ? end_chunk(writer, writer->watermark, err)
 							 : 0;
 }
@@ -231,18 +326,24 @@ static int write_ring(struct ktr_writer *writer, struct output *out, struct erro
 }
 
 /* A file system without links has the snapshot under its own name alone. */
-static void link_as_latest(struct ktr_writer *writer, const char *snapshot)
+static void link_as_latest(struct ktr_writer *writer, struct output **out)
 {
+	const char *snapshot = (*out)->name;
 	AUTO(free) char *link_path = memory_format("%s.latest", snapshot);
 	struct stat status;
 
 	if (lstat(writer->path, &status) < 0 || !S_ISREG(status.st_mode) ||
 	    link(snapshot, link_path) < 0)
 		return;
-	if (rename(link_path, writer->path) < 0)
+	/* The name stays this recording's. */
+	file_lock((*out)->fd);
+	if (rename(link_path, writer->path) < 0) {
 		unlink(link_path);
-	else
-		writer->replaced = true;
+		return;
+	}
+	output_close(writer->file.out);
+	writer->file.out = TAKE(*out);
+	writer->replaced = true;
 }
 
 int ktr_writer_snapshot(struct ktr_writer *writer, const char *path, struct error *err)
@@ -252,7 +353,7 @@ int ktr_writer_snapshot(struct ktr_writer *writer, const char *path, struct erro
 	if (!out || ktr_writer_flush(writer, err) < 0 || write_ring(writer, out, err) < 0 ||
 	    output_finish(out, err) < 0)
 		return -1;
-	link_as_latest(writer, path);
+	link_as_latest(writer, &out);
 	return 0;
 }
 
@@ -260,6 +361,13 @@ int ktr_writer_finish(struct ktr_writer *writer, struct error *err)
 {
 	if (ktr_writer_flush(writer, err) < 0)
 		return -1;
+	if (writer->trace->info.damaged)
+		trace_set_fact(writer->trace, FACT_DAMAGED, "its source was cut short or damaged");
+	/* A full disk has left the last part without a byte. */
+	if (writer->outage.going_on && writer->any_written && !writer->file.begun)
+		return unlink(writer->file.out->name) < 0
+			       ? error_errno(err, "cannot remove %s", writer->file.out->name)
+			       : 0;
 	if (writer->replaced) {
 		unlink(writer->path);
 		if (open_file(writer, err) < 0)
@@ -274,7 +382,10 @@ struct ktr_progress ktr_writer_progress(const struct ktr_writer *writer)
 {
 	struct ktr_progress progress = writer->progress;
 
+	progress.held_events = progress.events;
 	progress.bytes += writer->file.out->written;
+	if (writer->rotation)
+		progress.held_events -= rotation_removed_events(writer->rotation);
 	if (writer->ring) {
 		progress.held_events = chunk_ring_state(writer->ring)->events;
 		progress.bytes =

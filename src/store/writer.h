@@ -7,16 +7,27 @@
 /* With all of these zero, there is one file. */
 struct ktr_limits {
 	uint64_t ring_bytes; /* keep this much in memory, and write it when asked and at the end */
-	uint64_t rotate_bytes; /* begin a new file, NAME.000001 and so on, at this size */
-	uint64_t keep_files;   /* when rotating, remove the oldest beyond this many */
+	/* Begin a new file, NAME.000001 and so on, at this size or after this long. */
+	uint64_t rotate_bytes;
+	int64_t rotate_ns;
+	/* When rotating, remove the oldest beyond this many, or this size in all. */
+	uint64_t keep_files, keep_bytes;
 };
+
+static inline bool ktr_limits_rotate(const struct ktr_limits *limits)
+{
+	return limits->rotate_bytes || limits->rotate_ns;
+}
 
 /*
  * Writes to an output, which the caller finishes and closes afterwards. The header goes out with
  * the first batch, when the trace's start is known.
  */
 struct ktr_writer *ktr_writer_create(struct trace *trace, struct output *out);
-/* The same for files of its own, at `path`. What was there is kept as NAME.old. */
+/*
+ * The same for files of its own, at `path`. What was there is kept as NAME.old, but the numbers of
+ * rotated parts go on. These also outlast a full disk: what does not fit becomes a trace.lost.
+ */
 struct ktr_writer *ktr_writer_open(struct trace *trace, const char *path,
 				   const struct ktr_limits *limits, struct error *err);
 void ktr_writer_destroy(struct ktr_writer *writer);
@@ -33,6 +44,7 @@ int ktr_writer_finish(struct ktr_writer *writer, struct error *err);
 
 struct ktr_progress {
 	uint64_t events;      /* added, not counting trace.lost */
+	uint64_t unstored;    /* not among those: they met a full disk */
 	uint64_t bytes;       /* written, or held by the ring */
 	uint64_t held_events; /* of `events`, those that the ring or the kept files still hold */
 };

@@ -135,6 +135,7 @@ int trigger_subscription_init(struct trigger_subscription *subscription,
 	subscription->where = where_create(setting->source, setting->condition, err);
 	if (!subscription->where)
 		return error_wrap(err, "--when");
+	where_explain_start(subscription->where);
 	subscription->selection = *setting->selection;
 	subscription->selection.events = (struct words){ 0 };
 	subscription->selector = selector_create(setting->source, &subscription->selection, err);

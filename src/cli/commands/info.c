@@ -49,6 +49,7 @@ static int run(void *data, struct error *err)
 
 	if (verified && count_events(reading, err) < 0)
 		return -1;
+	reading->filtered_input = NULL;
 	trace_facts_print(&reading->out->buffer, &reading->style, verified);
 	return reading_finish(reading, err);
 }

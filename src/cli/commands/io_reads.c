@@ -32,9 +32,7 @@ static void printing_free(struct printing *printing)
 static struct reading *open_without_devices(struct read_options *options, struct words *devices,
 					    struct error *err)
 {
-	bool live = options->operands.command || options->live.request.all || options->go_live;
-
-	if (live)
+	if (reading_is_live(options))
 		return reading_open(options, err);
 	*devices = options->selection.devices;
 	options->selection.devices = (struct words){ 0 };

@@ -1,4 +1,5 @@
 /* ktrail report: the events, one a line. */
+#include "cli/messages.h"
 #include "cli/reading.h"
 #include "render/call_tree.h"
 #include "render/event_lines.h"
@@ -57,10 +58,21 @@ static int print_batch(struct reading *reading, struct event_lines *lines, struc
 	return 0;
 }
 
+static void explain_flat_tree(const struct reading *reading, bool any_functions)
+{
+	if (!pipeline_delivers(reading->pipeline, EVENT_FUNC_ENTRY) && !reading->trace->info.live)
+		message("warning: --tree nests the entries of kernel functions, and the filters "
+			"leave all of those out");
+	else if (!trace_type(reading->trace, EVENT_FUNC_ENTRY)->total && !any_functions)
+		message("warning: --tree nests kernel functions, and there are none (record them "
+			"with -f FUNCTIONS --returns)");
+}
+
 static int run(void *data, struct error *err)
 {
 	struct report_args *args = data;
 	AUTO(reading_close) struct reading *reading = reading_open(&args->read, err);
+	bool any_functions = false;
 	struct batch *batch;
 	int more;
 
@@ -82,11 +94,16 @@ static int run(void *data, struct error *err)
 	if (pipeline_start(reading->pipeline, err) < 0)
 		return -1;
 	print_heading(reading, lines);
-	while ((more = reading_next(reading, &batch, err)) > 0)
+	while ((more = reading_next(reading, &batch, err)) > 0) {
+		if (batch_has(batch, EVENT_FUNC_ENTRY) || batch_has(batch, EVENT_FUNC_RETURN))
+			any_functions = true;
 		if (print_batch(reading, lines, tree, batch, err) < 0)
 			return -1;
+	}
 	if (tree)
 		call_tree_finish(tree, &reading->out->buffer);
+	if (args->tree && more == 0)
+		explain_flat_tree(reading, any_functions);
 	return more < 0 ? -1 : reading_finish(reading, err);
 }
 

@@ -5,6 +5,7 @@
 
 #include "cli/sql_input.h"
 #include "cli/sql_prompt.h"
+#include "select/missing.h"
 
 #define SCRIPT_BYTES_MAX (16 << 20)
 
@@ -102,6 +103,33 @@ static void capture_named_tables(struct reading *reading, const char *query)
 	}
 }
 
+/* A result's name, such as `calls`, is as likely to be a column's. */
+static bool reads_table(const char *query, const char *name)
+{
+	AUTO(free) char *from = memory_format("from %s", name);
+	AUTO(free) char *join = memory_format("join %s", name);
+
+	return strchr(name, '_') ? has_word(query, name)
+				 : has_word(query, from) || has_word(query, join);
+}
+
+/* Every event has a table, whether or not it was recorded. */
+static void warn_of_empty_tables(struct trace *trace, const char *query)
+{
+	for (type_id id = 0; id < BUILTIN_TYPES; id++) {
+		const struct event_type *type = trace_type(trace, id);
+		const struct event_type *source = type->origin ? type->origin : type;
+		AUTO(free) char *name = dataset_table_name(type);
+
+		if (!source->total && source->id != EVENT_TRACE_LOST && reads_table(query, name))
+			trace_warn(
+				trace,
+				"%s is empty, since the trace has no %s events; none happened, or "
+				"they were not recorded",
+				name, source->name);
+	}
+}
+
 static int answer(struct sql_args *args, const char *query, struct error *err)
 {
 	AUTO(reading_close) struct reading *reading = reading_open(&args->read, err);
@@ -119,8 +147,10 @@ static int answer(struct sql_args *args, const char *query, struct error *err)
 
 	if (!session)
 		return -1;
+	if (query && !reading->trace->info.live)
+		warn_of_empty_tables(reading->trace, query);
 	if (!query && !args->schema)
-		warn_of_loss(reading->trace);
+		missing_warn(reading->trace);
 	int result = args->schema ? session_write_schema(session, "*", err)
 		     : query      ? session_run(session, query, err)
 				  : sql_prompt(session, dataset, err);

@@ -9,6 +9,7 @@
 #include "export/lket/database.h"
 #include "export/lket/records.h"
 #include "export/lket/text.h"
+#include "select/missing.h"
 
 #define STATUS_BAD_OPTIONS 255 /* as the original has it */
 #define RECORDS_PER_LOOK 4096
@@ -151,7 +152,7 @@ static int run(const struct b2a_args *args, struct error *err)
 
 	if (!records || convert(records, args, err) < 0)
 		return -1;
-	warn_of_loss(trace);
+	missing_warn(trace);
 	return trace->info.damaged ? STATUS_DAMAGED : STATUS_DONE;
 }
 

@@ -105,7 +105,7 @@ static void write_trace(const struct page *page, struct page_rows *rows)
 		 cell_string(selection_describe(page->selection, &selection)),
 		 cell_if(info->wall_start, (uint64_t)info->wall_start),
 		 cell_number(page->axis_placed ? (uint64_t)info->start : 0),
-		 cell_number((uint64_t)page->selection->since_ns),
+		 cell_number((uint64_t)wrapping_sub(missing.start, info->start)),
 		 cell_number(page->axis_placed ? length : 0), cell_number(BIT(page->axis.shift)),
 		 cell_number(page->activity.events), cell_number(missing.lost),
 		 cell_number(missing.gaps), cell_number(missing.gaps_uncounted),

@@ -60,8 +60,7 @@ static struct perfetto *perfetto_create(struct trace *trace, struct pipeline *pi
 	perfetto->cpus = cpu_tracks_create(&perfetto->packets);
 	perfetto->losses.name = "Lost events";
 	perfetto->follows_tasks =
-		(selection->pids.count || selection->tids.count || selection->comms.count) &&
-		!selection->cpus.count && !selection->where;
+		selection_by_task(selection) && !selection->cpus.count && !selection->where;
 	want_results(perfetto, trace);
 	packets_start(&perfetto->packets);
 	return perfetto;

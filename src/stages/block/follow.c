@@ -186,6 +186,7 @@ static void block_run(struct stage *stage, struct batch *batch)
 		} else if (type == EVENT_BLOCK_EXTENT) {
 			step_extent(block, batch_row(batch, i));
 		} else if (type == EVENT_TRACE_LOST && loss_hits_builtins(batch, i)) {
+			stage_note_loss(stage, batch, i);
 			inflight_void(block);
 		}
 	}

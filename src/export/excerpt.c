@@ -1,0 +1,297 @@
+/*
+ * Events are numbered as they come, and marked in a bitmap. The stages say which belong together:
+ * a selected beginning brings the rest of its call or I/O along, and a selected result all of it.
+ */
+#include "export/excerpt.h"
+
+#include "select/missing.h"
+#include "stages/block/follow.h"
+
+#define SYSCALL_DEPTH UINT64_MAX /* beside the depths of a task's kernel functions */
+
+/* Packed into a map's value. */
+#define ENTRY(number, marked) ((number) << 1 | (marked))
+#define ENTRY_NUMBER(entry) ((entry) >> 1)
+#define ENTRY_MARKED(entry) ((entry)&1)
+
+struct excerpt {
+	struct pipeline *pipeline;
+	struct block_stage *block;
+	bool looks_back;
+	struct map entries;   /* by task and depth */
+	struct map functions; /* the same, for their names */
+	/* By an I/O's id and 0, the count of its events, as an entry; and from 1, their numbers. */
+	struct map ios;
+	VECTOR(uint64_t) ended_ios;
+	VECTOR(uint64_t) marks;
+	uint64_t first_mark;       /* the number of the bitmap's first event */
+	uint64_t marked, retained; /* how many events each has been through */
+	VECTOR(bool) keep;
+};
+
+static bool is_storable(type_id result)
+{
+	return result == RESULT_SYSCALLS || result == RESULT_CALLS || result == RESULT_IOS ||
+	       result == RESULT_REQUESTS;
+}
+
+static bool delivers_results(const struct pipeline *pipeline, const struct trace *trace)
+{
+	for (type_id id = 0; id < BUILTIN_TYPES; id++)
+		if (trace_type(trace, id)->origin && pipeline_delivers(pipeline, id))
+			return true;
+	return false;
+}
+
+bool excerpt_is_needed(const struct selection *selection, const struct pipeline *pipeline,
+		       const struct trace *trace)
+{
+	return selection->cpus.count || selection->comms.count || selection->cgroups.count ||
+	       selection->syscalls.count || selection->where || delivers_results(pipeline, trace);
+}
+
+static void want_pairs(struct trace *trace, const struct pipeline *pipeline, type_id result,
+		       type_id end)
+{
+	type_id entry = trace_type(trace, result)->origin->id;
+
+	if (pipeline_delivers(pipeline, result) ||
+	    (pipeline_delivers(pipeline, entry) && pipeline_delivers(pipeline, end))) {
+		trace_want(trace, result, 0);
+		trace_want(trace, entry, ALL_FIELDS);
+		trace_want(trace, end, ALL_FIELDS);
+	}
+}
+
+static void state_subscription(struct trace *trace, struct pipeline *pipeline)
+{
+	want_pairs(trace, pipeline, RESULT_SYSCALLS, EVENT_SYSCALL_RETURN);
+	want_pairs(trace, pipeline, RESULT_CALLS, EVENT_FUNC_RETURN);
+	want_pairs(trace, pipeline, RESULT_IOS, EVENT_BLOCK_COMPLETE);
+	if (trace_type(trace, RESULT_CALLS)->wanted) {
+		trace_want(trace, RESULT_CALLS, BIT(CALLS_DEPTH));
+		trace_want(trace, EVENT_FUNC_ENTRY, BIT(FUNC_ENTRY_DEPTH));
+		trace_want(trace, EVENT_FUNC_RETURN, BIT(FUNC_RETURN_DEPTH));
+	}
+	if (pipeline_delivers(pipeline, RESULT_IOS) ||
+	    pipeline_delivers(pipeline, RESULT_REQUESTS)) {
+		trace_want(trace, RESULT_IOS, 0);
+		for (type_id id = EVENT_BLOCK_QUEUE; type_is_block(id); id++)
+			trace_want(trace, id, ALL_FIELDS);
+	}
+	pipeline_keep_all(pipeline);
+}
+
+struct excerpt *excerpt_create(struct trace *trace, struct pipeline *pipeline, struct error *err)
+{
+	for (type_id id = 0; id < BUILTIN_TYPES; id++) {
+		const struct event_type *type = trace_type(trace, id);
+
+		if (type->origin && pipeline_delivers(pipeline, id) && !is_storable(id)) {
+			error_usage(err,
+				    "'%s' is worked out when a trace is read, and cannot be stored "
+				    "(select by task or time instead)",
+				    type->name);
+			return NULL;
+		}
+	}
+	state_subscription(trace, pipeline);
+	if (pipeline_start(pipeline, err) < 0)
+		return NULL;
+	struct excerpt *excerpt = NEW(struct excerpt);
+
+	excerpt->pipeline = pipeline;
+	excerpt->looks_back = delivers_results(pipeline, trace);
+	if (trace_type(trace, RESULT_IOS)->wanted)
+		excerpt->block = block_stage_of(pipeline);
+	if (excerpt->block)
+		block_keep_links(excerpt->block);
+	return excerpt;
+}
+
+void excerpt_destroy(struct excerpt *excerpt)
+{
+	map_free(&excerpt->entries);
+	map_free(&excerpt->functions);
+	map_free(&excerpt->ios);
+	VECTOR_FREE(excerpt->ended_ios);
+	VECTOR_FREE(excerpt->marks);
+	VECTOR_FREE(excerpt->keep);
+	free(excerpt);
+}
+
+bool excerpt_looks_back(const struct excerpt *excerpt)
+{
+	return excerpt->looks_back;
+}
+
+static uint64_t *word_of(struct excerpt *excerpt, uint64_t number)
+{
+	return VECTOR_AT(excerpt->marks, (number - excerpt->first_mark) / 64);
+}
+
+static uint64_t bit_of(const struct excerpt *excerpt, uint64_t number)
+{
+	return BIT((number - excerpt->first_mark) % 64);
+}
+
+static void mark(struct excerpt *excerpt, uint64_t number)
+{
+	*word_of(excerpt, number) |= bit_of(excerpt, number);
+}
+
+/* An event whose beginning is marked follows it as far as the window goes. */
+static void bring_along(struct excerpt *excerpt, const struct batch *batch, uint32_t event)
+{
+	if (pipeline_delivers(excerpt->pipeline, batch->type[event]) &&
+	    window_holds(selector_window(pipeline_selector(excerpt->pipeline)), batch->time[event]))
+		mark(excerpt, excerpt->marked + event);
+}
+
+static uint64_t task_of(const struct batch *batch, uint32_t event)
+{
+	return trace_task_info(batch->trace, batch->task_info[event])->task;
+}
+
+static void note_entry(struct excerpt *excerpt, const struct batch *batch, uint32_t event,
+		       bool selected)
+{
+	struct row row = batch_row(batch, event);
+	uint64_t task = task_of(batch, event), depth = SYSCALL_DEPTH;
+
+	if (batch->type[event] == EVENT_FUNC_ENTRY) {
+		depth = row_get(row, FUNC_ENTRY_DEPTH);
+		*map_at(&excerpt->functions, task, depth) = row_get(row, FUNC_FUNCTION);
+	}
+	*map_at(&excerpt->entries, task, depth) = ENTRY(excerpt->marked + event, selected);
+}
+
+/* Whether a function's return, without its entry, would end an outer call of the same function. */
+static bool is_inside_itself(const struct excerpt *excerpt, uint64_t task, uint64_t depth,
+			     uint64_t function)
+{
+	while (depth--) {
+		const uint64_t *entry = map_find(&excerpt->entries, task, depth);
+
+		if (entry && ENTRY_MARKED(*entry) &&
+		    *map_find(&excerpt->functions, task, depth) == function)
+			return true;
+	}
+	return false;
+}
+
+static void end_call(struct excerpt *excerpt, const struct batch *batch, uint32_t result,
+		     bool selected)
+{
+	struct row row = batch_row(batch, result);
+	bool is_function = batch->type[result] == RESULT_CALLS;
+	uint64_t task = task_of(batch, result);
+	uint64_t depth = is_function ? row_get(row, CALLS_DEPTH) : SYSCALL_DEPTH;
+	const uint64_t *entry = map_find(&excerpt->entries, task, depth);
+	uint32_t end = batch->ended_by[result];
+
+	if (!entry || end == NO_EVENT)
+		return;
+	uint64_t number = excerpt->marked + end;
+
+	if (selected) {
+		mark(excerpt, ENTRY_NUMBER(*entry));
+		mark(excerpt, number);
+	} else if (ENTRY_MARKED(*entry)) {
+		bring_along(excerpt, batch, end);
+	} else if (is_function &&
+		   is_inside_itself(excerpt, task, depth, row_get(row, CALLS_FUNCTION))) {
+		*word_of(excerpt, number) &= ~bit_of(excerpt, number);
+	}
+	map_remove(&excerpt->entries, task, depth);
+	map_remove(&excerpt->functions, task, depth);
+}
+
+static void note_link(struct excerpt *excerpt, const struct batch *batch, struct block_link link,
+		      bool selected)
+{
+	uint64_t *head = map_at(&excerpt->ios, link.io, 0);
+	bool marked =
+		ENTRY_MARKED(*head) || (selected && batch->type[link.event] == EVENT_BLOCK_QUEUE);
+	uint64_t count = ENTRY_NUMBER(*head) + excerpt->looks_back;
+
+	*head = ENTRY(count, marked);
+	if (excerpt->looks_back)
+		*map_at(&excerpt->ios, link.io, count) = excerpt->marked + link.event;
+	if (marked)
+		bring_along(excerpt, batch, link.event);
+}
+
+static uint64_t events_of_io(const struct excerpt *excerpt, uint64_t io)
+{
+	const uint64_t *head = map_find(&excerpt->ios, io, 0);
+
+	return head ? ENTRY_NUMBER(*head) : 0;
+}
+
+static void end_io(struct excerpt *excerpt, const struct batch *batch, uint32_t result,
+		   bool selected)
+{
+	bool is_io = batch->type[result] == RESULT_IOS;
+	uint64_t io = row_get(batch_row(batch, result), is_io ? IOS_ID : REQUESTS_IO);
+
+	for (uint64_t i = selected ? events_of_io(excerpt, io) : 0; i; i--)
+		mark(excerpt, *map_find(&excerpt->ios, io, i));
+	if (is_io)
+		*VECTOR_ADD(excerpt->ended_ios) = io;
+}
+
+/* Only once the batch is through, since a request's result may follow that of its I/O. */
+static void forget_ended_ios(struct excerpt *excerpt)
+{
+	for (size_t i = 0; i < excerpt->ended_ios.count; i++) {
+		uint64_t io = excerpt->ended_ios.items[i];
+
+		for (uint64_t count = events_of_io(excerpt, io) + 1; count--;)
+			map_remove(&excerpt->ios, io, count);
+	}
+	excerpt->ended_ios.count = 0;
+}
+
+void excerpt_mark(struct excerpt *excerpt, const struct batch *batch)
+{
+	struct window window = selector_window(pipeline_selector(excerpt->pipeline));
+	const bool *selected = pipeline_selected(excerpt->pipeline);
+	size_t link_count = 0;
+	const struct block_link *links =
+		excerpt->block ? block_links(excerpt->block, &link_count) : NULL;
+	struct batch_walk walk = batch_walk(batch);
+
+	if (!excerpt->looks_back) {
+		excerpt->marks.count = 0;
+		excerpt->first_mark = excerpt->marked;
+	}
+	for (size_t i = 0; i < link_count; i++)
+		if (links[i].event < batch->first_result)
+			note_link(excerpt, batch, links[i], selected[links[i].event]);
+	for (uint32_t i; batch_walk_next(&walk, &i);) {
+		type_id type = batch->type[i];
+
+		if (i < batch->first_result && selected[i] &&
+		    (type != EVENT_TRACE_LOST || gap_touches(window, batch, i)))
+			mark(excerpt, excerpt->marked + i);
+		if (type == EVENT_SYSCALL_ENTRY || type == EVENT_FUNC_ENTRY)
+			note_entry(excerpt, batch, i, selected[i]);
+		else if (type == RESULT_SYSCALLS || type == RESULT_CALLS)
+			end_call(excerpt, batch, i, selected[i]);
+		else if (type == RESULT_IOS || type == RESULT_REQUESTS)
+			end_io(excerpt, batch, i, selected[i]);
+	}
+	forget_ended_ios(excerpt);
+	excerpt->marked += batch->first_result;
+}
+
+void excerpt_retain(struct excerpt *excerpt, struct batch *batch)
+{
+	excerpt->keep.count = 0;
+	(void)VECTOR_AT(excerpt->keep, batch->count);
+	for (uint32_t i = 0; i < batch->first_result; i++, excerpt->retained++)
+		if (*word_of(excerpt, excerpt->retained) & bit_of(excerpt, excerpt->retained))
+			excerpt->keep.items[i] = true;
+	batch_retain(batch, excerpt->keep.items);
+}
