@@ -262,6 +262,21 @@ static int event_as_line(lua_State *lua)
 	return 1;
 }
 
+void event_object_follow_sweep(lua_State *lua, struct script *script)
+{
+	if (!script->swept)
+		return;
+	script->swept = false;
+	lua_rawgeti(lua, LUA_REGISTRYINDEX, script->names);
+	for (lua_pushnil(lua); lua_next(lua, -2);) {
+		lua_pop(lua, 1);
+		lua_pushvalue(lua, -1);
+		lua_pushnil(lua);
+		lua_rawset(lua, -4);
+	}
+	lua_pop(lua, 1);
+}
+
 void event_object_install(lua_State *lua)
 {
 	static const luaL_Reg functions[] = { { "copy", copy_event }, { 0 } };
@@ -278,6 +293,8 @@ void event_object_install(lua_State *lua)
 	lua_newtable(lua);
 	for (int i = 0; i < UPVALUES; i++)
 		lua_newtable(lua);
+	lua_pushvalue(lua, -UPVALUES);
+	script_of(lua)->names = luaL_ref(lua, LUA_REGISTRYINDEX);
 	/* Both sets of functions get the same tables. */
 	lua_pushvalue(lua, library);
 	for (int i = 0; i < UPVALUES; i++)

@@ -82,7 +82,9 @@ static int on_result(lua_State *lua)
 
 	if (type && type->origin)
 		return on(lua);
-	error_usage(&err, "there is no result '%s' (see ktrail list events)", name);
+	error_usage(&err, "there is no result '%s', only", name);
+	for (type_id id = BUILTIN_EVENTS; id < BUILTIN_TYPES; id++)
+		error_append(&err, " %s", trace_type(script_of(lua)->trace, id)->name);
 	return refuse(lua, &err);
 }
 
@@ -144,6 +146,7 @@ void handlers_want(struct script *script)
 
 	/* Whole batches keep the event that ended each result, and so its time. */
 	pipeline_keep_all(pipeline);
+	pipeline_allow_sweeps(pipeline, script->setting.writer);
 	if (script->setting.writer && !script->trace->info.live)
 		pipeline_want_matching(pipeline, NULL);
 	for (type_id id = 0; script->setting.writer && id < BUILTIN_TYPES; id++)
@@ -247,6 +250,7 @@ int handlers_run_batch(lua_State *lua)
 	luaL_checkstack(lua, (int)script->handlers.count + LUA_MINSTACK, NULL);
 	for (size_t i = 0; i < script->handlers.count; i++)
 		lua_rawgeti(lua, LUA_REGISTRYINDEX, script->handlers.items[i].function);
+	event_object_follow_sweep(lua, script);
 	route_new_types(script);
 	start_clock(script);
 	int64_t last = clock_window(script).until;

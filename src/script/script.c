@@ -5,6 +5,14 @@
 #include "base/textfile.h"
 #include "script/state.h"
 
+static void keep(void *context)
+{
+	struct script *script = context;
+
+	batch_keep(script->saved);
+	script->swept = true;
+}
+
 struct script *script_create(const struct script_setting *setting)
 {
 	struct script *script = NEW(struct script);
@@ -15,6 +23,7 @@ struct script *script_create(const struct script_setting *setting)
 	script->plain_style = (struct style){ script->trace, FORMAT_TEXT, setting->style->time };
 	script->lines = event_lines_create(&script->plain_style);
 	script->saved = batch_create(script->trace);
+	trace_add_holder(script->trace, keep, script);
 	return script;
 }
 
@@ -31,6 +40,7 @@ static void close_lua(struct script *script)
 
 void script_destroy(struct script *script)
 {
+	trace_drop_holder(script->trace, script);
 	close_lua(script);
 	for (size_t i = 0; i < script->handlers.count; i++)
 		words_free(&script->handlers.items[i].patterns);

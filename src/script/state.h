@@ -70,6 +70,8 @@ struct script {
 	uintptr_t last_serial;
 	uint64_t skipped;
 	struct map keys; /* see event_object.c */
+	int names;       /* a reference to its table of them */
+	bool swept;      /* that table is out of date */
 
 	struct style plain_style;
 	struct event_lines *lines;
@@ -97,6 +99,9 @@ void ring_install(lua_State *lua);
 void histogram_object_install(lua_State *lua);
 void conversions_install(lua_State *lua);
 void halting_install(lua_State *lua);
+
+/* event_object.c. Before a batch: forgets the names whose ids may have been used again. */
+void event_object_follow_sweep(lua_State *lua, struct script *script);
 
 /* handlers.c. The last three are run as Lua functions, with one light userdata or none. */
 void handlers_want(struct script *script);
