@@ -54,7 +54,7 @@ static void add_name(struct buffer *out, const struct trace *trace, string_id na
 		escape_text(out, string->text, string->length);
 }
 
-static void add_quoted(struct buffer *out, struct text text)
+void quoted_add(struct buffer *out, struct text text)
 {
 	if (!text_is_plain(text.data, text.length)) {
 		escape_word(out, text.data, text.length);
@@ -110,7 +110,7 @@ void decoded_string(struct decoded_call *call, unsigned index, struct text text,
 	bool has_directory = index && call->type->types[index - 1] == ARG_DIRFD;
 	string_id base = has_directory ? call->paths[index - 1] : current;
 
-	add_quoted(out, text);
+	quoted_add(out, text);
 	if (cut)
 		buffer_add_string(out, "...");
 	if (cut || !text.length || call->type->types[index] != ARG_NAME)
@@ -119,17 +119,20 @@ void decoded_string(struct decoded_call *call, unsigned index, struct text text,
 	call->paths[index] = names_add(&call->trace->names, path->data, path->size);
 }
 
-void decoded_strings(struct decoded_call *call, unsigned index, struct text list, bool cut)
+void quoted_list_add(struct buffer *out, struct text list, bool cut)
 {
-	struct buffer *out = new_item(call, index);
-
 	buffer_add_char(out, '[');
 	for (struct text item; list_next(&list, &item);) {
-		add_quoted(out, item);
+		quoted_add(out, item);
 		if (list.length)
 			buffer_add_string(out, ", ");
 	}
 	buffer_add_string(out, cut ? "...]" : "]");
+}
+
+void decoded_strings(struct decoded_call *call, unsigned index, struct text list, bool cut)
+{
+	quoted_list_add(new_item(call, index), list, cut);
 }
 
 void decoded_unreadable(struct decoded_call *call, unsigned index, uint64_t address)
@@ -201,7 +204,7 @@ static void add_address(struct decoded_call *call, struct buffer *out, enum arg_
 	argument_add(out, NULL, ARG_FAMILY, family);
 	if (name) {
 		buffer_add_string(out, ", ");
-		add_quoted(out, (struct text){ text->text, text->length });
+		quoted_add(out, (struct text){ text->text, text->length });
 		*(type == ARG_LOCAL || type == ARG_LOCAL_OUT ? &call->local : &call->peer) = name;
 	}
 	buffer_add_char(out, '}');
@@ -240,26 +243,16 @@ static void add_status(struct buffer *out, int status)
 	buffer_add_char(out, ']');
 }
 
-size_t arg_bytes(enum arg_type type)
+bool arg_is_decoded(const struct call_type *call, unsigned index, unsigned count,
+		    enum syscall_abi abi)
 {
-	switch (type) {
-	case ARG_PEER ... ARG_MESSAGE_OUT:
-		return sizeof(struct sockaddr_storage);
-	case ARG_TIMESPEC ... ARG_FUTEX_TIMEOUT:
-		return sizeof(struct timespec);
-	case ARG_POLLFDS:
-		return POLLFDS_MAX * sizeof(struct pollfd);
-	case ARG_OPEN_HOW:
-		return 3 * sizeof(uint64_t);
-	case ARG_CLONE_ARGS:
-		return 5 * sizeof(uint64_t);
-	case ARG_FD_PAIR_OUT:
-		return 2 * sizeof(int);
-	case ARG_STATUS_OUT:
-		return sizeof(int);
-	default:
-		return 0;
-	}
+	enum arg_type type = call->types[index];
+	bool has_longs = type >= ARG_MESSAGE && type <= ARG_FUTEX_TIMEOUT;
+
+	if (type < ARG_FD || type > ARG_STATUS_OUT)
+		return false;
+	/* A 32-bit program has other structs, and may pass one value in two registers. */
+	return abi == SYSCALL_ABI_64 || (!has_longs && (!index || count == call_type_count(call)));
 }
 
 /* The structs of a fixed size. */

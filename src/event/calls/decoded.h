@@ -9,9 +9,6 @@
 
 #include "event/calls/arguments.h"
 
-#define ARGV_BYTES_MAX 4000
-#define POLLFDS_MAX 16
-
 struct socket_ends {
 	uint64_t inode;
 	const char *protocol;  /* "TCP", "UDP", "UNIX", or NULL */
@@ -54,8 +51,12 @@ void decoded_store(struct decoded_call *call, struct batch *batch, struct row ro
 /* Lends the items to `arguments`. */
 void decoded_lend(const struct decoded_call *call, struct call_arguments *arguments);
 
-/* How much of what a pointer of this type leads to is shown, at most; 0 if it is no struct. */
-size_t arg_bytes(enum arg_type type);
+/* Whether anything is read for this argument of a call that takes `count` of them. */
+bool arg_is_decoded(const struct call_type *call, unsigned index, unsigned count,
+		    enum syscall_abi abi);
+/* A string, and a list of them, as items have them. */
+void quoted_add(struct buffer *out, struct text text);
+void quoted_list_add(struct buffer *out, struct text list, bool cut);
 /* "10.0.0.1:80", "[::1]:80", a path or "@abstract"; STRING_EMPTY if the sockaddr names nothing. */
 string_id socket_address_name(struct trace *trace, const void *address, size_t size);
 /* Whether such a name is that of a Unix socket. */
