@@ -4,6 +4,8 @@
 #include <fnmatch.h>
 
 #define FRAMES_MAX 256
+#define SMALLEST_PAGE 4096
+#define MODULE_GAP_MIN (64 << 10) /* between a module's code and its data */
 /* Stands in a stack for a trampoline, which has no symbol. */
 #define TRAMPOLINE_FRAME INT32_MAX
 
@@ -48,6 +50,21 @@ string_id stack_whole(const struct ftrace_context *context, const struct stack_l
 	return symbols_stack(context->symbols, frames, count);
 }
 
+/*
+ * Trampolines lie among the modules, and one that was made after the symbols were read seems to be
+ * a far part of the module's last symbol.
+ */
+static bool lies_past_module(struct symbols *symbols, const struct symbol *symbol, uint64_t address)
+{
+	size_t count;
+	const struct symbol *end = symbols_all(symbols, &count) + count, *next = symbol + 1;
+
+	if (!symbol->module || address / SMALLEST_PAGE == symbol->address / SMALLEST_PAGE)
+		return false;
+	return next == end || !next->module || strcmp(next->module, symbol->module) != 0 ||
+	       next->address - symbol->address > MODULE_GAP_MIN;
+}
+
 static enum frame_kind classify(struct symbols *symbols, uint64_t address)
 {
 	/* clang-format off */
@@ -58,7 +75,7 @@ static enum frame_kind classify(struct symbols *symbols, uint64_t address)
 		"kretprobe_*", "aggr_pre_handler", "opt_pre_handler", "optimized_callback",
 		"fentry_*", "fexit_*", "fprobe_*", "rethook_*", "arch_rethook_*",
 		"call_break_hook", "brk_handler", "do_debug_exception", "el1_dbg",
-		"function_graph_enter*",
+		"el1h_64_sync*", "function_graph_enter*",
 	};
 	/* clang-format on */
 	const struct symbol *symbol = symbols_find(symbols, address);
@@ -66,7 +83,9 @@ static enum frame_kind classify(struct symbols *symbols, uint64_t address)
 	for (size_t i = 0; symbol && i < ARRAY_COUNT(tracers); i++)
 		if (!fnmatch(tracers[i], symbol->name, 0))
 			return FRAME_TRACER;
-	return symbol ? FRAME_TRACED : FRAME_UNNAMED;
+	if (!symbol || lies_past_module(symbols, symbol, address))
+		return FRAME_UNNAMED;
+	return FRAME_TRACED;
 }
 
 string_id stack_of_event(const struct ftrace_context *context, const struct stack_layout *layout,

@@ -110,60 +110,81 @@ void functions_free(struct function_list *list)
 	free(list);
 }
 
-static void mark_ambiguous(struct function_list *list, const struct symbol *symbols, size_t count)
+/* For each listed name, the symbols that have it, by address. Links are an index plus 1. */
+struct namesakes {
+	const struct symbol *symbols;
+	struct map first;
+	uint32_t *next;
+};
+
+static void namesakes_free(struct namesakes *namesakes)
 {
-	AUTO_VALUE(map_free) struct map uses = { 0 };
-
-	for (size_t i = 0; i < list->all.count; i++)
-		map_at(&uses, name_hash(list->all.items[i].name), 0);
-	for (size_t i = 0; i < count; i++) {
-		uint64_t *seen = map_find(&uses, name_hash(symbols[i].name), 0);
-
-		if (seen)
-			++*seen;
-	}
-	for (size_t i = 0; i < list->all.count; i++)
-		list->all.items[i].ambiguous |=
-			*map_at(&uses, name_hash(list->all.items[i].name), 0) > 1;
+	map_free(&namesakes->first);
+	free(namesakes->next);
 }
 
-/* Both lists are in address order within a module, which tells the copies of a name apart. */
-static void match_in_order(struct function_list *list, const struct symbol *symbols, size_t count)
+static struct namesakes find_namesakes(const struct function_list *list)
 {
-	size_t in_modules = 0, next = 0;
+	size_t count;
+	struct namesakes found = { symbols_all(list->symbols, &count) };
 
-	while (in_modules < count && !symbols[in_modules].module)
-		in_modules++;
-	for (size_t i = 0; i < list->all.count; i++) {
-		struct kernel_function *function = &list->all.items[i];
+	found.next = NEW_ARRAY(uint32_t, count);
+	EACH_FUNCTION(function, list)
+		map_at(&found.first, name_hash(function->name), 0);
+	while (count--) {
+		uint64_t *first = map_find(&found.first, name_hash(found.symbols[count].name), 0);
 
-		if (i && !same_module(function->module, function[-1].module))
-			next = function->module ? in_modules : 0;
-		for (size_t step = 0; step < count; step++) {
-			size_t at = (next + step) % count;
-
-			if (!strcmp(symbols[at].name, function->name) &&
-			    same_module(symbols[at].module, function->module)) {
-				function->address = symbols[at].address;
-				next = at + 1;
-				break;
-			}
+		if (first) {
+			found.next[count] = (uint32_t)*first;
+			*first = count + 1;
 		}
+	}
+	return found;
+}
+
+/*
+ * The list is in address order within a module, which tells the copies of a name apart. A kernel
+ * before 5.19 also lists an overridden weak function under the name of the one before it. Such a
+ * line finds no symbol left, and its code never runs.
+ */
+static void locate(struct kernel_function *function, struct namesakes *namesakes, uint64_t after)
+{
+	uint64_t first = *map_at(&namesakes->first, name_hash(function->name), 0);
+	unsigned in_module = 0;
+
+	function->ambiguous = function->copy || (first && namesakes->next[first - 1]);
+	for (uint64_t link = first; link; link = namesakes->next[link - 1]) {
+		const struct symbol *symbol = &namesakes->symbols[link - 1];
+
+		if (!same_module(symbol->module, function->module))
+			continue;
+		if (!in_module++ || (function->address <= after && symbol->address > after))
+			function->address = symbol->address;
+	}
+	if (in_module && function->copy >= in_module) {
+		function->address = 0;
+		function->hook = HOOK_NONE;
 	}
 }
 
 struct symbols *functions_locate(struct function_list *list)
 {
-	size_t count;
+	uint64_t last = 0;
 
 	if (list->symbols)
 		return list->symbols;
 	list->symbols = symbols_create(list->trace);
 	symbols_load_running(list->symbols);
-	const struct symbol *symbols = symbols_all(list->symbols, &count);
+	AUTO_VALUE(namesakes_free) struct namesakes namesakes = find_namesakes(list);
 
-	match_in_order(list, symbols, count);
-	mark_ambiguous(list, symbols, count);
+	EACH_FUNCTION(function, list) {
+		if (function > list->all.items &&
+		    !same_module(function->module, function[-1].module))
+			last = 0;
+		locate(function, &namesakes, last);
+		if (function->address)
+			last = function->address;
+	}
 	return list->symbols;
 }
 
