@@ -59,7 +59,14 @@ def _kernels(item):
     return kernels
 
 
+def _is_too_slow(item):
+    return not item.config.getoption("all_kernels") and any(
+        not slow.args or _place(item) in slow.args for slow in item.iter_markers("slow"))
+
+
 def _suits(item):
+    if _is_too_slow(item):
+        return False
     return _place(item) == "host" or _place(item) in _kernels(item)
 
 

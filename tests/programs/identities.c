@@ -3,6 +3,7 @@
  *
  *   identities rename NAME...   takes each name in turn
  *   identities exec             a second thread calls exec
+ *   identities name-thread      the first thread names itself, and then a second one
  *   identities reuse            two children, one after the other, get the same pid
  */
 #include <linux/sched.h>
@@ -29,6 +30,28 @@ static void *exec_from_thread(void *program)
 	mark(1, "caller");
 	execl("/proc/self/exe", program, "done", NULL);
 	exit(1);
+}
+
+static pthread_barrier_t named;
+
+static void *await_name(void *unused)
+{
+	pthread_barrier_wait(&named);
+	mark(2, NULL);
+	return NULL;
+}
+
+static void name_thread(void)
+{
+	pthread_t thread;
+
+	MUST(!pthread_barrier_init(&named, NULL, 2));
+	mark(0, "namer");
+	MUST(!pthread_create(&thread, NULL, await_name, NULL));
+	MUST(!pthread_setname_np(thread, "named"));
+	mark(1, NULL);
+	pthread_barrier_wait(&named);
+	pthread_join(thread, NULL);
 }
 
 /* With a `pid` of 0, any will do. */
@@ -62,6 +85,8 @@ int main(int argc, char **argv)
 		mark(0, "leader");
 		MUST(!pthread_create(&thread, NULL, exec_from_thread, argv[0]));
 		pause();
+	} else if (!strcmp(argv[1], "name-thread")) {
+		name_thread();
 	} else if (!strcmp(argv[1], "reuse")) {
 		run_child(run_child(0, 1, "first"), 2, "second");
 	} else {
