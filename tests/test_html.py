@@ -1,78 +1,31 @@
-"""export --to html, as Chromium shows it."""
+"""export --to html: what the page says, as Chromium shows it."""
+
+import lzma
+import shutil
 
 import pytest
-
-from browser import Browser
+from browser import Chromium
 from harness import ROOT
 from ktr import Trace
+from pages import busy_trace, figures, showing, table, text, tip_at
 from pictured import HOSTILE, MS, add_io
+
+RELEASE = ROOT / "tests/samples/release-1.0"
 
 
 @pytest.fixture(scope="module")
 def browser():
-    with Browser() as started:
+    with Chromium() as started:
         yield started
 
 
 @pytest.fixture
 def show(browser, ktrail):
-    """Exports and opens a trace. Whatever the test then does must cause no error or request."""
-    path = ktrail.dir / "report.html"
-
-    def show(trace, *args, status=0, **window):
-        if isinstance(trace, Trace):
-            trace = trace.write(ktrail.dir / "trace.ktr")
-        ktrail("export", "--to", "html", trace, "-o", path, *args, status=status)
-        return browser.open(path, **window)
-
-    yield show
-    assert browser.problems == []
-    assert browser.requests == [path.as_uri()]
-    assert not {"undefined", "NaN", "null", "Infinity"} & set(text(browser, "body").split())
-
-
-def text(page, selector):
-    return " ".join(" ".join(page.each(selector, "it.innerText")).split())
+    yield from showing(browser, ktrail)
 
 
 def cards(page):
     return page.each(".card", "it.id")
-
-
-def table(page, section):
-    """The values behind the cells of every row."""
-    page.each(f"#{section} .more", "it.textContent.startsWith('Show all') && it.click()")
-    return page.each(f"#{section} tbody tr", """Object.fromEntries(
-        [...it.cells].map(cell => [cell.dataset.key, cell.dataset.value ?? null]))""")
-
-
-def figures(page, section, keys):
-    def parsed(value):
-        return int(value) if value and value.lstrip("-").isdigit() else value
-
-    return [tuple(parsed(row[key]) for key in keys.split()) for row in table(page, section)]
-
-
-def tip_at(page, selector, across, down=0.4):
-    page.hover(selector, across, down)
-    return text(page, "#tip")
-
-
-def busy_trace(name="db", path="/data/table"):
-    """A second in which `name` reads a lot and stalls once, while `log` writes."""
-    trace = Trace(end=1000 * MS, facts={"device.8,0": "sda"})
-    for number in range(1, 200):
-        time = number * 5 * MS
-        trace.call(time, 200_000, "pread64", ret=4096, tid=7, comm=name)
-        trace.add(time + 200_000, "file.read", tid=7, path=path, ret=4096, duration=200_000)
-        add_io(trace, number, time + 1000, 150_000, path=path, tid=7)
-        trace.call(time + MS, 1000 * (number % 15 + 1), f"call{number % 15}", ret=-(number % 2),
-                   tid=8, comm="log")
-    for number in range(200, 204):
-        add_io(trace, number, number * MS, 2 * MS, op="write", size=1 << 20, path="/data/log",
-               tid=8)
-    add_io(trace, 300, 500 * MS + 300_000, 3 * MS, op="write", size=8192, path=path, tid=7)
-    return trace.call(500 * MS + 250_000, 4 * MS, "fsync", ret=-5, tid=7)
 
 
 def test_findings_come_first_in_words(show):
@@ -80,18 +33,46 @@ def test_findings_come_first_in_words(show):
     assert page.each("main > *", "it.id")[0] == "findings"
     assert text(page, "#loss").startswith("Lost events 1,234 Events were lost in 1 gap")
     assert text(page, "#slowest-call") == (
-        "Slowest call 4.00 ms fsync in db (7), at 0.500 s. It returned EIO.")
+        "Slowest call 4.00 ms fsync on /data/table in db (7), at 0.500 s. It returned EIO.")
     assert text(page, "#slowest-io").startswith(
         "Slowest I/O 3.00 ms A write of 8.00 KiB to /data/table on sda for db (7)")
     assert text(page, "#top-writer").startswith(
         "Top writer 4.00 MiB log (8) caused 99.8% of the writing to sda")
 
 
-def test_a_wait_does_not_hide_the_slowest_real_call(show):
-    page = show(busy_trace().call(1, 900 * MS, "wait4", tid=1, comm="sh"))
-    assert text(page, "#slowest-call").startswith("Slowest call 900 ms wait4 in sh (1)")
-    assert text(page, "#slowest-call").endswith("Apart from waits, it is fsync with 4.00 ms.")
-    assert text(page, "#most-time").startswith("Most time 39.8 ms 199 calls of pread64")
+def test_waits_do_not_crowd_out_the_slowest_working_call(show):
+    trace = busy_trace().call(1, 950 * MS, "read", tid=2, comm="cat")  # of a pipe: it has no file
+    for tid in range(1000, 1200):
+        trace.call(2, 900 * MS, "epoll_wait", tid=tid, pid=1000, comm="idle")
+    page = show(trace)
+    assert figures(page, "slow_work", "syscall duration pid path")[0] == (
+        "fsync", 4 * MS, 7, "/data/table")
+    assert figures(page, "long_waits", "syscall")[:2] == [("read",), ("epoll_wait",)]
+    assert text(page, "#slowest-call").startswith("Slowest call 4.00 ms fsync on /data/table")
+
+
+def test_a_call_that_hangs_to_the_end_leads(show):
+    page = show(busy_trace().add(100 * MS, "syscall.entry", syscall="flock", tid=9, comm="cron"))
+    assert page.each(".tiles > *", "it.id")[0] == "hang"
+    assert text(page, "#hang").startswith("Never returned ≥ 900 ms flock in cron (9)")
+    assert figures(page, "unfinished", "syscall duration") == [("flock", 900 * MS)]
+    assert text(page, "#slow_work tbody tr").startswith("flock ≥ 900 ms")
+
+
+def test_the_slowest_file_is_there_however_few_its_bytes(show):
+    trace = Trace().add(0, "file.sync", path="/wal", ret=0, duration=900 * MS)
+    for number in range(1, 700):
+        trace.add(number, "file.read", path=f"/big/{number}", ret=1 << 20, duration=10)
+    page = show(trace)
+    assert ("/wal", 900 * MS) in figures(page, "files", "path total")
+    assert "top 500 of 700" in text(page, "#files")
+
+
+def test_a_thread_pool_is_one_process(show):
+    trace = Trace().call(0, 5, "clone", tid=10, comm="server")
+    for tid in range(11, 40):
+        trace.call(tid, 100, "read", tid=tid, pid=10, comm="worker")
+    assert figures(show(trace), "tasks", "comm pid calls") == [("server", 10, 30)]
 
 
 def test_figures_are_those_that_were_planted(show):
@@ -103,7 +84,7 @@ def test_figures_are_those_that_were_planted(show):
         ("db", 7, 200, 1, 199 * 200_000 + 4 * MS),
         ("log", 8, 199, 100, sum(1000 * (number % 15 + 1) for number in range(1, 200)))]
     assert figures(page, "files", "path read_bytes total") == [
-        ("/data/table", 199 * 4096, 199 * 200_000)]
+        ("/data/table", 199 * 4096, 199 * 200_000 + 4 * MS)]
     assert figures(page, "owners", "comm pid read_bytes write_bytes") == [
         ("log", 8, 0, 4 << 20), ("db", 7, 199 * 4096, 8192)]
     assert figures(page, "disk_files", "path read_bytes write_bytes") == [
@@ -138,7 +119,7 @@ def test_failed_io_is_a_finding(show):
 
 def test_blktrace_file_gives_its_known_answer(show):
     page = show(ROOT / "tests/samples/blktrace/mixed")
-    assert cards(page) == ["activity", "disk-0", "owners", "slow_ios"]
+    assert cards(page) == ["activity", "disk-0", "slow_ios", "owners"]
     assert text(page, "#disk-0 .figures").startswith(
         "10.4 MiB in 862 reads 7.83 MiB in 638 writes 6.25 MiB in 100 discards")
     assert "does not say who dirtied" in text(page, "#top-writer")
@@ -174,21 +155,10 @@ def test_hovering_shows_values(show):
     assert page.each("#tip", "it.hidden") == [True]
 
 
-def test_tables_sort_and_filter(show):
-    page = show(busy_trace())
-    assert len(page.each("#syscalls tbody tr", "1")) == 10
-    for descending in (True, False):
-        page.click("#syscalls th:nth-child(2) button")
-        calls = [int(row["calls"]) for row in table(page, "syscalls")]
-        assert len(calls) == 17 and calls == sorted(calls, reverse=descending)
-    page.click("#syscalls input")
-    page.call("Input.insertText", text="SYNC")
-    assert [row["syscall"] for row in table(page, "syscalls")] == ["fsync"]
-
-
 def frames(page, graph):
     """Each frame's depth, name and width in percent."""
-    return page.each(f"#flame-{graph} g", """[it.transform.baseVal[0].matrix.f / 19, it.textContent,
+    return page.each(f"#flame-{graph} g", """[it.transform.baseVal[0].matrix.f / 19,
+        it.lastChild.firstChild?.data,
         Math.round(100 * it.firstChild.width.baseVal.value / it.parentNode.width.baseVal.value)]""")
 
 
@@ -216,9 +186,28 @@ def test_flame_graphs_of_callers_and_of_stacks(show):
                                       [3, "page.fault", 75], [2, "rare", 25], [3, "page.fault", 25]]
 
 
+def test_a_graph_of_stacks_says_whether_its_width_is_time(show):
+    trace = Trace().add(0, "file.sync", duration=900, stack=["rare"])
+    for time in range(1, 10):
+        trace.add(time, "file.sync", duration=100 // 9 + (time == 1), stack=["often"])
+    page = show(trace.add(20, "page.fault", stack=["fault"]))
+    assert [frame for frame in frames(page, "stack_time") if frame[0] == 1] == [
+        [1, "rare", 90], [1, "often", 10]]
+    assert "width is time" in text(page, "#flame-stack_time .heading")
+    assert "width is a count, not time" in text(page, "#flame-stacks .heading")
+    assert page.each("#flame-stacks text", "it.textContent")[1] == "fault (1 event)"
+
+
+def test_dimmed_frames_can_be_read_in_the_dark(show):
+    page = show(Trace().add(0, "page.fault", stack=["inner", "outer"]), dark=True)
+    page.click("#flame-stacks g:nth-of-type(3)")
+    assert brightness(page, ".dim text", "fill") - brightness(page, ".dim rect", "fill") > 150
+    assert page.each(".dim", "getComputedStyle(it).opacity") == ["1", "1"]
+
+
 def test_sections_without_data_are_left_out(show):
     page = show(Trace().call(10, 5, "getppid"))
-    assert cards(page) == ["activity", "syscalls", "tasks", "slowest"]
+    assert cards(page) == ["activity", "slow_work", "syscalls", "tasks"]
 
 
 def test_empty_trace_explains_itself(show):
@@ -228,10 +217,33 @@ def test_empty_trace_explains_itself(show):
     assert "passed the selection" in text(show(busy_trace(), "-p", "1"), "#empty")
 
 
-def test_damage_is_said_on_the_page(show, ktrail):
+def test_what_is_missing_is_said_at_the_top(show, ktrail):
     data = busy_trace().to_bytes(per_chunk=100)
     (ktrail.dir / "cut.ktr").write_bytes(data[:len(data) // 2])
-    assert "covers its intact part" in text(show(ktrail.dir / "cut.ktr", status=3), "#damage")
+    (ktrail.dir / "ring.ktr").write_bytes(lzma.decompress((RELEASE / "ring.ktr.xz").read_bytes()))
+    for trace, status, finding, words in [
+            (ktrail.dir / "cut.ktr", 3, "#damage", "covers its intact part"),
+            (ktrail.dir / "ring.ktr", 0, "#dropped", "has dropped what came before"),
+            (RELEASE / "rotated", 0, "#dropped", "has dropped what came before"),
+            (Trace(filtered="--failed").call(0, 1, "read"), 0, "#filtered", "passed --failed")]:
+        page = show(trace, status=status)
+        assert words in text(page, finding)
+        assert "incomplete" in text(page, "header") and "none lost" not in text(page, "body")
+
+
+def test_the_header_has_the_time_covered_and_counts_no_loss_marker(show):
+    trace = Trace(end=90_000 * MS).call(0, 1, "read").lost(5, 3).call(70_000 * MS, 1, "read")
+    assert "90.0 s, 2023-11-14 22:13:20 to 22:14:50 UTC 4 events, incomplete" in text(
+        show(trace), "header")
+    assert ("30.0 s from 60.00 s to 90.00 s, 2023-11-14 22:14:20 to 22:14:50 UTC "
+            "2 events, none lost") in text(show(trace, "--since", "60s"), "header")
+
+
+def test_an_imported_trace_goes_by_its_file(show, ktrail):
+    shutil.copy(ROOT / "tests/samples/trace-dat/dropped.dat.gz", ktrail.dir / "bug-4711.dat.gz")
+    page = show(ktrail.dir / "bug-4711.dat.gz")
+    assert text(page, "h1").startswith("bug-4711.dat.gz")
+    assert "11,324 events, incomplete" in text(page, "header")
 
 
 def brightness(page, selector, style):
@@ -261,5 +273,5 @@ def test_size_is_bounded_whatever_the_trace_holds(show, ktrail):
                tid=number)
     page = show(trace)
     assert (ktrail.dir / "report.html").stat().st_size < 2_000_000
-    assert "top 500 of 1,199" in text(page, "#tasks")
+    assert "top 500 of 1,199" in text(page, "#syscalls")
     assert len(table(page, "disks")) == 20

@@ -40,13 +40,15 @@ def wild_trace(seed):
         trace.add(origin + chance.randrange(spread), event, chance.choice([0, 1, 2000, NO_CPU]),
                   chance.choice([None, 0, 5, 6]),
                   fields={field: value(field) for field in fields.split() if chance.random() < 0.9})
-    return trace.to_bytes(per_chunk=500, sort=seed < 4)
+    return trace
 
 
 @pytest.mark.parametrize("seed", range(6))
 def test_output_stays_well_formed(ktrail, seed):
-    (ktrail.dir / "trace.ktr").write_bytes(wild_trace(seed))
+    trace = wild_trace(seed)
+    trace.write(ktrail.dir / "trace.ktr", per_chunk=500, sort=seed < 4)
     assert len(decode(ktrail("export", "--to", "perfetto").data)) > 1000
     page = ktrail("export", "--to", "html").stdout
     rows = re.search(r'id="rows">\n(.*?)</script>', page, re.S)[1]
-    assert [json.loads(row) for row in rows.splitlines()][0]["events"] == 3000
+    events = sum(event[1] != "trace.lost" for event in trace.events)
+    assert [json.loads(row) for row in rows.splitlines()][0]["events"] == events

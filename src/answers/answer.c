@@ -103,7 +103,7 @@ static void free_row(struct answer_row *row)
 	free(row);
 }
 
-static void keep_first_rows(struct answer *answer, size_t count)
+void answer_keep_first(struct answer *answer, size_t count)
 {
 	while (answer->rows.count > count)
 		free_row(answer->rows.items[--answer->rows.count]);
@@ -117,7 +117,7 @@ static void forget_keys(struct answer *answer)
 
 void answer_clear(struct answer *answer)
 {
-	keep_first_rows(answer, 0);
+	answer_keep_first(answer, 0);
 	forget_keys(answer);
 	answer->bar = 0;
 }
@@ -210,6 +210,7 @@ struct answer_row *answer_find_row(struct answer *answer, const uint64_t *identi
 	struct answer_row *row = new_row(answer, (task_info_id)identity[0]);
 
 	*place = answer->rows.count;
+	row->slice = (uint32_t)(identity[0] >> 32);
 	for (size_t i = 0; i < answer->key_count; i++)
 		row->values[answer->keys[i]] = identity[i + 1];
 	return row;
@@ -296,7 +297,7 @@ struct answer_row *answer_list(struct answer *answer, task_info_id who)
 
 	if (answer->rows.count / 2 >= wanted) {
 		answer_sort(answer, first);
-		keep_first_rows(answer, wanted);
+		answer_keep_first(answer, wanted);
 		answer->bar = sum_of(answer->rows.items[wanted - 1], first.columns);
 	}
 	return new_row(answer, who);
@@ -351,8 +352,7 @@ void answer_fold_row(const struct answer *answer, struct answer_row *into,
 	into->nulls &= row->nulls;
 }
 
-/* Makes one row of those that have the same keys and whose tasks are of one group. */
-static void merge_groups(struct answer *answer, struct task_groups *groups)
+void answer_merge_alike(struct answer *answer)
 {
 	AUTO(free) struct answer_row **rows = TAKE(answer->rows.items);
 	size_t count = answer->rows.count;
@@ -363,7 +363,8 @@ static void merge_groups(struct answer *answer, struct task_groups *groups)
 	for (size_t i = 0; i < count; i++) {
 		size_t known = answer->rows.count;
 
-		identity[0] = task_groups_first(groups, rows[i]->who);
+		answer->slice = rows[i]->slice;
+		identity[0] = rows[i]->who;
 		for (size_t key = 0; key < answer->key_count; key++)
 			identity[key + 1] = rows[i]->values[answer->keys[key]];
 		struct answer_row *merged = answer_row(answer, identity, answer->key_count + 1);
@@ -396,8 +397,11 @@ static void group_rows(struct answer *answer)
 		answer_note(answer,
 			    "warning: this trace does not say which cgroup each task was in, "
 			    "so all share one row (try --by pid)");
-	if (!question->lists)
-		merge_groups(answer, groups);
+	if (question->lists)
+		return;
+	for (size_t i = 0; i < answer->rows.count; i++)
+		answer->rows.items[i]->who = task_groups_first(groups, answer->rows.items[i]->who);
+	answer_merge_alike(answer);
 }
 
 void answer_finish(struct answer *answer)
@@ -422,7 +426,7 @@ void answer_finish(struct answer *answer)
 	}
 	answer_sort(answer, question->order[0]);
 	if (question->lists)
-		keep_first_rows(answer, answer->options.listed);
+		answer_keep_first(answer, answer->options.listed);
 	choose_text_columns(answer);
 }
 

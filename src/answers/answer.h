@@ -42,6 +42,7 @@ struct answer;
 struct answer_row {
 	uint64_t nulls; /* BIT(index) of each column without a value */
 	task_info_id who;
+	uint32_t slice;              /* see answer.slice */
 	uint32_t serial;             /* rows that tie stay in the order in which they were made */
 	struct histogram *histogram; /* see answer_histogram */
 	uint64_t values[];           /* one for each column; zero at first */
@@ -54,7 +55,10 @@ struct question {
 	unsigned rank;
 	bool lists;         /* each row is one call or I/O, made with answer_list; none merge */
 	bool parts_by_name; /* a task has other rows after a rename, as at an exec */
-	size_t state_size;  /* of answer->state, which starts zeroed */
+	/* Each event or result adds to a row by itself, so the page may split and merge the rows.
+	 */
+	bool divisible;
+	size_t state_size; /* of answer->state, which starts zeroed */
 
 	/* Calls answer_want. */
 	void (*open)(struct answer *answer);
@@ -94,7 +98,8 @@ struct answer {
 	int64_t start, end;               /* of the interval */
 	void *state;
 	task_info_id who_mask; /* 0 if tasks do not matter */
-	uint64_t bar; /* a question that `lists` need not list what is below this in its order */
+	uint32_t slice; /* keeps the rows that are now made apart from others, as the page needs */
+	uint64_t bar;   /* a question that `lists` need not list what is below this in its order */
 
 	/* The rest is answer.c's own. */
 	struct column columns[ANSWER_COLUMNS_MAX];
@@ -125,6 +130,10 @@ void answer_sort(struct answer *answer, struct order_step first);
 /* The index of the column with this key, or -1. */
 int answer_column(const struct answer *answer, const char *key);
 struct cell answer_cell(const struct answer *answer, const struct answer_row *row, size_t column);
+/* After `who` or `slice` was changed: makes one row of those that no longer differ. */
+void answer_merge_alike(struct answer *answer);
+/* Drops the other rows of a list, or of a finished answer. */
+void answer_keep_first(struct answer *answer, size_t count);
 /* Adds one row's measures to another's, which also takes its other values. */
 void answer_fold_row(const struct answer *answer, struct answer_row *into,
 		     const struct answer_row *row);
@@ -146,7 +155,7 @@ void answer_clear(struct answer *answer);
 #define ANSWER_ROW(answer, ...)                                                                    \
 	answer_row(answer, (uint64_t[]){ __VA_ARGS__ }, ARRAY_COUNT(((uint64_t[]){ __VA_ARGS__ })))
 
-/* `identity` is the task and then the keys. */
+/* `identity` is the slice and the task in one number, and then the keys. */
 struct answer_row *answer_find_row(struct answer *answer, const uint64_t *identity, uint64_t hash);
 
 static inline bool answer_row_is(const struct answer *answer, const struct answer_row *row,
@@ -155,14 +164,14 @@ static inline bool answer_row_is(const struct answer *answer, const struct answe
 	for (size_t i = 1; i < count; i++)
 		if (row->values[answer->keys[i - 1]] != identity[i])
 			return false;
-	return row->who == identity[0];
+	return ((uint64_t)row->slice << 32 | row->who) == identity[0];
 }
 
 static inline struct answer_row *answer_row(struct answer *answer, uint64_t *identity, size_t count)
 {
 	uint64_t hash = 0;
 
-	identity[0] &= answer->who_mask;
+	identity[0] = (uint64_t)answer->slice << 32 | (identity[0] & answer->who_mask);
 	for (size_t i = 0; i < count; i++)
 		hash = (hash + identity[i]) * UINT64_C(0x9e3779b97f4a7c15);
 	struct answer_row **recent = &answer->recent[hash >> (64 - RECENT_ROW_BITS)];

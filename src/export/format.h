@@ -19,8 +19,9 @@ struct export_job {
 	struct pipeline *pipeline;
 	const struct selection *selection;
 	const struct export_options *options;
-	const char *path;   /* -o, or else the format's default, or else NULL */
-	struct output *out; /* open, unless the output is a database */
+	const char *input_name; /* of its first file, without the folder; or NULL */
+	const char *path;       /* -o, or else the format's default, or else NULL */
+	struct output *out;     /* open, unless the output is a database */
 
 	/* Subscribes to the events of -e, or else to all that the input has by default. */
 	void (*want_events)(struct export_job *job);

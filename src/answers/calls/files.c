@@ -64,6 +64,7 @@ static const struct question files_question = {
 	.layout = { "files", "Files by bytes read and written", LAYOUT_COLUMNS(columns) },
 	.order = { { BIT(READ_BYTES) | BIT(WRITE_BYTES), DESCENDING }, { BIT(TOTAL), DESCENDING } },
 	.rank = 300,
+	.divisible = true,
 	.open = want,
 	.add = add,
 };

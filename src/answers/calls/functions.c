@@ -57,6 +57,7 @@ static const struct question functions_question = {
 	.layout = { "functions", "Kernel functions", LAYOUT_COLUMNS(columns) },
 	.order = { { BIT(TOTAL), DESCENDING }, { BIT(CALLS), DESCENDING } },
 	.rank = 600,
+	.divisible = true,
 	.open = want,
 	.add = add,
 	.derive = derive,

@@ -107,6 +107,7 @@ static const struct question peers_question = {
 	.layout = { "peers", "Peers by time in calls", LAYOUT_COLUMNS(columns) },
 	.order = { { BIT(TOTAL), DESCENDING }, { BIT(READ_BYTES) | BIT(WRITE_BYTES), DESCENDING } },
 	.rank = 350,
+	.divisible = true,
 	.open = want,
 	.add = add,
 	.if_empty = if_empty,

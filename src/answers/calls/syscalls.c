@@ -55,6 +55,7 @@ static const struct question syscalls_question = {
 	.layout = { "syscalls", "System calls by total time", LAYOUT_COLUMNS(columns) },
 	.order = { { BIT(TOTAL), DESCENDING }, { BIT(CALLS), DESCENDING } },
 	.rank = 100,
+	.divisible = true,
 	.open = want,
 	.add = add,
 	.derive = derive,

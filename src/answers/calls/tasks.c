@@ -55,6 +55,7 @@ static const struct question tasks_question = {
 	.layout = { "tasks", "Tasks by time in system calls", LAYOUT_COLUMNS(columns) },
 	.order = { { BIT(TOTAL), DESCENDING }, { BIT(CALLS), DESCENDING } },
 	.rank = 200,
+	.divisible = true,
 	.open = want,
 	.add = add,
 };

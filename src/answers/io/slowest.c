@@ -16,7 +16,7 @@ static const struct column columns[] = {
 	{ "op", FIELD_STRING },
 	{ "kind", FIELD_STRING },
 	{ "bytes", FIELD_SIZE },
-	{ "error", FIELD_RESULT },
+	{ "error", FIELD_RESULT, COLUMN_OPTIONAL },
 	{ "path", FIELD_STRING },
 	PID_COLUMN,
 	COMM_COLUMN,

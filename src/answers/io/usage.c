@@ -195,6 +195,7 @@ static const struct question owners_question = {
 		   { BIT(OWNER_DEVICE) },
 		   { BIT(OWNER_TASK) } },
 	.parts_by_name = true,
+	.divisible = true,
 	.state_size = sizeof(struct usage),
 	.open = want_owners,
 	.add = add,
@@ -208,7 +209,8 @@ REGISTER(questions, owners_question);
 	.order = { { BIT(READ) | BIT(WRITTEN), DESCENDING }, { BIT(DEVICE) }, { BIT(INODE) } },    \
 	.state_size = sizeof(struct usage), .open = want_files, .add = add, .finish = finish
 
-static const struct question disk_files_question = { FILES_QUESTION("disk_files"), .rank = 500 };
+static const struct question disk_files_question = { FILES_QUESTION("disk_files"), .rank = 500,
+						     .divisible = true };
 REGISTER(questions, disk_files_question);
 
 static const struct question io_files_question = { FILES_QUESTION("io_files"),

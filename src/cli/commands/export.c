@@ -105,6 +105,15 @@ static struct dataset *open_dataset(struct export_job *job, struct error *err)
 	return reading_dataset(reading_of(job), err);
 }
 
+static const char *input_name(const struct reading *reading)
+{
+	if (!reading->paths.count || !strcmp(reading->paths.items[0], "-"))
+		return NULL;
+	const char *name = basename(reading->paths.items[0]);
+
+	return *name ? name : reading->paths.items[0];
+}
+
 static int run_format(const struct export_format *format, const struct export_args *args,
 		      struct reading *reading, struct error *err)
 {
@@ -118,6 +127,7 @@ static int run_format(const struct export_format *format, const struct export_ar
 		.selection = &reading->selection,
 		.options = &args->options,
 		.path = args->read.output ? args->read.output : format->default_path,
+		.input_name = input_name(reading),
 		.out = reading->out,
 		.want_events = want_events,
 		.next = next,

@@ -60,20 +60,44 @@ static void add_loss(struct activity *activity, const struct axis *axis, const s
 	activity->losses.count = kept;
 }
 
-void activity_add(struct activity *activity, struct axis *axis, const struct batch *batch)
+static void add_events(struct activity *activity, struct axis *axis, const struct batch *batch,
+		       struct step_run run)
 {
-	for (uint32_t i = 0; i < batch->first_result; i++) {
-		type_id type = MIN(batch->type[i], OTHER_TYPES);
+	uint32_t counts[OTHER_TYPES + 1] = { 0 };
+	const type_id *types = batch->type;
 
-		axis_add(axis, &activity->by_type[type], axis_step(axis, batch->time[i]), 1);
-		if (UNLIKELY(type == EVENT_TRACE_LOST))
+	for (uint32_t i = run.first; i < run.end; i++)
+		counts[MIN(types[i], OTHER_TYPES)]++;
+	for (type_id type = 0; type <= OTHER_TYPES; type++)
+		if (counts[type])
+			axis_add(axis, &activity->by_type[type], run.step, counts[type]);
+	activity->events += run.end - run.first - counts[EVENT_TRACE_LOST];
+	for (uint32_t i = run.first; counts[EVENT_TRACE_LOST] && i < run.end; i++)
+		if (types[i] == EVENT_TRACE_LOST)
 			add_loss(activity, axis, batch, i);
-	}
-	activity->events += batch->first_result;
-	for (uint32_t i = batch->first_result; i < batch->count; i++)
+}
+
+static void add_calls(struct activity *activity, struct axis *axis, const struct batch *batch,
+		      struct step_run run)
+{
+	struct rows *calls = batch_rows(batch, RESULT_SYSCALLS);
+
+	for (uint32_t i = run.first; i < run.end; i++)
 		if (batch->type[i] == RESULT_SYSCALLS)
-			heat_add(&activity->syscall_heat, axis, axis_step(axis, batch->time[i]),
-				 row_value(batch_row(batch, i), SYSCALLS_DURATION));
+			heat_add(
+				&activity->syscall_heat, axis, run.step,
+				row_value((struct row){ calls, batch->row[i] }, SYSCALLS_DURATION));
+}
+
+void activity_add(struct activity *activity, struct axis *axis, const struct batch *batch,
+		  const struct step_runs *runs)
+{
+	for (size_t i = 0; i < runs->all.count; i++) {
+		if (runs->all.items[i].first < batch->first_result)
+			add_events(activity, axis, batch, runs->all.items[i]);
+		else
+			add_calls(activity, axis, batch, runs->all.items[i]);
+	}
 }
 
 void activity_write(const struct activity *activity, const struct axis *axis,

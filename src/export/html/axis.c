@@ -17,13 +17,38 @@ static void fold(struct series *series)
 				: 0;
 }
 
-void axis_cover(struct axis *axis, int64_t time)
+bool axis_grow(struct axis *axis, int64_t time)
 {
 	uint64_t offset = time > axis->origin ? (uint64_t)time - (uint64_t)axis->origin : 0;
 
-	for (; offset >> axis->shift >= AXIS_STEPS; axis->shift++)
-		for (size_t i = 0; i < axis->all.count; i++)
-			fold(&axis->all.items[i]);
+	if (offset >> axis->shift < AXIS_STEPS)
+		return false;
+	for (size_t i = 0; i < axis->all.count; i++)
+		fold(&axis->all.items[i]);
+	axis->shift++;
+	return true;
+}
+
+static void add_runs(const struct axis *axis, const int64_t *times, uint32_t first, uint32_t limit,
+		     struct step_runs *runs)
+{
+	uint64_t length = BIT(axis->shift);
+
+	for (uint32_t end; first < limit; first = end) {
+		unsigned step = axis_step(axis, times[first]);
+		uint64_t start = (uint64_t)axis->origin + step * length;
+
+		for (end = first + 1; end < limit && (uint64_t)times[end] - start < length;)
+			end++;
+		*VECTOR_ADD(runs->all) = (struct step_run){ first, end, step };
+	}
+}
+
+void axis_find_runs(const struct axis *axis, const struct batch *batch, struct step_runs *runs)
+{
+	runs->all.count = 0;
+	add_runs(axis, batch->time, 0, batch->first_result, runs);
+	add_runs(axis, batch->time, batch->first_result, batch->count, runs);
 }
 
 series_id axis_new_series(struct axis *axis)

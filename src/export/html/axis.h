@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "base/buffer.h"
-#include "base/vector.h"
+#include "event/batch.h"
 
 #define AXIS_STEPS 256
 
@@ -23,8 +22,8 @@ struct axis {
 };
 
 void axis_free(struct axis *axis);
-/* Lengthens the steps until they reach `time`. */
-void axis_cover(struct axis *axis, int64_t time);
+/* Doubles the steps, once, if they do not reach `time`. Returns whether it did. */
+bool axis_grow(struct axis *axis, int64_t time);
 
 /* A time that is not covered counts as the nearest one that is. */
 static inline unsigned axis_step(const struct axis *axis, int64_t time)
@@ -33,6 +32,19 @@ static inline unsigned axis_step(const struct axis *axis, int64_t time)
 
 	return (unsigned)MIN(offset >> axis->shift, AXIS_STEPS - 1);
 }
+
+/* Events, or results, that follow each other in a batch and began in one step. */
+struct step_run {
+	uint32_t first, end;
+	unsigned step;
+};
+
+struct step_runs {
+	VECTOR(struct step_run) all;
+};
+
+/* Cuts a whole batch into runs, which replace those in `runs`. */
+void axis_find_runs(const struct axis *axis, const struct batch *batch, struct step_runs *runs);
 
 series_id axis_new_series(struct axis *axis);
 

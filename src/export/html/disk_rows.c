@@ -3,7 +3,6 @@
 
 #include "answers/io/disks.h"
 #include "answers/io/latency.h"
-#include "answers/io/usage.h"
 #include "export/html/throughput.h"
 
 #define CHARTED_DISKS 8 /* the busiest */
@@ -11,7 +10,7 @@
 
 struct disk_rows {
 	struct axis *axis;
-	struct answer *owners, *latency, *slowest;
+	struct answer *latency;
 	struct throughput *throughput;
 	VECTOR(struct heat) heats;
 	struct map heat_places; /* by device */
@@ -22,18 +21,14 @@ struct disk_rows *disk_rows_create(const struct answer_options *options, struct 
 	struct disk_rows *disks = NEW(struct disk_rows);
 
 	disks->axis = axis;
-	disks->owners = answer_create(question_find("owners"), options);
 	disks->latency = answer_create(question_find("main_latency"), options);
-	disks->slowest = answer_create(question_find("slow_ios"), options);
 	disks->throughput = throughput_create(options, axis);
 	return disks;
 }
 
 void disk_rows_destroy(struct disk_rows *disks)
 {
-	answer_destroy(disks->owners);
 	answer_destroy(disks->latency);
-	answer_destroy(disks->slowest);
 	throughput_destroy(disks->throughput);
 	VECTOR_FREE(disks->heats);
 	map_free(&disks->heat_places);
@@ -62,9 +57,7 @@ static void add_completed(struct disk_rows *disks, int64_t time, struct row io)
 
 void disk_rows_add(struct disk_rows *disks, const struct batch *batch)
 {
-	answer_add(disks->owners, batch);
 	answer_add(disks->latency, batch);
-	answer_add(disks->slowest, batch);
 	throughput_add(disks->throughput, batch);
 	for (uint32_t i = batch->first_result; i < batch->count && batch_has(batch, RESULT_IOS);
 	     i++)
@@ -86,34 +79,12 @@ static void write_charts(struct disk_rows *disks, uint64_t device, struct page_r
 	throughput_write(disks->throughput, device, rows);
 }
 
-/* It need not be among the rows that the table has room for. */
-static void write_top_writer(struct answer *owners, struct page_rows *rows)
-{
-	/* The one note of this answer says that its owners are only those who queued the I/O. */
-	const char *section = owners->notes.size ? "top_submitter" : "top_writer";
-
-	answer_sort(owners, (struct order_step){ BIT(OWNER_WRITTEN), DESCENDING });
-	for (size_t i = 0; i < owners->rows.count; i++) {
-		const struct answer_row *row = owners->rows.items[i];
-
-		if (row->who != TASK_INFO_NONE && row->values[OWNER_WRITTEN]) {
-			page_answer_row(rows, section, owners, i);
-			return;
-		}
-	}
-}
-
 void disk_rows_write(struct disk_rows *disks, struct answer *totals, struct page_rows *rows)
 {
-	answer_finish(disks->owners);
 	answer_finish(disks->latency);
-	answer_finish(disks->slowest);
 	throughput_finish(disks->throughput);
 	answer_sort(totals, (struct order_step){ BIT(DISK_READ_BYTES) | BIT(DISK_WRITE_BYTES),
 						 DESCENDING });
 	for (size_t i = 0; i < MIN(totals->rows.count, CHARTED_DISKS); i++)
 		write_charts(disks, totals->rows.items[i]->values[DISK_DEVICE], rows);
-	page_answer(rows, disks->slowest);
-	page_answer(rows, disks->owners);
-	write_top_writer(disks->owners, rows);
 }

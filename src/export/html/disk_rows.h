@@ -1,4 +1,4 @@
-/* What the page says about block I/O beyond a summary: latency, throughput and owners. */
+/* What the page says about block I/O beyond its tables: each device's latency and throughput. */
 #pragma once
 
 #include "export/html/rows.h"

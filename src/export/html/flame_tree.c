@@ -1,10 +1,14 @@
 /* Grows a tree of frames, and cuts it down to what a page can show. */
 #include "export/html/flame_tree.h"
 
+#include "base/escape.h"
+
 #define FRAMES_MAX (1 << 19)
 #define DEPTH_MAX 128
 #define FRAMES_SHOWN 2000
 #define NAME_BYTES_MAX 128
+#define GRAPH_BYTES (200 << 10)
+#define FRAME_BYTES 80 /* of a row, without its name */
 
 static const struct column graph_columns[] = {
 	{ "graph", FIELD_STRING },
@@ -69,6 +73,22 @@ static void write_children(const struct writing *writing, frame_id parent)
 	}
 }
 
+static size_t frames_that_fit(const struct flame_tree *tree, const struct trace *trace,
+			      const frame_id *widest, size_t count)
+{
+	AUTO_VALUE(buffer_free) struct buffer names = { 0 };
+	size_t fit = 0;
+
+	for (; fit < MIN(count, FRAMES_SHOWN) && names.size + fit * FRAME_BYTES < GRAPH_BYTES;
+	     fit++) {
+		const struct string *name =
+			trace_string(trace, tree->frames.items[widest[fit]].name);
+
+		escape_json(&names, name->text, MIN(name->length, NAME_BYTES_MAX));
+	}
+	return fit;
+}
+
 void flame_tree_write(struct flame_tree *tree, const struct trace *trace, const char *graph,
 		      struct page_rows *rows)
 {
@@ -85,9 +105,8 @@ void flame_tree_write(struct flame_tree *tree, const struct trace *trace, const 
 	if (!count)
 		return;
 	qsort_r(shown, count, sizeof(*shown), widest_first, frames);
-	const struct writing writing = {
-		tree, trace, graph, rows, shown, MIN(count, FRAMES_SHOWN)
-	};
+	const struct writing writing = { tree, trace, graph,
+					 rows, shown, frames_that_fit(tree, trace, shown, count) };
 
 	PAGE_ROW(rows, "flames", graph_columns, cell_string(graph),
 		 cell_number(frames[FRAME_ROOT].total + frames[FRAME_ROOT].own),

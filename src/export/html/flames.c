@@ -23,10 +23,10 @@ struct task_paths {
 
 struct flames {
 	struct trace *trace;
-	struct flame_tree time, calls, stacks;
+	struct flame_tree time, calls, stacks, stack_time;
 	VECTOR(struct task_paths) by_slot;
 	bool any_timed;
-	struct map stack_counts; /* by stack and type */
+	struct map stack_counts, stack_times; /* by stack and type; an event is in one of them */
 };
 
 struct flames *flames_create(struct pipeline *pipeline, struct trace *trace)
@@ -34,10 +34,12 @@ struct flames *flames_create(struct pipeline *pipeline, struct trace *trace)
 	struct flames *flames = NEW(struct flames);
 
 	flames->trace = trace;
-	for (size_t i = 0; i < trace->types.count; i++)
-		if (pipeline_delivers(pipeline, (type_id)i) && !trace->types.items[i]->origin)
-			pipeline_want(pipeline, (type_id)i,
-				      BIT(trace->types.items[i]->stack_field));
+	for (size_t i = 0; i < trace->types.count; i++) {
+		const struct event_type *type = trace->types.items[i];
+
+		if (pipeline_delivers(pipeline, type->id) && !type->origin)
+			pipeline_want(pipeline, type->id, BIT(type->stack_field));
+	}
 	if (pipeline_delivers(pipeline, EVENT_FUNC_ENTRY))
 		pipeline_want(pipeline, EVENT_FUNC_ENTRY, BIT(FUNC_FUNCTION) | BIT(FUNC_CALLER));
 	if (pipeline_delivers(pipeline, RESULT_CALLS)) {
@@ -59,7 +61,9 @@ void flames_destroy(struct flames *flames)
 	flame_tree_free(&flames->time);
 	flame_tree_free(&flames->calls);
 	flame_tree_free(&flames->stacks);
+	flame_tree_free(&flames->stack_time);
 	map_free(&flames->stack_counts);
+	map_free(&flames->stack_times);
 	free(flames);
 }
 
@@ -164,9 +168,15 @@ static void count_stacks(struct flames *flames, const struct batch *batch)
 {
 	for (uint32_t i = 0; i < batch->first_result; i++) {
 		const struct event_type *type = trace_type(batch->trace, batch->type[i]);
-		uint64_t stack = row_get(batch_row(batch, i), type->stack_field);
+		struct row event = batch_row(batch, i);
+		uint64_t stack = row_get(event, type->stack_field);
+		bool lasts = type->id >= EVENT_FILE_OPEN && type->id <= EVENT_FILE_SYNC &&
+			     row_has(event, FILE_DURATION);
 
-		if (stack)
+		if (stack && lasts)
+			*map_at(&flames->stack_times, stack, type->id) +=
+				row_value(event, FILE_DURATION);
+		else if (stack)
 			++*map_at(&flames->stack_counts, stack, type->id);
 	}
 }
@@ -180,18 +190,20 @@ void flames_add(struct flames *flames, const struct batch *batch)
 }
 
 /* A stack lists its innermost frame first. The event's own name goes below that one. */
-static void plant_stack(struct flames *flames, uint64_t value, type_id type, uint64_t count)
+static void plant_stacks(struct trace *trace, const struct map *weights, struct flame_tree *tree)
 {
-	struct trace *trace = flames->trace;
-	const struct stack *stack = stack_of(trace, value);
-	frame_id frame = FRAME_ROOT;
+	MAP_EACH(entry, weights) {
+		const struct stack *stack = stack_of(trace, entry->key);
+		frame_id frame = FRAME_ROOT;
 
-	for (uint32_t i = stack->count; i--;)
-		frame = flame_tree_child(&flames->stacks, frame,
-					 stack_frame_of(trace, stack->frames[i])->name);
-	frame = flame_tree_child(&flames->stacks, frame,
-				 trace_name(trace, trace_type(trace, type)->name));
-	flame_tree_weigh(&flames->stacks, frame, count);
+		for (uint32_t i = stack->count; i--;)
+			frame = flame_tree_child(tree, frame,
+						 stack_frame_of(trace, stack->frames[i])->name);
+		frame = flame_tree_child(
+			tree, frame,
+			trace_name(trace, trace_type(trace, (type_id)entry->subkey)->name));
+		flame_tree_weigh(tree, frame, entry->value);
+	}
 }
 
 void flames_write(struct flames *flames, struct page_rows *rows)
@@ -200,7 +212,8 @@ void flames_write(struct flames *flames, struct page_rows *rows)
 		flame_tree_write(&flames->time, flames->trace, "time", rows);
 	else
 		flame_tree_write(&flames->calls, flames->trace, "calls", rows);
-	MAP_EACH(entry, &flames->stack_counts)
-		plant_stack(flames, entry->key, (type_id)entry->subkey, entry->value);
+	plant_stacks(flames->trace, &flames->stack_times, &flames->stack_time);
+	flame_tree_write(&flames->stack_time, flames->trace, "stack_time", rows);
+	plant_stacks(flames->trace, &flames->stack_counts, &flames->stacks);
 	flame_tree_write(&flames->stacks, flames->trace, "stacks", rows);
 }

@@ -23,7 +23,7 @@ static int run(struct export_job *job, struct error *err)
 
 	want_events(job);
 	AUTO(page_destroy)
-	struct page *page = page_create(job->trace, job->pipeline, job->selection);
+	struct page *page = page_create(job->trace, job->pipeline, job->selection, job->input_name);
 
 	while ((more = job->next(job, &batch, err)) > 0)
 		page_add(page, batch);

@@ -1,24 +1,28 @@
 /* Gathers the parts of the page, and writes their rows between its two halves. */
 #include "export/html/page.h"
 
-#include "answers/summary.h"
 #include "base/units.h"
 #include "event/codes.h"
+#include "event/wall_clock.h"
 #include "export/html/activity.h"
 #include "export/html/disk_rows.h"
 #include "export/html/flames.h"
 #include "export/html/page_text.h"
+#include "export/html/tables.h"
 #include "select/missing.h"
 
-#define SLOWEST_CALLS 50
+#define LISTED_ROWS 100
+#define PAGE_BYTES 1900000 /* the tables get what the charts leave of it */
 #define COMMAND_BYTES_MAX 400
 
 struct page {
 	struct trace *trace;
 	const struct selection *selection;
+	const char *input_name;
 	struct axis axis;
 	bool axis_placed;
-	struct summary summary;
+	struct step_runs runs; /* of the last batch */
+	struct page_tables *tables;
 	struct activity activity;
 	struct flames *flames;
 	struct disk_rows *disks;
@@ -31,16 +35,20 @@ static bool may_ask_for(const void *pipeline, type_id type)
 }
 
 struct page *page_create(struct trace *trace, struct pipeline *pipeline,
-			 const struct selection *selection)
+			 const struct selection *selection, const char *input_name)
 {
 	struct page *page = NEW(struct page);
-	const struct answer_options options = { pipeline, trace, .listed = SLOWEST_CALLS,
+	const struct answer_options options = { pipeline,
+						trace,
+						GROUP_BY_PID,
+						.listed = LISTED_ROWS,
 						.offers = trace->info.live ? may_ask_for : NULL,
 						.context = pipeline };
 
 	page->trace = trace;
 	page->selection = selection;
-	summary_open(&page->summary, &options, NULL);
+	page->input_name = input_name;
+	page->tables = page_tables_create(&options, &page->axis);
 	pipeline_want_loss(pipeline);
 	page->disks = disk_rows_create(&options, &page->axis);
 	page->flames = flames_create(pipeline, trace);
@@ -52,7 +60,8 @@ void page_destroy(struct page *page)
 	disk_rows_destroy(page->disks);
 	flames_destroy(page->flames);
 	activity_free(&page->activity);
-	summary_free(&page->summary);
+	page_tables_destroy(page->tables);
+	VECTOR_FREE(page->runs.all);
 	axis_free(&page->axis);
 	free(page);
 }
@@ -68,48 +77,66 @@ static void stretch_axis(struct page *page)
 		return;
 	page->axis.origin = window_start(shown_window(page), page->trace);
 	page->axis_placed = true;
-	axis_cover(&page->axis, window_end(shown_window(page), page->trace));
+	while (axis_grow(&page->axis, window_end(shown_window(page), page->trace)))
+		page_tables_fold(page->tables);
 }
 
 void page_add(struct page *page, const struct batch *batch)
 {
 	stretch_axis(page);
-	summary_add(&page->summary, batch);
-	activity_add(&page->activity, &page->axis, batch);
+	axis_find_runs(&page->axis, batch, &page->runs);
+	page_tables_add(page->tables, batch, &page->runs);
+	activity_add(&page->activity, &page->axis, batch, &page->runs);
 	flames_add(page->flames, batch);
 	disk_rows_add(page->disks, batch);
 }
 
 static const struct column trace_columns[] = {
-	{ "version", FIELD_STRING },      { "format", FIELD_STRING },  { "command", FIELD_STRING },
-	{ "host", FIELD_STRING },         { "kernel", FIELD_STRING },  { "cpus", FIELD_UINT },
-	{ "selection", FIELD_STRING },    { "wall_start", FIELD_INT }, { "start", FIELD_TIME },
-	{ "since", FIELD_DURATION },      { "length", FIELD_UINT },    { "step", FIELD_UINT },
-	{ "events", FIELD_UINT },         { "lost", FIELD_UINT },      { "gaps", FIELD_UINT },
-	{ "gaps_uncounted", FIELD_UINT }, { "damaged", FIELD_BOOL },
+	{ "version", FIELD_STRING },   { "input", FIELD_STRING },   { "command", FIELD_STRING },
+	{ "host", FIELD_STRING },      { "kernel", FIELD_STRING },  { "cpus", FIELD_UINT },
+	{ "selection", FIELD_STRING }, { "events", FIELD_UINT },    { "start", FIELD_TIME },
+	{ "since", FIELD_DURATION },   { "length", FIELD_UINT },    { "step", FIELD_UINT },
+	{ "wall_since", FIELD_INT },   { "wall_until", FIELD_INT },
 };
 
 static void write_trace(const struct page *page, struct page_rows *rows)
 {
-	const struct trace_info *info = &page->trace->info;
+	const struct trace *trace = page->trace;
+	const struct trace_info *info = &trace->info;
 	AUTO_VALUE(buffer_free) struct buffer selection = { 0 };
 	struct cell command = cell_string(info->command);
-	int64_t end = window_end(shown_window(page), page->trace);
-	uint64_t length = (uint64_t)wrapping_sub(end, page->axis.origin);
-	struct missing missing = missing_from(page->trace);
+	int64_t start = page->axis_placed ? info->start : 0, since = page->axis.origin;
+	int64_t until = page->axis_placed ? window_end(shown_window(page), trace) : 0;
 
 	command.text.length = MIN(command.text.length, COMMAND_BYTES_MAX);
 	PAGE_ROW(rows, "trace", trace_columns, cell_string(KTRAIL_VERSION),
-		 cell_string(info->format), command, cell_string(info->host),
+		 cell_string(page->input_name), command, cell_string(info->host),
 		 cell_string(info->kernel), cell_if(info->cpus, info->cpus),
 		 cell_string(selection_describe(page->selection, &selection)),
-		 cell_if(info->wall_start, (uint64_t)info->wall_start),
-		 cell_number(page->axis_placed ? (uint64_t)info->start : 0),
-		 cell_number((uint64_t)wrapping_sub(missing.start, info->start)),
-		 cell_number(page->axis_placed ? length : 0), cell_number(BIT(page->axis.shift)),
-		 cell_number(page->activity.events), cell_number(missing.lost),
-		 cell_number(missing.gaps), cell_number(missing.gaps_uncounted),
-		 cell_number(missing.damaged));
+		 cell_number(page->activity.events), cell_number((uint64_t)start),
+		 cell_number((uint64_t)wrapping_sub(since, start)),
+		 cell_number((uint64_t)wrapping_sub(until, since)),
+		 cell_number(BIT(page->axis.shift)),
+		 cell_if(info->wall_start, (uint64_t)trace_wall_time(trace, since)),
+		 cell_if(info->wall_start, (uint64_t)trace_wall_time(trace, until)));
+}
+
+static void write_missing(const struct trace *trace, struct page_rows *rows)
+{
+	static const struct column columns[] = {
+		{ "lost", FIELD_UINT },           { "gaps", FIELD_UINT },
+		{ "gaps_uncounted", FIELD_UINT }, { "cut_off", FIELD_BOOL },
+		{ "damaged", FIELD_BOOL },        { "dropped", FIELD_BOOL },
+		{ "uncovered", FIELD_BOOL },      { "filtered", FIELD_STRING },
+		{ "incomplete", FIELD_STRING },
+	};
+	struct missing missing = missing_from(trace);
+
+	PAGE_ROW(rows, "missing", columns, cell_number(missing.lost), cell_number(missing.gaps),
+		 cell_number(missing.gaps_uncounted), cell_number(missing.cut_off),
+		 cell_number(missing.damaged), cell_number(missing.dropped),
+		 cell_number(missing.uncovered), cell_string(missing.filtered),
+		 cell_string(trace_fact(trace, "incomplete")));
 }
 
 static void write_error_names(struct page_rows *rows)
@@ -132,19 +159,14 @@ int page_write(struct page *page, struct output *out, struct error *err)
 	struct page_rows rows = { table, &out->buffer };
 
 	stretch_axis(page);
-	summary_finish(&page->summary);
 	buffer_add(&out->buffer, page_head, sizeof(page_head));
 	write_trace(page, &rows);
+	write_missing(page->trace, &rows);
 	write_error_names(&rows);
 	activity_write(&page->activity, &page->axis, &rows);
 	flames_write(page->flames, &rows);
-	for (size_t i = 0; i < page->summary.sections.count; i++) {
-		struct answer *section = page->summary.sections.items[i];
-
-		if (section->question == question_find("disks"))
-			disk_rows_write(page->disks, section, &rows);
-		page_answer(&rows, section);
-	}
+	disk_rows_write(page->disks, page_tables_finish(page->tables, "disks"), &rows);
+	page_tables_write(page->tables, PAGE_BYTES - sizeof(page_tail), &rows);
 	buffer_free(&rows.json);
 	buffer_add(&out->buffer, page_tail, sizeof(page_tail));
 	return 0;

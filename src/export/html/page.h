@@ -6,10 +6,10 @@
 
 /*
  * Adds to the subscription, after the caller has asked for the events; of those it needs no fields.
- * The selection is that of the pipeline.
+ * The selection is that of the pipeline. The input's name may be NULL.
  */
 struct page *page_create(struct trace *trace, struct pipeline *pipeline,
-			 const struct selection *selection);
+			 const struct selection *selection, const char *input_name);
 void page_destroy(struct page *page);
 DEFINE_AUTO(page_destroy, struct page)
 

@@ -8,8 +8,6 @@ static const struct column heat_columns[] = {
 	{ "values", FIELD_TEXT, COLUMN_JSON },
 };
 
-static const struct column total_columns[] = { { "of", FIELD_STRING }, { "count", FIELD_UINT } };
-
 void page_row(struct page_rows *rows, const struct layout *layout, const struct cell *cells)
 {
 	table_begin(rows->table, layout);
@@ -46,16 +44,4 @@ void page_answer_row(struct page_rows *rows, const char *section, const struct a
 		cells[i] = answer_cell(answer, answer->rows.items[index], i);
 	page_row(rows, &(struct layout){ section, NULL, answer->columns, answer->layout.count },
 		 cells);
-}
-
-void page_answer(struct page_rows *rows, const struct answer *answer)
-{
-	const char *section = answer->layout.section;
-	size_t limit = rows->out->size + PAGE_TABLE_BYTES;
-
-	PAGE_ROW(rows, "totals", total_columns, cell_string(section),
-		 cell_number(answer->rows.count));
-	for (size_t i = 0; i < MIN(answer->rows.count, PAGE_TABLE_ROWS) && rows->out->size < limit;
-	     i++)
-		page_answer_row(rows, section, answer, i);
 }

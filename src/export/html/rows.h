@@ -8,14 +8,10 @@
 #include "export/html/axis.h"
 #include "render/table.h"
 
-/* These limits keep the page under 2 MB. */
-#define PAGE_TABLE_ROWS 500
-#define PAGE_TABLE_BYTES (150 << 10)
-
 /* Set `table`, in FORMAT_JSON, and what it writes to, and zero the rest. */
 struct page_rows {
 	struct table *table;
-	const struct buffer *out;
+	struct buffer *out;
 	struct buffer json; /* behind the last cell_series */
 };
 
@@ -32,5 +28,3 @@ void page_heat(struct page_rows *rows, const struct axis *axis, const struct hea
 	       struct cell device);
 void page_answer_row(struct page_rows *rows, const char *section, const struct answer *answer,
 		     size_t index);
-/* The first rows of a finished answer, as far as there is room, and how many there are in all. */
-void page_answer(struct page_rows *rows, const struct answer *answer);

@@ -33,7 +33,7 @@ function heading(tag, title, about, control) {
 
 // A section of the page; `label` is its name in the navigation.
 function card(id, label, ...children) {
-  return html("section.card", {id, "data-label": label}, children);
+  return html("section.card", {id, "data-label": label || null, tabindex: -1}, children);
 }
 
 // Buttons of which one is pressed, at first the first.
@@ -49,8 +49,8 @@ function choice(labels, onChoose) {
 }
 
 // An element that `draw(width)` fills, again whenever its width changes or `redraw` is called.
-function responsive(what, draw) {
-  const element = html(what, {});
+function responsive(what, attributes, draw) {
+  const element = html(what, attributes);
   let drawnWidth = 0;
   element.redraw = () => element.replaceChildren(draw(drawnWidth = element.clientWidth));
   element.fit = () => element.clientWidth !== drawnWidth && element.redraw();
@@ -63,21 +63,27 @@ function fitCharts() {
   document.querySelectorAll("[data-responsive]").forEach(element => element.fit());
 }
 
-const tip = html("div", {id: "tip", role: "tooltip", hidden: ""});
+const tip = html("div", {id: "tip", role: "tooltip", "aria-live": "polite", hidden: ""});
 
-// Each line is [label, value] or [label, value, colour].
-function showTip(event, title, lines) {
+// `point` has clientX and clientY. Each line is [label, value] or [label, value, colour].
+function showTip(point, title, lines) {
   tip.replaceChildren(html("div.note", {}, title), ...lines.map(([label, value, colour]) =>
     html("div.line", {}, html("span", {}, colour && swatch(colour), label), html("b", {}, value))));
   tip.hidden = false;
   tip.style.left = "0";
   const {width, height} = tip.getBoundingClientRect();
-  const fitsRight = event.clientX + 14 + width < document.documentElement.clientWidth;
-  const fitsBelow = event.clientY + 14 + height < innerHeight;
-  tip.style.left = `${Math.max(8, event.clientX + (fitsRight ? 14 : -14 - width))}px`;
-  tip.style.top = `${Math.max(8, event.clientY + (fitsBelow ? 14 : -14 - height))}px`;
+  const fitsRight = point.clientX + 14 + width < document.documentElement.clientWidth;
+  // A finger would cover what is below it.
+  const fitsBelow = point.pointerType !== "touch" && point.clientY + 14 + height < innerHeight;
+  tip.style.left = `${scrollX + Math.max(8, point.clientX + (fitsRight ? 14 : -14 - width))}px`;
+  tip.style.top = `${scrollY + Math.max(8, point.clientY + (fitsBelow ? 14 : -14 - height))}px`;
 }
 
 function hideTip() {
   tip.hidden = true;
+}
+
+// A finger leaves as soon as it is lifted, and its values stay until the next touch.
+function hideTipUnlessTouched(event) {
+  if (event.pointerType !== "touch") hideTip();
 }

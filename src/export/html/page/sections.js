@@ -10,16 +10,6 @@ function heatPart({axis}, title, about, bands, noun) {
   return part(title, about, key, chart);
 }
 
-function groupBy(rows, keyOf) {
-  const groups = new Map();
-  for (const row of rows) {
-    const key = keyOf(row);
-    if (!groups.has(key)) groups.set(key, []);
-    groups.get(key).push(row);
-  }
-  return groups;
-}
-
 function activitySection(report) {
   const strips = [...groupBy(report.rows("activity"), row => row.strip)].map(([title, rows]) => {
     const layers = rows.map((row, index) => ({...row, colour: seriesColour(index)}));
@@ -29,7 +19,7 @@ function activitySection(report) {
   });
   const heat = report.rows("heat").filter(band => band.device == null);
   return strips.length > 0 && card("activity", "Activity",
-    heading("h2", "Activity over time"), strips,
+    heading("h2", "Activity over time", "click or drag on a chart to narrow the tables to that time"), strips,
     heatPart(report, "System call latency", "by when each call began", heat, "call"));
 }
 
@@ -42,7 +32,8 @@ function throughputLayers(rows, op, steps) {
   const chosen = row => !op || row.op === op;
   const processes = groupBy(rows.filter(row => row.kind != null), row => `${row.kind} ${taskName(row)}`);
   const layers = [...processes.values()].map((own, index) =>
-    ({name: taskName(own[0]), colour: seriesColour(index), values: addUp(own.filter(chosen), steps)}));
+    ({name: taskName(own[0]), pid: own[0].pid, comm: own[0].comm,
+      colour: seriesColour(index), values: addUp(own.filter(chosen), steps)}));
   const named = addUp(layers, steps);
   const rest = addUp(rows.filter(row => row.kind == null && chosen(row)), steps)
     .map((total, step) => Math.max(total - named[step], 0));
@@ -96,81 +87,50 @@ function diskSection(report, disk, index) {
 }
 
 const FLAMES = {
-  time: {title: "Time in kernel functions", measure: "time", show: duration},
-  calls: {title: "Kernel function calls", measure: "calls", show: count},
-  stacks: {title: "Where events came from", measure: "events", show: count},
+  waits: {title: "Where threads waited", about: "width is time off the CPU", measure: "time", show: duration},
+  time: {title: "Time in kernel functions", about: "width is time", measure: "time", show: duration},
+  stack_time: {title: "Time in calls, by stack", about: "width is time", measure: "time", show: duration},
+  calls: {title: "Number of kernel function calls", about: "width is a count, not time", measure: "calls",
+    show: number => plural(number, "call")},
+  stacks: {title: "Number of events, by stack", about: "width is a count, not time", measure: "events",
+    show: number => plural(number, "event")},
 };
 
 function flameSection(report, flame, index) {
-  const {title, measure, show} = FLAMES[flame.graph];
+  const {title, about, measure, show} = FLAMES[flame.graph];
   const frames = report.rows("frames").filter(frame => frame.graph === flame.graph);
-  const {graph, search} = flameGraph(frames, flame.total, measure, show);
+  const {graph, controls} = flameGraph(frames, flame.total, measure, show);
   return card(`flame-${flame.graph}`, index ? null : "Flame graph",
-    heading("h2", title, `width is ${measure}; click to zoom`, search), graph,
+    heading("h2", title, `${about}; click to zoom`, controls), graph,
     flame.left_out > 0 && note(`The ${count(flame.left_out)} narrowest frames are left out.`));
 }
 
-function tableSection(report, section, label, title, about, kinds, reshape = () => ({})) {
-  const rows = report.rows(section).map(row => ({...row, ...reshape(row)}));
-  if (!rows.length) return null;
-  const {table, filter} = sortableTable(kinds, rows, report.total(section));
-  return card(section, label, heading("h2", title, about, filter), table);
-}
-
-const BYTES_COLUMNS = [
-  column.barred(column.size("read_bytes", "Read"), "write_bytes"),
-  column.barred(column.size("write_bytes", "Written"), "read_bytes"),
-];
-
-function diskTables(report) {
-  const device = row => ({device: report.deviceName(row.device)});
-  const where = [column.text("device", "Device"), column.text("kind", "Kind")];
-  return [
-    report.rows("disks").length > report.rows("charted").length &&
-      tableSection(report, "disks", null, "All devices", "the busiest have charts above", [
-        where[0], ...BYTES_COLUMNS, column.count("reads", "Reads"), column.count("writes", "Writes"),
-        column.count("flushes", "Flushes"), column.errors("errors", "Failed")], device),
-    tableSection(report, "owners", null, "Disk I/O by process", "each layer of a stack has its own rows",
-      [column.name("comm", "Process"), column.id("pid", "PID"), ...where, ...BYTES_COLUMNS], device),
-    report.rows("disk_files").some(row => row.path != null) &&
-      tableSection(report, "disk_files", null, "Disk I/O by file", "what reached the device",
-        [column.path("path", "File"), ...where, ...BYTES_COLUMNS], device),
+// How the tables that the page knows are shown. Any other comes last, as text would show it.
+function tablePlans(report) {
+  const call = "syscall function duration time ret comm pid path peer";
+  const known = [
+    {section: "unfinished", label: "Unfinished", title: "Calls that had not returned at the end",
+      keys: "syscall duration time comm pid tid path peer"},
+    {section: "slow_work", label: "Slowest", title: "Slowest calls", about: "without those whose job is to wait", keys: call},
+    {section: "slow_ios", label: !report.rows("slow_work").length && "Slowest",
+      keys: "op bytes q2c q2d time error device comm pid path"},
+    {section: "slow_calls", id: "long_waits", title: "Longest waits", about: "often for something to do", keys: call,
+      only: report.isWait},
+    {section: "time", label: "Time"},
+    {section: "syscalls", label: "Calls", title: "System calls", about: "by total time"},
+    {section: "functions", label: "Functions"},
+    {section: "tasks", label: "Processes", title: "Processes", about: "by time in system calls; choose one to narrow the other tables",
+      keys: "comm pid container calls errors total"},
+    {section: "files", label: "Files", title: "Files", about: "as programs saw them, cached or not",
+      keys: "path read_bytes write_bytes opens syncs total"},
+    {section: "peers", label: "Peers"},
+    {section: "owners", about: "each layer of a stack has its own rows", keys: "comm pid container device kind reason read_bytes write_bytes"},
+    {section: "disk_files", title: "Disk I/O by file", about: "what reached the device", keys: "path device kind read_bytes write_bytes"},
+    {section: "disks", title: "All devices", about: "the busiest have charts above", keys: "device read_bytes write_bytes reads writes flushes errors",
+      only: () => report.rows("disks").length > report.rows("charted").length},
   ];
-}
-
-function summaryTables(report) {
-  const calls = column.count("calls", "Calls");
-  const errors = column.errors("errors", "Errors");
-  const total = column.barred(column.duration("total", "Total time"));
-  const longest = column.duration("max", "Longest");
-  return [
-    tableSection(report, "syscalls", "Calls", "System calls", "by total time",
-      [column.name("syscall", "Call"), calls, errors, total, column.duration("mean", "Mean"), longest]),
-    tableSection(report, "functions", "Functions", "Kernel functions", null,
-      [column.name("function", "Function"), calls, total, column.duration("own", "In itself"), longest]),
-    tableSection(report, "tasks", "Tasks", "Tasks", "by time in system calls",
-      [column.name("comm", "Task"), column.id("pid", "PID"), column.id("tid", "TID"), calls, errors, total]),
-    tableSection(report, "files", "Files", "Files", "as programs saw them, cached or not", [
-      column.path("path", "File"), ...BYTES_COLUMNS, column.count("opens", "Opens"),
-      column.count("syncs", "Syncs"), column.duration("total", "Time")]),
-  ];
-}
-
-function slowestTables(report) {
-  const at = {...column.id("time", "At"), show: report.when};
-  const result = (key, title) => ({...column.id(key, title), show: value => report.errorName(value) ?? String(value)});
-  const anyCalls = report.rows("slowest").length > 0;
-  return [
-    tableSection(report, "slowest", "Slowest", "Slowest calls", null, [
-      column.name("call", "Call"), column.barred(column.duration("duration", "Duration")), at,
-      result("ret", "Result"), column.name("comm", "Task"), column.id("tid", "TID"),
-    ], row => ({call: row.syscall ?? row.function})),
-    tableSection(report, "slow_ios", anyCalls ? null : "Slowest", "Slowest I/Os", null, [
-      column.text("op", "I/O"), column.size("bytes", "Size"), column.barred(column.duration("q2c", "Latency")),
-      column.duration("q2d", "In the queue"), at, result("error", "Error"), column.text("device", "Device"),
-      column.name("comm", "Process"), column.path("path", "File"),
-    ], row => ({device: report.deviceName(row.device), error: row.error || null})),
-  ];
+  const others = report.rows("tables").filter(({of}) => !known.some(({section}) => section === of));
+  return [...known, ...others.map(({of}) => ({section: of}))];
 }
 
 function sections(report) {
@@ -178,9 +138,7 @@ function sections(report) {
     activitySection(report),
     report.rows("charted").flatMap(({device}) => report.disk(device) ?? [])
       .map((disk, index) => diskSection(report, disk, index)),
-    diskTables(report),
     report.rows("flames").map((flame, index) => flameSection(report, flame, index)),
-    summaryTables(report),
-    slowestTables(report),
+    tablePlans(report).map(plan => answerSection(report, plan)),
   ].flat().filter(Boolean);
 }

@@ -3,6 +3,16 @@
 const sum = values => values.reduce((total, value) => total + value, 0);
 const largest = values => values.reduce((most, value) => Math.max(most, value), 0);
 
+function groupBy(rows, keyOf) {
+  const groups = new Map();
+  for (const row of rows) {
+    const key = keyOf(row);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(row);
+  }
+  return groups;
+}
+
 function scaled(value, base, units, gap) {
   let unit = 0;
   while (Math.abs(value) >= 999.5 && unit < units.length - 1) {
