@@ -42,7 +42,8 @@ static const struct ftrace_field *find_field(const struct ftrace_format *format,
 	return field;
 }
 
-static bool bind_fields(struct mapped *mapped)
+/* Returns the field that it cannot do without and that the format lacks, or NULL. */
+static const char *bind_fields(struct mapped *mapped)
 {
 	for (size_t i = 0; i < MAPPING_FIELDS && mapped->mapping->fields[i]; i++) {
 		const char *names = mapped->mapping->fields[i];
@@ -50,9 +51,18 @@ static bool bind_fields(struct mapped *mapped)
 
 		mapped->fields[i] = find_field(mapped->format, names + optional);
 		if (!mapped->fields[i] && !optional)
-			return false;
+			return names;
 	}
-	return true;
+	return NULL;
+}
+
+static void warn_of_field(const struct mapped *mapped, const char *field)
+{
+	if (mapped_wanted(mapped))
+		trace_warn(mapped->context->trace,
+			   "this kernel's %s:%s has no field '%.*s', so it gives no %s events",
+			   mapped->format->system, mapped->format->name, (int)strcspn(field, "|"),
+			   field, mapped->type->name);
 }
 
 struct mapped *mapped_create(struct mapping_memory *memory, const struct ftrace_format *format)
@@ -70,9 +80,13 @@ struct mapped *mapped_create(struct mapping_memory *memory, const struct ftrace_
 		/* With --raw, a task keeps the one name that the kernel's own text gives it. */
 		if (context->raw && type_is_process(row->type))
 			continue;
-		if (!strcmp(row->system, format->system) && !fnmatch(row->name, format->name, 0) &&
-		    bind_fields(&bound))
+		if (strcmp(row->system, format->system) != 0 || fnmatch(row->name, format->name, 0))
+			continue;
+		const char *lacking = bind_fields(&bound);
+
+		if (!lacking)
 			return memcpy(NEW(struct mapped), &bound, sizeof(bound));
+		warn_of_field(&bound, lacking);
 	}
 	return NULL;
 }
