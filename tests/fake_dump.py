@@ -1,4 +1,4 @@
-"""A tiny x86-64 kernel's crash dump, with its own kallsyms and BTF, for tests to damage at will.
+"""A tiny kernel's crash dump, with its own kallsyms and BTF, for tests to damage at will.
 
 Its structs have the real names but layouts of their own, as a reader must not assume any.
 """
@@ -180,16 +180,37 @@ class FakeKernel:
             table = address - BASE | 1
         self.notes["SYMBOL(init_top_pgt)"] = f"{address:x}"
 
-    def write(self, path, note_name=b"VMCOREINFO"):
+    def _add_arm_page_tables(self, page_size, bits):
+        """Maps page by page, in as many levels as the address has bits for."""
+        def table(entries):
+            self.memory += bytes(-len(self.memory) % page_size)
+            return self.put(entries.ljust(page_size, b"\0")) - BASE
+
+        shift = page_size.bit_length() - 1
+        below = table(b"".join(struct.pack("<Q", at | 3)
+                               for at in range(0, len(self.memory), page_size)))
+        for low in range(2 * shift - 3, bits, shift - 3):
+            index = (BASE % (1 << bits) >> low) % (page_size // 8)
+            below = table(bytes(8 * index) + struct.pack("<Q", below | 3))
+        del self.notes["NUMBER(phys_base)"]
+        self.notes = {"NUMBER(VA_BITS)": bits, **self.notes, "PAGESIZE": page_size,
+                      "SYMBOL(swapper_pg_dir)": f"{BASE + below:x}",
+                      "NUMBER(kimage_voffset)": f"{BASE:#x}"}
+
+    def write(self, path, note_name=b"VMCOREINFO", arm=None):
+        """`arm` is the page size and the bits of an address, for arm64 instead of x86-64."""
         self._add_kallsyms()
-        self._add_page_tables()
+        if arm:
+            self._add_arm_page_tables(*arm)
+        else:
+            self._add_page_tables()
         text = self._vmcoreinfo()
         note = struct.pack("<3I12s", 11, len(text), 0, note_name) + text + bytes(-len(text) % 4)
         kept = [at for at in range(0, len(self.memory), PAGE)
                 if not any(0 <= address - BASE - at < PAGE for address in self.missing)]
         start = 64 + 56 * (len(kept) + 1)
-        header = struct.pack("<4sBBB9xHHIQQQIHHH6x", b"\x7fELF", 2, 1, 1, 4, 62, 1, 0, 64, 0, 0, 64,
-                             56, len(kept) + 1)
+        header = struct.pack("<4sBBB9xHHIQQQIHHH6x", b"\x7fELF", 2, 1, 1, 4, 183 if arm else 62, 1,
+                             0, 64, 0, 0, 64, 56, len(kept) + 1)
         segments = [(4, 0, start, 0, 0, len(note), len(note), 0)]
         segments += [(1, 7, start + len(note) + at, BASE + at, at, PAGE, PAGE, 0) for at in kept]
         path.write_bytes(header + b"".join(struct.pack("<II6Q", *each) for each in segments) +

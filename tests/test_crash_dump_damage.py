@@ -47,6 +47,20 @@ def test_order_of_pages(ktrail, layout, expected):
     assert numbers(report(ktrail, kernel)) == expected
 
 
+@pytest.mark.parametrize("page_size, bits, notes", [
+    (4096, 39, {}), (4096, 48, {}), (4096, 52, {}), (16384, 47, {}), (16384, 48, {}),
+    (65536, 42, {}), (65536, 48, {}),
+    (4096, 48, {"NUMBER(VA_BITS)": 52, "NUMBER(TCR_EL1_T1SZ)": 16}),
+    (65536, 52, {"NUMBER(TCR_EL1_T1SZ)": 16}),
+])
+def test_arm64_page_sizes(ktrail, dead, page_size, bits, notes):
+    """The last two are built for 52 bits, and run on a processor with 48."""
+    dead.notes.update(notes)
+    dump = dead.write(ktrail.dir / "vmcore", arm=(page_size, bits))
+    assert numbers(ktrail("report", "--format", "json", dump)) == [1, 2, 3, 4, 5, 6, 7]
+    assert ktrail.row("info", dump)["machine"] == "aarch64"
+
+
 def test_choice_of_instance(ktrail):
     kernel = FakeKernel()
     kernel.add_instance(None, [[]])
