@@ -1,10 +1,20 @@
 """./run demo shows its answers, with the right to trace and without."""
 
+import fcntl
+
 import pytest
 from harness import ROOT, run
 
 DEMO = ROOT / "tools/demo"
 FALLBACK = "The answers below come from examples/demo.ktr"
+
+
+@pytest.fixture(autouse=True)
+def one_demo_at_a_time():
+    """Each writes to build/demo, and they may be in different parts of the run."""
+    with open(DEMO) as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def assert_answers(output):

@@ -2,6 +2,7 @@
 
 import pytest
 from harness import ROOT, run
+from vm import KERNELS
 
 
 def test_script_gives_status_output_and_files(kernel):
@@ -42,6 +43,21 @@ def test_timeout_fails():
 def test_large_input_passes_through_a_pipe():
     data = bytes(range(256)) * 10000
     assert run(["sh", "-c", "test -p /dev/stdin && cat"], input=data).data == data
+
+
+def test_parts_of_the_run_hold_every_test_once():
+    def collected(*options):
+        done = run(["/usr/bin/python3", "-m", "pytest", "--collect-only", "-q", *options,
+                    "tests/test_harness.py", "tests/test_kernels.py", "tests/test_static.py"],
+                   cwd=ROOT)
+        return [line for line in done.lines if "::" in line]
+
+    parts = [(*part.split(":"), "1", "1")[:3]
+             for part in run([ROOT / "tools/test", "--part"]).stdout.split()]
+    for place in ("host", "dev", *KERNELS):
+        shares = [(int(share), int(count)) for name, share, count in parts if name == place]
+        assert shares == [(i + 1, len(shares)) for i in range(max(len(shares), 1))]
+    assert sorted(collected("--share", "1/2") + collected("--share", "2/2")) == sorted(collected())
 
 
 def run_inner_test(folder, source, **env):

@@ -17,6 +17,8 @@ def pytest_addoption(parser):
                      help=f"run only the tests on these of host (no kernel), {', '.join(ALL)}")
     parser.addoption("--all-kernels", action="store_true",
                      help="run each test on every guest that has what it needs")
+    parser.addoption("--share", metavar="I/N", default="1/1",
+                     help="of the files that have tests to run, take every Nth, from the Ith on")
 
 
 def pytest_configure(config):
@@ -73,6 +75,9 @@ def _suits(item):
 def pytest_collection_modifyitems(config, items):
     places = config.getoption("on").split(",")
     items[:] = [item for item in items if _suits(item) and _place(item) in places]
+    share, shares = map(int, config.getoption("share").split("/"))
+    files = sorted({item.path for item in items})[share - 1::shares]
+    items[:] = [item for item in items if item.path in files]
 
 
 def _fail_skip_in_ci(report):

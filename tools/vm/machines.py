@@ -16,7 +16,9 @@ class Machine(NamedTuple):
     build: Path
 
 
-X86_64 = Machine("amd64", ["qemu-system-x86_64"], "console=ttyS0 no_timer_check tsc=reliable",
+# Asking ACPI for each device's interrupt would take a third of the boot.
+X86_64 = Machine("amd64", ["qemu-system-x86_64"],
+                 "console=ttyS0 no_timer_check tsc=reliable acpi=noirq",
                  "gcc", lambda: Path("/"), "release", ROOT / "build")
 # Newer processors sign their pointers, which is slow to emulate.
 ARM64 = Machine("arm64", ["qemu-system-aarch64", "-machine", "virt", "-cpu", "neoverse-n1"],
