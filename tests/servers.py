@@ -9,6 +9,7 @@ import socket
 import subprocess
 import threading
 import time
+import unittest
 import urllib.error
 import urllib.request
 
@@ -134,6 +135,8 @@ class ClickHouse(Server):
     PASSWORD = "open sesame"
 
     def __init__(self, folder, http, tcp, shard_ports):
+        if not os.path.exists("/usr/sbin/clickhouse-server"):
+            raise unittest.SkipTest("this release of Debian has no clickhouse-server")
         self.dir = folder
         self.address = (LOOPBACK, http)
         self.url = f"http://{LOOPBACK}:{http}/"
