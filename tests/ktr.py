@@ -198,7 +198,7 @@ class Trace:
         out = b"".join([*map(varint, counts), signed(min(times, default=TIME_MAX)),
                         signed(max(times, default=TIME_MIN)), signed(watermark)])
         # Either way, the lookback is unknown.
-        return out + signed(TIME_MIN) if self.version == 1 else b"\x80\0\2" + out + b"\0\0"
+        return out + signed(TIME_MIN) if self.version == 1 else b"\x80\0\2" + out + b"\0"
 
     def rows(self, event, rows, names):
         fields = list(self.types[event].items())

@@ -181,13 +181,9 @@ def expected(things, field):
     return sorted((thing.time, thing.who.tid, thing.fields[field]) for thing in things)
 
 
-# A block.queue whose extents are in the next chunk is not yet selected by its owner.
-SPLIT_OWNERS = ["block.extent", "block.getrq", "block.issue", "block.complete"]
-
-
 def check_events(ktrail, world, question, args):
     # Under --slower-than a return is judged by its call, which check_calls covers.
-    groups = ["file", *SPLIT_OWNERS] + ["syscall"] * ("--slower-than" not in args)
+    groups = ["file", "block"] + ["syscall"] * ("--slower-than" not in args)
     events = [event for event in question.select(world.events)
               if event.name.startswith(tuple(groups))]
     rows = ktrail.rows("report", "-e", ",".join(groups), *args)

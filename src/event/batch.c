@@ -162,11 +162,13 @@ static void move_events(struct batch *batch, uint32_t to, uint32_t from, uint32_
 #undef MOVE
 }
 
-void batch_move_last_first(struct batch *batch)
+void batch_move_last_first(struct batch *batch, uint32_t count)
 {
-	batch_reserve(batch, 1);
-	move_events(batch, 1, 0, batch->count);
-	move_events(batch, 0, batch->count, 1);
+	if (!count)
+		return;
+	batch_reserve(batch, count);
+	move_events(batch, count, 0, batch->count);
+	move_events(batch, 0, batch->count, count);
 }
 
 static inline void move_event(const struct batch *batch, uint32_t to, uint32_t from)

@@ -191,8 +191,8 @@ void row_copy(struct batch *to, struct row copy, const struct batch *from, struc
 void batch_keep(const struct batch *batch);
 /* Puts the events from `first` on in time order, keeping the order of equal times. */
 void batch_sort(struct batch *batch, uint32_t first);
-/* Makes the event that was added last the first. */
-void batch_move_last_first(struct batch *batch);
+/* Moves the `count` events that were added last to the front. */
+void batch_move_last_first(struct batch *batch, uint32_t count);
 /* The owner of each event (not result), for a stage to correct. At first it is the task_info. */
 task_info_id *batch_owners(struct batch *batch);
 /* Keeps the events and results whose `keep` is set, and renumbers `ended_by` to match. */

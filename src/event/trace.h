@@ -36,8 +36,8 @@ enum follow {
 	FOLLOW_FUNCTIONS, /* the same for kernel functions */
 	FOLLOW_BLOCK,     /* a block I/O with its requests and the layers above it */
 	FOLLOW_QUEUES,    /* one block.queue of a device to the next */
+	FOLLOW_READS,     /* a file.read, back to the entry of its call */
 	FOLLOW_KINDS,
-	FOLLOW_ANYTHING = FOLLOW_KINDS, /* something that no file keeps track of */
 };
 
 struct clock_step {
@@ -117,15 +117,10 @@ struct trace {
 
 	/* The subscription's window. A source may skip what is outside, or deliver it. */
 	int64_t since, until;
-	/*
-	 * What else it must deliver, as BIT(enum follow): the beginnings of what goes on inside the
-	 * window, and the ends of what began there.
-	 */
+	/* What else it must deliver, as BIT(enum follow): how what goes on in the window began. */
 	unsigned look_back, look_ahead;
 	/* From now on it need deliver nothing but trace.lost. */
 	bool gaps_only;
-	/* How many block I/Os without an identity began in what the source has skipped. */
-	uint64_t ios_skipped;
 	/* Lets the consumer state its subscription on a type that is new or has gained fields. */
 	void (*on_type)(void *context, struct event_type *type);
 	void *on_type_context;

@@ -10,11 +10,11 @@ struct pipeline {
 	struct trace *trace;
 	struct selector *selector;
 	struct batch *batch;
-	struct batch *held_back; /* at most one event, which begins the next batch */
+	struct batch *held_back; /* the events that begin the next batch */
 	struct ktr_writer *writer;
 	VECTOR(struct stage *) stages;
 	struct words patterns;
-	bool every_event, every_loss, keep_all, sweeps, joins_returns, started, finished;
+	bool every_event, every_loss, keep_all, sweeps, started, finished;
 	bool delivered[TYPES_MAX];
 	VECTOR(bool) selected;
 };
@@ -140,7 +140,6 @@ static void open_stage(struct pipeline *pipeline, const struct stage_ops *ops)
 	stage->trace = trace;
 	stage->pipeline = pipeline;
 	*VECTOR_ADD(pipeline->stages) = stage;
-	pipeline->joins_returns |= stage->joins_returns;
 	/* What begins in the window may end at any time after it. */
 	trace->until = TIME_MAX;
 	if (stage->needs_history)
@@ -261,27 +260,38 @@ static int sweep(struct pipeline *pipeline, struct error *err)
 	return swept;
 }
 
-/* A return at the very end of a batch waits for the next, where its file event may be. */
+static uint32_t count_ready(const struct pipeline *pipeline)
+{
+	const struct batch *batch = pipeline->batch;
+	uint32_t ready = batch->count;
+
+	for (size_t i = 0; i < pipeline->stages.count; i++) {
+		struct stage *stage = pipeline->stages.items[i];
+		uint32_t its = stage->ops->ready ? stage->ops->ready(stage, batch) : ready;
+
+		ready = MIN(ready, its);
+	}
+	return ready;
+}
+
 static int read_source(struct pipeline *pipeline, struct error *err)
 {
 	struct batch *batch = pipeline->batch, *held_back = pipeline->held_back;
 	int more = source_next(pipeline->source, batch, err);
 
-	if (more < 0 || !pipeline->joins_returns)
-		return more;
-	if (held_back->count) {
-		batch_copy(batch, held_back, 0);
-		batch_move_last_first(batch);
-		batch_clear(held_back);
-	}
-	uint32_t last = batch->count - 1;
+	if (more < 0)
+		return -1;
+	for (uint32_t i = 0; i < held_back->count; i++)
+		batch_copy(batch, held_back, i);
+	batch_move_last_first(batch, held_back->count);
+	batch_clear(held_back);
+	uint32_t ready = more ? count_ready(pipeline) : batch->count;
 
-	if (more && batch->count && batch->type[last] == EVENT_SYSCALL_RETURN &&
-	    batch->time[last] == batch->watermark) {
-		batch_copy(held_back, batch, last);
-		batch->count--;
-	}
-	batch->first_result = batch->count;
+	for (uint32_t i = ready; i < batch->count; i++)
+		batch_copy(held_back, batch, i);
+	if (held_back->count)
+		batch->watermark = MIN(batch->watermark, batch->time[ready]);
+	batch->first_result = batch->count = ready;
 	return more || batch->count;
 }
 

@@ -17,10 +17,8 @@ struct stage {
 	const struct stage_ops *ops;
 	struct trace *trace;
 	struct pipeline *pipeline; /* like the two above, set once `open` has returned */
-	/* Whether it must see the trace from its start, even if the window begins later. */
+	/* Whether it must see the trace from its start, as no file keeps track of what it needs. */
 	bool needs_history;
-	/* Whether a syscall.return must be in one batch with the event that follows it at once. */
-	bool joins_returns;
 };
 
 struct stage_ops {
@@ -34,6 +32,11 @@ struct stage_ops {
 	 * `owners` says that events will be selected by task.
 	 */
 	struct stage *(*open)(struct trace *trace, bool owners);
+	/*
+	 * Optional. How many of the batch's events it can run now. The others must be in one batch
+	 * with what follows them, and the pipeline puts them at the start of the next.
+	 */
+	uint32_t (*ready)(struct stage *stage, const struct batch *batch);
 	/* The events are those before batch->first_result. Late ones may be among them. */
 	void (*run)(struct stage *stage, struct batch *batch);
 	/* Optional. The input has ended: appends what is left to an empty batch. */

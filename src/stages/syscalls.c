@@ -15,6 +15,7 @@ struct slots {
 
 struct syscall_stage {
 	struct stage stage;
+	bool joins_returns; /* with the file events that follow them */
 	VECTOR(struct open_call) by_slot;
 	uint32_t generation; /* moves on at each loss */
 	bool results, entry_times, unfinished;
@@ -60,7 +61,6 @@ static struct stage *pair_open(struct trace *trace, bool owners)
 	pairs->describer.trace = trace;
 	if (entry_times)
 		trace->look_back |= BIT(FOLLOW_CALLS);
-	trace->look_ahead |= BIT(FOLLOW_CALLS);
 	trace_want(trace, EVENT_SYSCALL_ENTRY, BIT(SYSCALL_NAME));
 	trace_want(trace, EVENT_SYSCALL_RETURN, BIT(SYSCALL_NAME));
 	trace_want(trace, EVENT_PROCESS_EXIT, 0);
@@ -70,7 +70,7 @@ static struct stage *pair_open(struct trace *trace, bool owners)
 
 	if (details)
 		call_details_want(trace, details);
-	pairs->stage.joins_returns = call_details_use_files(trace);
+	pairs->joins_returns = call_details_use_files(trace);
 	return &pairs->stage;
 }
 
@@ -302,6 +302,17 @@ static void compact(struct syscall_stage *pairs)
 	pairs->carried = kept;
 }
 
+/* A return at the very end of a batch waits for the next, where its file event may be. */
+static uint32_t pair_ready(struct stage *stage, const struct batch *batch)
+{
+	uint32_t last = batch->count - 1;
+
+	if (CONTAINER_OF(stage, struct syscall_stage, stage)->joins_returns && batch->count &&
+	    batch->type[last] == EVENT_SYSCALL_RETURN && batch->time[last] == batch->watermark)
+		return last;
+	return batch->count;
+}
+
 static void pair_run(struct stage *stage, struct batch *batch)
 {
 	struct syscall_stage *pairs = pairs_of(stage);
@@ -420,6 +431,7 @@ static void pair_close(struct stage *stage)
 
 static const struct stage_ops syscall_stage_ops = {
 	.open = pair_open,
+	.ready = pair_ready,
 	.run = pair_run,
 	.finish = pair_finish,
 	.waiting = pair_waiting,

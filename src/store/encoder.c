@@ -1,6 +1,7 @@
 /* Writes event chunks. docs/file-format.md has the layout, and decoder.c is the mirror of this. */
 #include "store/encoder.h"
 
+#include "store/block_lookback.h"
 #include "store/chunk.h"
 #include "store/lookback.h"
 #include "store/pending.h"
@@ -45,6 +46,7 @@ struct encoder {
 	struct buffer content, scratch, chunk;
 	struct packer packer;
 	struct lookback_tracker *tracker;
+	struct block_lookback *block_tracker;
 };
 
 struct encoder *encoder_create(struct trace *trace)
@@ -54,6 +56,7 @@ struct encoder *encoder_create(struct trace *trace)
 	encoder->trace = trace;
 	encoder->dictionary.trace = trace;
 	encoder->tracker = lookback_tracker_create(trace);
+	encoder->block_tracker = block_lookback_create();
 	encoder->span = span_empty(0, TIME_MIN);
 	encoder->enough_weight = WEIGHT_MAX;
 	return encoder;
@@ -93,6 +96,7 @@ void encoder_destroy(struct encoder *encoder)
 	VECTOR_FREE(encoder->keys);
 	packer_free(&encoder->packer);
 	lookback_tracker_destroy(encoder->tracker);
+	block_lookback_destroy(encoder->block_tracker);
 	free(encoder);
 }
 
@@ -200,6 +204,8 @@ static void count_losses(struct span *span, const struct batch *batch,
 static void add_slice(struct encoder *encoder, const struct batch *batch, uint32_t first,
 		      uint32_t end)
 {
+	bool has_io = false;
+
 	add_keys(encoder, batch, first, end);
 	add_times(encoder, batch->time + first, end - first);
 	for (size_t i = 0; i < encoder->counts.count; i++) {
@@ -207,12 +213,17 @@ static void add_slice(struct encoder *encoder, const struct batch *batch, uint32
 
 		if (!type->picked_count)
 			continue;
-		if (type->rows.type->id == EVENT_TRACE_LOST)
+		type_id id = type->rows.type->id;
+
+		has_io = has_io || type_is_block(id) || id == EVENT_FILE_READ;
+		if (id == EVENT_TRACE_LOST)
 			count_losses(&encoder->span, batch, type);
 		encoder->weight += pending_rows_add(&type->rows, batch, type->picked,
 						    type->picked_count, &encoder->dictionary);
 		type->picked_count = 0;
 	}
+	if (has_io)
+		block_lookback_add(encoder->block_tracker, batch, first, end);
 }
 
 static void count_stack_fields(struct encoder *encoder)
@@ -242,15 +253,13 @@ static size_t event_weight(const struct encoder *encoder, size_t share)
 }
 
 /* How many events the next slice may have; 0 if the chunk is full. */
-static size_t slice_room(const struct encoder *encoder, const struct batch *batch, uint32_t next)
+static size_t slice_room(const struct encoder *encoder, const struct batch *batch)
 {
 	size_t weight = encoder->weight + dictionary_size(&encoder->dictionary);
 	size_t events = encoder->span.events, share = encoder->enough_weight / 4;
 
-	/* Extents may run a chunk over, to stay with their block.queue, whose owner they tell. */
 	if (events >= CHUNK_EVENTS_USUAL || weight >= encoder->enough_weight)
-		return batch->type[next] == EVENT_BLOCK_EXTENT && events < CHUNK_EVENTS_MAX &&
-		       weight < encoder->enough_weight + share / 2;
+		return 0;
 	if (batch->blobs.size > share)
 		return 1;
 	return MIN(MIN(SLICE_EVENTS, CHUNK_EVENTS_USUAL - events),
@@ -265,8 +274,7 @@ uint32_t encoder_add(struct encoder *encoder, const struct batch *batch, uint32_
 		encoder->base_time = encoder->last_time = batch->time[first];
 		encoder->counts.count = 0;
 	}
-	for (size_t room;
-	     first < batch->first_result && (room = slice_room(encoder, batch, first));) {
+	for (size_t room; first < batch->first_result && (room = slice_room(encoder, batch));) {
 		uint32_t end = (uint32_t)MIN(batch->first_result, first + room);
 
 		add_slice(encoder, batch, first, end);
@@ -305,6 +313,7 @@ struct encoded encoder_finish(struct encoder *encoder, int64_t watermark)
 
 	span.watermark = MAX(watermark, span.watermark);
 	lookback_end_chunk(encoder->tracker, &span);
+	block_lookback_end_chunk(encoder->block_tracker, &span);
 	encoder->chunk.size = 0;
 	chunk_begin(&encoder->chunk, CHUNK_EVENTS);
 	span_write(&encoder->chunk, &span);

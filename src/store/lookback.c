@@ -146,5 +146,4 @@ void lookback_end_chunk(struct lookback_tracker *tracker, struct span *span)
 	look_back(tracker, &span->lookback);
 	remember(tracker, span);
 	tracker->notes.count = 0;
-	span->lookback.since[FOLLOW_BLOCK] = span->lookback.since[FOLLOW_QUEUES] = TIME_MIN;
 }

@@ -21,6 +21,7 @@ struct ktr_reader {
 	size_t current;
 	bool entered, saw_header, saw_tail, told_of_origin;
 	int64_t since, until, watermark;
+	struct stretches calls; /* before `since`, where calls that end in the window began */
 	uint64_t next_sequence;
 	bool in_sequence; /* false where the next number cannot be known */
 	bool gap;         /* events may be missing here, and no trace.lost says so yet */
@@ -90,41 +91,6 @@ static bool part_touches(const struct ktr_reader *reader, const struct part *par
 	return last >= since && (part->start < until || until == TIME_MAX);
 }
 
-static int reader_start(struct source *source, struct error *err)
-{
-	struct ktr_reader *reader = CONTAINER_OF(source, struct ktr_reader, source);
-	const struct trace *trace = source->trace;
-
-	reader->since = trace->since;
-	reader->until = trace->until;
-	for (size_t number = 0; trace->look_back && number < reader->parts.all.count; number++) {
-		const struct part *part = &reader->parts.all.items[number];
-
-		if (!part->indexed && part_touches(reader, part, trace->since, trace->until))
-			reader->since = TIME_MIN;
-		for (size_t i = 0; i < part->index.entries.count; i++) {
-			const struct span *span = &part->index.entries.items[i].span;
-
-			if (span->last < trace->since || span->first >= trace->until)
-				continue;
-			EACH_BIT(kind, trace->look_back & (BIT(FOLLOW_KINDS) - 1))
-				reader->since = MIN(reader->since, span->lookback.since[kind]);
-		}
-	}
-	return 0;
-}
-
-/* A gap is stamped at its end, so one in a chunk after the window may have begun inside it. */
-static bool is_needed(const struct ktr_reader *reader, const struct span *span)
-{
-	if (span->last < reader->since && reader->since != TIME_MIN)
-		return false;
-	if (span->gaps)
-		return true;
-	return !reader->source.trace->gaps_only &&
-	       (span->first < reader->until || reader->until == TIME_MAX);
-}
-
 /* The window as the user gave it, whatever is read around it. */
 static struct window users_window(const struct ktr_reader *reader)
 {
@@ -134,6 +100,83 @@ static struct window users_window(const struct ktr_reader *reader)
 			   : (struct window){ TIME_MIN, TIME_MAX };
 }
 
+/* Of all that lies from `since` to the window's end. */
+static struct lookback lookback_from(const struct ktr_reader *reader, int64_t since)
+{
+	int64_t until = MIN(reader->until, users_window(reader).until);
+	struct span all = span_empty(0, TIME_MIN);
+
+	for (size_t number = 0; number < reader->parts.all.count; number++) {
+		const struct part *part = &reader->parts.all.items[number];
+
+		if (!part->indexed && part_touches(reader, part, since, until))
+			return lookback_unknown();
+		for (size_t i = 0; i < part->index.entries.count; i++) {
+			const struct span *span = &part->index.entries.items[i].span;
+
+			if (span->last >= since && span->first < until)
+				span_join(&all, span);
+		}
+	}
+	return all.lookback;
+}
+
+static int reader_start(struct source *source, struct error *err)
+{
+	struct ktr_reader *reader = CONTAINER_OF(source, struct ktr_reader, source);
+	const struct trace *trace = source->trace;
+	int64_t since = trace->since;
+
+	reader->until = trace->until;
+	/* A read's whole time counts as part of the window. */
+	if (trace->look_back & BIT(FOLLOW_READS))
+		since = MIN(since, lookback_from(reader, since).since[FOLLOW_READS]);
+	struct lookback lookback = lookback_from(reader, since);
+
+	reader->since = since;
+	EACH_BIT(kind, trace->look_back & ~(BIT(FOLLOW_READS) | BIT(FOLLOW_CALLS)))
+		reader->since = MIN(reader->since, lookback.since[kind]);
+	if (trace->look_back & BIT(FOLLOW_CALLS))
+		reader->calls = lookback.calls;
+	return 0;
+}
+
+static bool is_before(const struct ktr_reader *reader, const struct span *span)
+{
+	return span->last < reader->since && reader->since != TIME_MIN;
+}
+
+/* A call may stay open for hours. Of that time, only the gaps that would void it are read. */
+static bool is_needed_for_calls(const struct ktr_reader *reader, const struct span *span)
+{
+	if (span->gaps && reader->calls.count && span->last >= reader->calls.items[0].first)
+		return true;
+	return stretches_meet(&reader->calls, (struct stretch){ span->first, span->last });
+}
+
+/* Other things that begin in such a chunk would never be seen to end. */
+static void keep_only_calls(struct batch *batch)
+{
+	AUTO(free) bool *keep = NEW_ARRAY(bool, batch->count + 1);
+
+	for (uint32_t i = 0; i < batch->count; i++)
+		keep[i] = batch->type[i] >= BUILTIN_EVENTS ||
+			  !(BIT(batch->type[i]) & (BLOCK_EVENTS | FUNC_EVENTS));
+	batch->first_result = batch->count;
+	batch_retain(batch, keep);
+}
+
+/* A gap is stamped at its end, so one in a chunk after the window may have begun inside it. */
+static bool is_needed(const struct ktr_reader *reader, const struct span *span)
+{
+	if (is_before(reader, span))
+		return is_needed_for_calls(reader, span);
+	if (span->gaps)
+		return true;
+	return !reader->source.trace->gaps_only &&
+	       (span->first < reader->until || reader->until == TIME_MAX);
+}
+
 static bool can_pass_over(const struct ktr_reader *reader, const struct part *part)
 {
 	struct window window = users_window(reader);
@@ -141,7 +184,7 @@ static bool can_pass_over(const struct ktr_reader *reader, const struct part *pa
 	if (reader->parts.all.count == 1 || part_touches(reader, part, window.since, window.until))
 		return false;
 	if (!part->indexed)
-		return !part_touches(reader, part, reader->since, TIME_MAX);
+		return !reader->calls.count && !part_touches(reader, part, reader->since, TIME_MAX);
 	struct span all = index_span(&part->index);
 
 	return !is_needed(reader, &all);
@@ -219,12 +262,14 @@ static void take_events(struct ktr_reader *reader, const struct part *part, stru
 		note_gap(reader);
 		return;
 	}
+	if (batch->count && is_before(reader, &span))
+		keep_only_calls(batch);
 	part_place_events(part, batch);
 	if (reader->gap) {
 		int64_t time = span.events ? span.first : span.watermark;
 
 		batch_add_lost(batch, time, CPU_UNKNOWN, "file", reader->watermark, 0);
-		batch_move_last_first(batch);
+		batch_move_last_first(batch, 1);
 	}
 	reader->gap = reader->excused = false;
 	reader->in_sequence = true;
@@ -292,7 +337,8 @@ static int read_part(struct ktr_reader *reader, struct part *part, struct batch 
 {
 	struct chunk chunk;
 
-	if (!part->in->offset || reader->source.trace->gaps_only)
+	if (!part->in->offset || reader->watermark < reader->since ||
+	    reader->source.trace->gaps_only)
 		seek_needed(reader, part);
 	for (;;) {
 		if (part->growing && part->in->offset >= part->scanned_bytes)

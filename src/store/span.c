@@ -81,7 +81,6 @@ void span_write(struct buffer *out, const struct span *span)
 		buffer_add_varint(out, counts[i]);
 	for (size_t i = 0; i < ARRAY_COUNT(times); i++)
 		buffer_add_signed(out, times[i]);
-	buffer_add_varint(out, span->ios);
 	buffer_add_varint(out, FOLLOW_KINDS);
 	for (int kind = 0; kind < FOLLOW_KINDS; kind++) {
 		struct stretch all = { lookback->since[kind], span->first };
@@ -100,6 +99,15 @@ static void look_back_to(struct lookback *lookback, uint64_t kind, struct stretc
 		lookback->since[kind] = MIN(lookback->since[kind], stretch.first);
 	if (kind == FOLLOW_CALLS)
 		stretches_add(&lookback->calls, stretch);
+}
+
+struct lookback lookback_unknown(void)
+{
+	struct lookback lookback = { 0 };
+
+	for (int kind = 0; kind < FOLLOW_KINDS; kind++)
+		look_back_to(&lookback, kind, (struct stretch){ TIME_MIN, TIME_MAX });
+	return lookback;
 }
 
 static bool lookback_read(struct cursor *in, struct span *span)
@@ -155,7 +163,7 @@ bool span_read(struct cursor *in, struct span *span)
 		return false;
 	if (version == 1)
 		return lookback_read_version_1(in, span);
-	return cursor_varint(in, &span->ios) && lookback_read(in, span);
+	return lookback_read(in, span);
 }
 
 void span_shift(struct span *span, int64_t shift)
@@ -181,7 +189,6 @@ void span_join(struct span *span, const struct span *next)
 	span->lost += next->lost;
 	span->gaps += next->gaps;
 	span->gaps_uncounted += next->gaps_uncounted;
-	span->ios += next->ios;
 	span->first = MIN(span->first, next->first);
 	span->last = MAX(span->last, next->last);
 	span->watermark = MAX(span->watermark, next->watermark);

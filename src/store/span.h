@@ -28,11 +28,13 @@ struct lookback {
 	struct stretches calls;
 };
 
+/* One that leads to the very start. */
+struct lookback lookback_unknown(void);
+
 struct span {
 	unsigned version;  /* of the format */
 	uint64_t sequence; /* of the first chunk; they count from 0 through the whole recording */
 	uint64_t events, lost, gaps, gaps_uncounted;
-	uint64_t ios;        /* block I/Os that begin here, and have no identity from the kernel */
 	int64_t first, last; /* the least and the greatest time, if there are events */
 	int64_t watermark;
 	struct lookback lookback;

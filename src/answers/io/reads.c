@@ -58,6 +58,7 @@ struct reads *reads_create(struct pipeline *pipeline, struct trace *trace, struc
 		pipeline_want(pipeline, type, ALL_FIELDS);
 		trace_want(trace, type, ALL_FIELDS);
 	}
+	trace->look_back |= BIT(FOLLOW_READS);
 	if (pipeline_start(pipeline, err) < 0)
 		return NULL;
 	struct reads *reads = NEW(struct reads);

@@ -1,6 +1,10 @@
 /* The block stage: states its subscription, and hands each event to the step that it is. */
+#include "base/units.h"
+#include "stages/block/early_events.h"
 #include "stages/block/extent.h"
 #include "stages/block/steps.h"
+
+#define LINKED_WAIT_NS (5 * NS_PER_S)
 
 static struct block_stage *block_of(struct stage *stage)
 {
@@ -75,7 +79,9 @@ static struct stage *block_open(struct trace *trace, bool owners)
 	struct block_stage *block = NEW(struct block_stage);
 
 	inflight_init(block);
-	block->stage.needs_history = true;
+	trace->look_back |= BIT(FOLLOW_BLOCK);
+	if (ios->wanted_fields & BIT(IOS_Q2Q))
+		trace->look_back |= BIT(FOLLOW_QUEUES);
 	block->want_ios = ios->wanted;
 	block->want_phases = ios->wanted_fields & IOS_BTT_PHASES;
 	block->want_requests = requests->wanted;
@@ -150,19 +156,9 @@ static void take_step(struct block_stage *block, type_id type, const struct step
 	}
 }
 
-/* The remaps and the queue of an I/O come before the extents that tell its owner. */
-static void backdate_owners(struct block_stage *block, struct batch *batch)
+static uint32_t block_ready(struct stage *stage, const struct batch *batch)
 {
-	for (uint32_t i = 0; i < batch->first_result; i++) {
-		if (batch->type[i] != EVENT_BLOCK_QUEUE && batch->type[i] != EVENT_BLOCK_REMAP)
-			continue;
-		const uint64_t *owner =
-			map_find(&block->extent_owners, row_get(batch_row(batch, i), BLOCK_IO), 0);
-
-		if (owner)
-			batch->owner[i] = (task_info_id)*owner;
-	}
-	map_clear(&block->extent_owners);
+	return block_of(stage)->want_owners ? early_events_ready(batch) : batch->count;
 }
 
 static void block_run(struct stage *stage, struct batch *batch)
@@ -191,7 +187,7 @@ static void block_run(struct stage *stage, struct batch *batch)
 		}
 	}
 	if (block->extent_owners.count)
-		backdate_owners(block, batch);
+		early_events_backdate(block, batch);
 }
 
 static void block_finish(struct stage *stage, struct batch *batch)
@@ -208,6 +204,9 @@ static bool block_waiting(struct stage *stage, int64_t since, int64_t until)
 {
 	struct block_stage *block = block_of(stage);
 
+	/* Whoever follows links also shows the I/Os that began earlier and go on in the window. */
+	if (block->want_links && block->now < saturating_add(until, LINKED_WAIT_NS))
+		since = TIME_MIN;
 	for (const struct io *io = block_oldest_io(block); block->want_ios && io;
 	     io = block_newer_io(io))
 		if (io->queued >= since && io->queued < until)
@@ -238,6 +237,7 @@ static void block_close(struct stage *stage)
 
 static const struct stage_ops block_stage_ops = {
 	.open = block_open,
+	.ready = block_ready,
 	.run = block_run,
 	.finish = block_finish,
 	.waiting = block_waiting,
