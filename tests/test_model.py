@@ -5,6 +5,7 @@ chunks. KTRAIL_SEEDS=500 tries more traces.
 """
 
 import fnmatch
+import gzip
 import itertools
 import os
 import random
@@ -256,6 +257,8 @@ def test_every_command_answers_as_the_model(ktrail, seed):
     for per_chunk in 1, dice.randrange(2, 30), 10**4:
         path = world.trace.write(ktrail.dir / f"{per_chunk}.ktr", per_chunk=per_chunk)
         question = Question(dice)
+        if dice.random() < 0.3:
+            path.write_bytes(gzip.compress(path.read_bytes()))
         print(path.name, *question.args)
         for check in check_events, check_calls, check_summary, check_ios, check_loss, check_export:
             check(ktrail, world, question, ["-i", path, *question.args])

@@ -114,6 +114,12 @@ def test_loss_is_marked_and_nothing_spans_it(ktrail):
     assert timeline.lossy_cpus == [0]
 
 
+def test_a_cut_trace_says_so_on_the_timeline(ktrail):
+    data = Trace().call(100, 900, "read").to_bytes()
+    result = ktrail("export", "--to", "perfetto", "-", input=data[:-40], status=3)
+    assert spans(Timeline(result.data).on("Lost events")) == [("cut short or damaged", 0, 1000)]
+
+
 def test_scheduling_becomes_ftrace_events(ktrail):
     trace = Trace()
     for number, state in enumerate(["S", "D", "R", "R+", "I", "Z"]):

@@ -3,6 +3,7 @@
 import calendar
 import gzip
 import json
+import time
 
 import ktr
 import pytest
@@ -110,11 +111,11 @@ def test_a_task_is_in_a_cgroup_from_when_it_moves(ktrail):
 @pytest.fixture
 def mixed(ktrail):
     trace = Disk(kinds={"ret": ktr.RESULT, "error": ktr.RESULT, "duration": ktr.DURATION})
-    for time, duration, name, ret in [(0, 10, "read", 1), (MS, 20 * MS, "pread64", -5),
+    for at, duration, name, ret in [(0, 10, "read", 1), (MS, 20 * MS, "pread64", -5),
                                       (30 * MS, 5 * MS, "fsync", 0), (40 * MS, 7, "openat", -2)]:
-        trace.call(time, duration, name, ret=ret)
+        trace.call(at, duration, name, ret=ret)
         if "read" in name:
-            trace.add(time + duration, "file.read", path="/f", ret=ret, duration=duration)
+            trace.add(at + duration, "file.read", path="/f", ret=ret, duration=duration)
     trace.add(50 * MS, "sched.switch", next_tid=0)
     return save(ktrail, trace.io(60 * MS, 8).io(70 * MS, 16, d2c=30 * MS, error=-5), per_chunk=1)
 
@@ -155,14 +156,16 @@ def test_report_shows_a_slow_or_failed_call_once(ktrail, mixed, chosen):
     (["report", "-e", "signal"], "-e signal: no such events"),
     (["report", "-e", "calls"], "-e calls: no such events"),
     (["report", "-e", "syscall", "-d", "8,0"], "-d needs a device"),
-    (["report", "-e", "syscall.entry", "--failed"], "try -e syscalls"),
+    (["report", "-e", "syscall.entry", "--failed"], "try report -e syscalls"),
     (["io", "latency", "-e", "syscall"], "reads none of the events"),
     (["report", "--tree"], "kernel functions"),
-    (["report", "-p", "7"], "-p 7: no such process"),
-    (["summary", "-p", "100,7"], "-p 7: no such process"),
-    (["summary", "--tid", "7"], "--tid 7: no such thread"),
+    (["report", "-p", "7"], "-p 7: no events of such a process"),
+    (["summary", "-p", "100,7"], "-p 7: no events of such a process"),
+    (["summary", "--tid", "7"], "--tid 7: no events of such a thread"),
+    (["sql", "-p", "7", "select * from syscalls", "-i"], "-p 7: no events"),
+    (["summary", "--cpu", "9"], "CPUs 0 to 3"), (["io", "top", "-d", "8,16"], "on 8,0 (sda)"),
     (["summary", "--comm", "kwroker"], "did you mean kworker"),
-    (["summary", "--cgroup", "web"], "does not say which cgroup"),
+    (["summary", "--cgroup", "web"], "says which cgroup"),
     (["summary", "--since", "1h"], "does not cover"),
     (["sql", "select count(*) from signal_send", "-i"], "no signal.send events")])
 def test_an_empty_answer_says_why(ktrail, mixed, args, said):
@@ -287,12 +290,15 @@ def export(ktrail, trace, *chosen):
     return "part"
 
 
-def test_an_export_joins_no_halves_of_different_calls(ktrail):
+@pytest.mark.parametrize("command", ["export --to ktr -o", "script empty.lua --save"])
+def test_an_export_joins_no_halves_of_different_calls(ktrail, command):
+    (ktrail.dir / "empty.lua").write_text("ktrail.on('syscalls', function() end)")
     trace = ktr.Trace()
-    for time, cpu, next_cpu in (0, 0, 1), (SECOND, 1, 0):
-        trace.add(time, "syscall.entry", cpu, syscall="sched_setaffinity")
-        trace.add(time + 9, "syscall.return", next_cpu, syscall="sched_setaffinity", ret=0)
-    part = export(ktrail, trace, "--cpu", "0")
+    for at, cpu, next_cpu in (0, 0, 1), (SECOND, 1, 0):
+        trace.add(at, "syscall.entry", cpu, syscall="sched_setaffinity")
+        trace.add(at + 9, "syscall.return", next_cpu, syscall="sched_setaffinity", ret=0)
+    part = "part"
+    ktrail(*command.split(), part, "-i", save(ktrail, trace, per_chunk=1), "--cpu", "0")
     assert calls(ktrail, part) == [("sched_setaffinity", 9)]
     assert ktrail.row("info", part)["filtered"] == "--cpu 0"
     assert "filtered by --cpu 0" in headline(ktrail, part)
@@ -301,8 +307,8 @@ def test_an_export_joins_no_halves_of_different_calls(ktrail):
 
 def test_an_export_ends_no_function_by_its_inner_call(ktrail):
     trace = ktr.Trace()
-    for time, event, cpu in (0, "entry", 0), (1, "entry", 1), (2, "return", 0), (9, "return", 0):
-        trace.add(time, f"func.{event}", cpu, function="f")
+    for at, event, cpu in (0, "entry", 0), (1, "entry", 1), (2, "return", 0), (9, "return", 0):
+        trace.add(at, f"func.{event}", cpu, function="f")
     rows = ktrail.rows("report", export(ktrail, trace, "--cpu", "0"), "-e", "calls")
     assert column(rows, "duration") == [9]
 
@@ -312,6 +318,12 @@ def test_an_export_of_results_holds_their_events(ktrail):
     part = export(ktrail, trace, "-e", "syscalls", "--where", "duration > 10ms", "--until", "1ms")
     assert calls(ktrail, part) == [("fsync", 50 * MS)]
     assert ktrail.row("info", part)["events"] == 2
+
+
+def test_a_call_that_never_returns_is_slow(ktrail):
+    trace = steady().add(5, "syscall.entry", tid=7, syscall="flock")
+    rows = ktrail.rows("report", export(ktrail, trace, "--slower-than=50ms"), "--slower-than=50ms")
+    assert [(row["event"], row["fields"]["syscall"]) for row in rows] == [("unfinished", "flock")]
 
 
 def test_an_export_of_slow_ios_keeps_their_owners(ktrail):
@@ -341,10 +353,20 @@ PARIS = "CET-1CEST,M3.5.0,M10.5.0/3"
     ("23:58Z", "00:01 UTC", PARIS), ("18:58-05:00", "05:31 +0530", PARIS),
     ("00:58 CET", "2026-01-01 01:01:00 +0100", PARIS), ("2025-12-31T23:58:00Z", "00:01", "UTC0"),
     ("Dec 31 23:58:00", "Jan  1 00:01:00", "UTC0"), ("@1767225480", "11m", "UTC0"),
-    ("8m", "00:01", "UTC0")])
+    ("8m", "00:01", "UTC0"), ("11:58pm", "12:01 AM", "UTC0"),
+    ("Wed Dec 31 23:58:00 UTC 2025", "Thu Jan  1 01:01:00 CET 2026", PARIS)])
 def test_ways_to_write_a_window_across_midnight(ktrail, since, until, zone):
     assert minutes(ktrail, (2025, 12, 31, 23, 50), 20, "--since", since, "--until", until,
                    zone=zone) == ([8, 9, 10], "")
+
+
+def test_a_time_before_now(ktrail):
+    trace = ktr.Trace(wall_start=time.time_ns() - 5 * 3600 * SECOND)
+    for hour in range(5):
+        trace.add(hour * 3600 * SECOND, "page.fault", address=hour)
+    rows = ktrail.rows("report", save(ktrail, trace), "--since", "3.5h ago", "--until",
+                       "90 minutes ago")
+    assert column(rows, "time") == [2 * 3600 * SECOND, 3 * 3600 * SECOND]
 
 
 def test_a_time_that_comes_twice_is_the_last_and_the_other_is_named(ktrail):

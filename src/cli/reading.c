@@ -272,7 +272,8 @@ static void want_whole_calls(struct reading *reading)
 {
 	for (type_id id = 0; id < BUILTIN_TYPES; id++) {
 		const struct event_type *type = trace_type(reading->trace, id);
-		bool is_whole = id == RESULT_SYSCALLS || id == RESULT_CALLS || id == RESULT_IOS ||
+		bool is_whole = id == RESULT_SYSCALLS || id == RESULT_UNFINISHED ||
+				id == RESULT_CALLS || id == RESULT_IOS ||
 				(id >= EVENT_FILE_OPEN && id <= EVENT_FILE_SYNC) ||
 				id == EVENT_TRACE_LOST;
 		type_id event = type->origin ? type->origin->id : id;

@@ -58,6 +58,7 @@ struct dataset {
 	struct words paths;
 	const struct selection *selection;
 	struct output *spool;
+	bool explained; /* a pass has said what the selection did not find */
 	char spool_path[32];
 };
 

@@ -72,6 +72,10 @@ int pass_next(struct pass *pass, struct batch **batch, struct error *err)
 		return error_set(err, "interrupted");
 	int more = pipeline_next(pass->pipeline, batch, err);
 
+	if (!more && !pass->selection.within && !pass->dataset->explained) {
+		pass->dataset->explained = true;
+		selector_explain_end(pipeline_selector(pass->pipeline));
+	}
 	known->damaged |= seen->damaged;
 	known->late = MAX(known->late, seen->late);
 	if (seen->window.gaps >= known->window.gaps) {

@@ -1,8 +1,8 @@
 /* ktrail export --to ktr: any input, or a part of it, as a .ktr file. */
-#include "export/excerpt.h"
 #include "export/format.h"
 #include "import/importer.h"
 #include "select/missing.h"
+#include "stages/excerpt.h"
 #include "store/writer.h"
 
 /* The pipeline reads past the window, for the ends of calls and of gaps. */
@@ -19,7 +19,7 @@ static void end_at_window(struct batch *batch, struct window window)
 	batch_retain(batch, keep);
 }
 
-/* `excerpt` may be NULL. If it looks back, every event is written, to be gone through again. */
+/* `excerpt` may be NULL. A temporary copy gets every event, to be gone through again. */
 static int copy(struct export_job *job, struct excerpt *excerpt, struct output *out,
 		struct error *err)
 {
@@ -32,9 +32,9 @@ static int copy(struct export_job *job, struct excerpt *excerpt, struct output *
 
 		if (excerpt)
 			excerpt_mark(excerpt, batch);
-		if (excerpt && !excerpt_looks_back(excerpt))
+		if (excerpt && out == job->out)
 			excerpt_retain(excerpt, batch);
-		if (!excerpt || !excerpt_looks_back(excerpt))
+		if (out == job->out)
 			end_at_window(batch, window);
 		if (ktr_writer_add(writer, batch, err) < 0)
 			return -1;
@@ -85,20 +85,22 @@ static int copy_twice(struct export_job *job, struct excerpt *excerpt, struct er
 
 static int run(struct export_job *job, struct error *err)
 {
-	AUTO_VALUE(buffer_free) struct buffer text = { 0 };
 	AUTO(excerpt_destroy) struct excerpt *excerpt = NULL;
-	const char *filters = selection_describe(job->selection, &text);
 
-	/* Live, -e says what to record, as it does for `record`. */
-	if (filters && !(job->trace->info.live && selection_by_type_only(job->selection)))
-		trace_filtered(job->trace, filters);
+	selection_mark_trace(job->selection, job->trace);
 	job->want_events(job);
 	pipeline_want_loss(job->pipeline);
-	if (excerpt_is_needed(job->selection, job->pipeline, job->trace) &&
-	    !(excerpt = excerpt_create(job->trace, job->pipeline, err)))
+	int results = excerpt_check_results(job->trace, job->pipeline, err);
+
+	if (results < 0)
 		return -1;
-	int result = excerpt && excerpt_looks_back(excerpt) ? copy_twice(job, excerpt, err)
-							    : copy(job, excerpt, job->out, err);
+	if (results || selection_splits_pairs(job->selection))
+		excerpt = excerpt_create(job->trace, job->pipeline, results);
+	if (pipeline_start(job->pipeline, err) < 0)
+		return -1;
+	if (excerpt)
+		excerpt_start(excerpt);
+	int result = results ? copy_twice(job, excerpt, err) : copy(job, excerpt, job->out, err);
 
 	if (result < 0)
 		return -1;

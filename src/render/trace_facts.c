@@ -117,6 +117,10 @@ static void print_text(struct buffer *out, const struct style *style, bool verif
 	add_loss(out, &missing);
 	add_line(out, "filtered", missing.filtered);
 	add_times(out, style->trace);
+	if (info->window.kept && info->start != TIME_MIN)
+		ADD_LINE(out, "window", "%s, from %s after the start",
+			 duration_text(wrapping_sub(missing.end, missing.start)).text,
+			 duration_text(wrapping_sub(missing.start, info->start)).text);
 	add_line(out, "command", info->command);
 	add_line(out, "host", info->host);
 	add_line(out, "kernel", info->kernel);

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "event/codes.h"
 #include "script/state.h"
+#include "select/missing.h"
 
 static lua_Integer check_rounded(lua_State *lua, int argument)
 {
@@ -100,6 +101,7 @@ static void set_number(lua_State *lua, const char *key, int64_t number, bool kno
 static int info(lua_State *lua)
 {
 	const struct trace_info *about = &script_of(lua)->trace->info;
+	struct missing missing = missing_from(script_of(lua)->trace);
 
 	lua_newtable(lua);
 	set_text(lua, "host", about->host);
@@ -108,7 +110,9 @@ static int info(lua_State *lua)
 	set_number(lua, "start", about->start, about->start != TIME_MIN);
 	set_number(lua, "wall_start", about->wall_start, about->wall_start);
 	set_number(lua, "cpus", about->cpus, about->cpus);
-	set_number(lua, "lost", (int64_t)about->lost, true);
+	set_number(lua, "lost", (int64_t)missing.lost, true);
+	lua_pushboolean(lua, missing_by_accident(&missing));
+	lua_setfield(lua, -2, "incomplete");
 	lua_pushboolean(lua, about->live);
 	lua_setfield(lua, -2, "live");
 	return 1;

@@ -161,6 +161,11 @@ void handlers_want(struct script *script)
 			if (patterns_match(patterns, trace_type(script->trace, id)))
 				want_type(script, trace_type(script->trace, id));
 	}
+	if (!script->setting.writer)
+		return;
+	selection_mark_trace(script->setting.selection, script->trace);
+	if (selection_splits_pairs(script->setting.selection))
+		script->excerpt = excerpt_create(script->trace, pipeline, false);
 }
 
 static void route_new_types(struct script *script)
@@ -253,6 +258,8 @@ int handlers_run_batch(lua_State *lua)
 	event_object_follow_sweep(lua, script);
 	route_new_types(script);
 	start_clock(script);
+	if (script->excerpt)
+		excerpt_mark(script->excerpt, batch);
 	int64_t last = clock_window(script).until;
 
 	for (uint32_t i; batch_walk_next(&walk, &i);) {
@@ -264,7 +271,10 @@ int handlers_run_batch(lua_State *lua)
 			if (UNLIKELY(time >= script->next_due))
 				run_timers(lua, script, time);
 			script->now = MAX(script->now, time);
-			if (saving && belongs_in_recording(batch->type[i], selected[i]))
+			if (saving &&
+			    belongs_in_recording(batch->type[i],
+						 script->excerpt ? excerpt_has(script->excerpt, i)
+								 : selected[i]))
 				batch_copy(script->saved, batch, i);
 		}
 		if (!route.count || !selected[i])

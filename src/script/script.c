@@ -40,6 +40,8 @@ static void close_lua(struct script *script)
 
 void script_destroy(struct script *script)
 {
+	if (script->excerpt)
+		excerpt_destroy(script->excerpt);
 	trace_drop_holder(script->trace, script);
 	close_lua(script);
 	for (size_t i = 0; i < script->handlers.count; i++)
@@ -227,6 +229,8 @@ int script_load(struct script *script, struct error *err)
 
 int script_begin(struct script *script, struct error *err)
 {
+	if (script->excerpt)
+		excerpt_start(script->excerpt);
 	return run_protected(script, handlers_run_begin, NULL, err);
 }
 

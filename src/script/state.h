@@ -10,6 +10,7 @@
 
 #include "render/event_lines.h"
 #include "script/script.h"
+#include "stages/excerpt.h"
 
 /* Why Lua code is being unwound. */
 enum halt {
@@ -79,7 +80,8 @@ struct script {
 	FILE *streams[2]; /* io.stdout and io.stderr */
 	unsigned prompt_writes;
 
-	struct batch *saved; /* what goes to the writer next */
+	struct excerpt *excerpt; /* where the selected events alone would pair wrongly */
+	struct batch *saved;     /* what goes to the writer next */
 	VECTOR(struct field) emitted_fields;
 	bool warned_of_emit;
 };

@@ -101,7 +101,7 @@ void missing_describe(const struct missing *missing, struct buffer *out)
 		add_clause(out, start, "cut short or damaged");
 	if (missing->uncovered)
 		add_clause(out, start, "the trace does not cover all of the time asked for");
-	if (out->size == start && !missing->filtered)
+	if (out->size == start)
 		add_clause(out, start,
 			   missing->dropped ? "nothing lost in that time" : "nothing lost");
 	if (missing->dropped)

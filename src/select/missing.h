@@ -27,6 +27,12 @@ static inline bool missing_by_accident(const struct missing *missing)
 	return missing->gaps || missing->cut_off || missing->damaged;
 }
 
+static inline bool missing_anything(const struct missing *missing)
+{
+	return missing_by_accident(missing) || missing->dropped || missing->uncovered ||
+	       missing->filtered;
+}
+
 /* For a heading: "nothing lost", or such as "12 events lost; cut short or damaged". Escaped. */
 void missing_describe(const struct missing *missing, struct buffer *out);
 /* A warning for each thing that is missing, but for damage, which is told where it is found. */

@@ -45,10 +45,9 @@ static const char *take_date(const char *text, struct moment *moment)
 		const char *format;
 		enum moment_kind kind;
 	} dates[] = {
-		{ "%Y-%m-%d", MOMENT_DATED },
-		{ "%Y/%m/%d", MOMENT_DATED },
-		{ "%a %Y-%m-%d", MOMENT_DATED },
-		{ "%b %d", MOMENT_NO_YEAR },
+		{ "%Y-%m-%d", MOMENT_DATED },    { "%Y/%m/%d", MOMENT_DATED },
+		{ "%a %Y-%m-%d", MOMENT_DATED }, { "%b %d", MOMENT_NO_YEAR },
+		{ "%a %b %d", MOMENT_NO_YEAR },
 	};
 	static const char *const days_ago[] = { "today", "yesterday" };
 
@@ -82,12 +81,71 @@ static const char *take_date(const char *text, struct moment *moment)
 /* Returns what follows the time of day, or NULL. */
 static const char *take_clock(const char *text, struct moment *moment)
 {
-	const char *rest = strptime(text, " %H:%M", &moment->parts);
+	struct tm *parts = &moment->parts;
+	const char *rest = strptime(text, " %H:%M", parts);
 
-	if (!rest || *rest != ':')
+	if (rest && *rest == ':' && (rest = strptime(rest, ":%S", parts)))
+		rest = take_fraction(rest, &moment->ns);
+	if (!rest || parts->tm_hour > 12)
 		return rest;
-	rest = strptime(rest, ":%S", &moment->parts);
-	return rest ? take_fraction(rest, &moment->ns) : NULL;
+	const char *half = rest + strspn(rest, " ");
+	bool afternoon = !strncasecmp(half, "pm", 2);
+
+	if (!afternoon && strncasecmp(half, "am", 2) != 0)
+		return rest;
+	parts->tm_hour = parts->tm_hour % 12 + (afternoon ? 12 : 0);
+	return half + 2;
+}
+
+/* date(1) puts the year last. Returns the length of what comes before it. */
+static size_t take_year(const char *text, struct moment *moment)
+{
+	const char *last_word = strrchr(text, ' ');
+	uint64_t year;
+
+	if (moment->kind != MOMENT_NO_YEAR || !last_word || !parse_uint(last_word + 1, &year) ||
+	    year > YEAR_MAX)
+		return strlen(text);
+	moment->kind = MOMENT_DATED;
+	moment->parts.tm_year = (int)year - 1900;
+	return (size_t)(last_word - text);
+}
+
+static int64_t wall_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+/* "now", "90s ago" or "10 minutes ago". */
+static bool parse_ago(const char *text, int64_t *wall)
+{
+	static const struct {
+		const char *word;
+		int64_t seconds;
+	} units[] = {
+		{ "seconds", 1 }, { "minutes", 60 }, { "hours", 3600 }, { "days", DAY_SECONDS }
+	};
+	size_t digits = strspn(text, "0123456789.");
+	AUTO(free) char *number = memory_copy_text(text, digits);
+	const char *unit = text + digits + strspn(text + digits, " ");
+	size_t length = strcspn(unit, " ");
+	struct error ignored;
+	int64_t ns;
+
+	*wall = wall_now();
+	if (!length || strcmp(unit + length, " ago") != 0 ||
+	    parse_duration(number, &ns, &ignored) < 0)
+		return !strcmp(text, "now");
+	for (size_t i = 0; i < ARRAY_COUNT(units); i++) {
+		if (!strncmp(unit, units[i].word, length) && ns < *wall / units[i].seconds) {
+			*wall -= ns * units[i].seconds;
+			return true;
+		}
+	}
+	return false;
 }
 
 /* A zone's letters are known only for UTC and for the local one. */
@@ -116,8 +174,17 @@ int moment_parse(struct moment *moment, const char *text, struct error *err)
 	if (!text)
 		return 0;
 	moment->kind = *text == '@' ? MOMENT_EPOCH : MOMENT_OFFSET;
-	if (parse_duration(text + (*text == '@'), &moment->ns, err) == 0)
+	if (parse_duration(text + (*text == '@'), &moment->ns, err) == 0) {
+		/* A selection takes a wall-clock time of 0 for none. */
+		if (moment->kind == MOMENT_EPOCH)
+			moment->ns = MAX(moment->ns, 1);
 		return 0;
+	}
+	if (parse_ago(text, &moment->ns)) {
+		moment->kind = MOMENT_EPOCH;
+		return 0;
+	}
+	moment->ns = 0;
 	const char *rest = take_date(text + strspn(text, " "), moment);
 
 	if (*rest || moment->kind == MOMENT_NO_DAY)
@@ -127,7 +194,9 @@ int moment_parse(struct moment *moment, const char *text, struct error *err)
 				   "'%s' is not a time like 1s or 250ms from the start, or like "
 				   "02:55 or '2026-03-14 02:55:10'",
 				   text);
-	return parse_zone(rest + strspn(rest, " "), moment, err);
+	AUTO(free) char *zone = memory_copy_text(rest, take_year(rest, moment));
+
+	return parse_zone(zone + strspn(zone, " "), moment, err);
 }
 
 static int by_value(const void *a, const void *b)
@@ -138,7 +207,7 @@ static int by_value(const void *a, const void *b)
 /* mktime makes some time of any, so only one that comes back as it went in is real. */
 static void add_instants(struct instants *instants, const struct moment *moment, struct tm wanted)
 {
-	if (wanted.tm_year < 70 || wanted.tm_year + 1900 > YEAR_MAX)
+	if (wanted.tm_year <= 70 || wanted.tm_year + 1900 > YEAR_MAX)
 		return;
 	for (int summer = 0; summer <= !moment->zoned; summer++) {
 		struct tm made = wanted;
@@ -247,14 +316,13 @@ static int choose(const struct moment *since, const struct moment *until,
 static struct stretch_on_wall covered_by(const struct trace *trace)
 {
 	const struct trace_info *info = &trace->info;
-	struct timespec now;
+	int64_t now = wall_now();
 
 	if (!info->live)
 		return (struct stretch_on_wall){
 			info->wall_start, trace_wall_time(trace, MAX(info->start, info->end))
 		};
-	clock_gettime(CLOCK_REALTIME, &now);
-	return (struct stretch_on_wall){ now.tv_sec * NS_PER_S, now.tv_sec * NS_PER_S };
+	return (struct stretch_on_wall){ now, now };
 }
 
 static int refuse_uncovered(const struct trace *trace, struct stretch_on_wall covered,

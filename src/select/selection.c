@@ -71,3 +71,13 @@ const char *selection_describe(const struct selection *selection, struct buffer 
 		buffer_printf(out, " --where '%s'", selection->where);
 	return out->size ? buffer_string(out) + 1 : NULL;
 }
+
+void selection_mark_trace(const struct selection *selection, struct trace *trace)
+{
+	AUTO_VALUE(buffer_free) struct buffer text = { 0 };
+	const char *filters = selection_describe(selection, &text);
+
+	/* Live, -e says what to record, as it does for `record`. */
+	if (filters && !(trace->info.live && selection_by_type_only(selection)))
+		trace_filtered(trace, filters);
+}

@@ -42,3 +42,5 @@ bool selection_is_empty(const struct selection *selection);
 struct window selection_window(const struct selection *selection, const struct trace *trace);
 /* As options, so that nobody takes a part for the whole. Returns the text, or NULL if empty. */
 const char *selection_describe(const struct selection *selection, struct buffer *out);
+/* For a trace that is saved with only what is selected: puts the options in info.filtered. */
+void selection_mark_trace(const struct selection *selection, struct trace *trace);

@@ -1,6 +1,8 @@
 /* Puts the window, the patterns, the filters by task and by call, and the condition together. */
 #include "select/selector.h"
 
+#include <inttypes.h>
+
 #include "event/device_names.h"
 #include "select/call_filter.h"
 #include "select/missing.h"
@@ -31,6 +33,7 @@ struct selector {
 	VECTOR(uint8_t) device_fields; /* by type: 1 + the index of its device, or 0 */
 	enum refusal furthest;         /* that any type has come */
 	VECTOR(bool) seen;             /* by type */
+	struct map seen_devices;       /* of the events that -d was tried on */
 	bool any_passed;
 };
 
@@ -105,6 +108,7 @@ void selector_destroy(struct selector *selector)
 	VECTOR_FREE(selector->devices.all);
 	VECTOR_FREE(selector->device_fields);
 	VECTOR_FREE(selector->seen);
+	map_free(&selector->seen_devices);
 	if (selector->tasks)
 		task_filter_destroy(selector->tasks);
 	if (selector->calls)
@@ -214,8 +218,11 @@ static bool has_device(struct selector *selector, const struct batch *batch, uin
 	uint8_t field = device_field(selector, trace_type(selector->trace, batch->type[event]));
 	struct row row = batch_row(batch, event);
 
-	return field && row_has(row, field - 1U) &&
-	       ranges_hold(&selector->devices, row_value(row, field - 1U));
+	if (!field || !row_has(row, field - 1U))
+		return false;
+	if (!selector->any_passed)
+		map_at(&selector->seen_devices, row_value(row, field - 1U), 0);
+	return ranges_hold(&selector->devices, row_value(row, field - 1U));
 }
 
 static bool passes(struct selector *selector, struct window window, const struct batch *batch,
@@ -258,8 +265,9 @@ void selector_explain_start(struct selector *selector)
 	static const char *const reasons[TAKEN + 1] = {
 		[REFUSED_BY_EVENTS] = "this command reads none of the events that -e names",
 		[REFUSED_BY_DEVICE] = "-d needs a device, which none of the events asked for has",
-		[REFUSED_BY_CALL] = "--syscall, --slower-than and --failed judge whole calls, and "
-				    "none of the events asked for is one (try -e syscalls)",
+		[REFUSED_BY_CALL] =
+			"--syscall, --slower-than and --failed judge whole calls, and "
+			"none of the events asked for is one (try report -e syscalls,ios)",
 		[REFUSED_BY_WHERE] = "none of the events asked for can meet --where",
 	};
 	struct error hint;
@@ -291,6 +299,37 @@ static bool had_any(struct selector *selector, const char *pattern)
 	return false;
 }
 
+static void explain_devices(const struct selector *selector)
+{
+	struct error hint;
+	size_t count = 0;
+
+	error_set(&hint, "-d: none of the events is on that device");
+	MAP_EACH(entry, &selector->seen_devices) {
+		const char *name = device_name(selector->trace, entry->key);
+
+		if (ranges_hold(&selector->devices, entry->key))
+			return;
+		error_append(&hint, "%s%" PRIu32 ",%" PRIu32,
+			     count++ ? "; " : ", but there are some on ", device_major(entry->key),
+			     device_minor(entry->key));
+		if (name)
+			error_append(&hint, " (%s)", name);
+	}
+	if (count)
+		trace_warn(selector->trace, "%s", hint.text);
+}
+
+static void explain_cpus(const struct selector *selector)
+{
+	uint32_t cpus = selector->trace->info.cpus;
+
+	for (size_t i = 0; cpus && !selector->any_passed && i < selector->cpus.all.count; i++)
+		if (selector->cpus.all.items[i].low >= cpus)
+			trace_warn(selector->trace, "--cpu %s: the trace has CPUs 0 to %" PRIu32,
+				   selector->selection->cpus.items[i], cpus - 1);
+}
+
 void selector_explain_end(struct selector *selector)
 {
 	const struct selection *selection = selector->selection;
@@ -302,6 +341,9 @@ void selector_explain_end(struct selector *selector)
 				   "-e %s: no such events were found; none happened, or they "
 				   "were not recorded (ktrail info lists what the trace holds)",
 				   selection->events.items[i]);
+	explain_cpus(selector);
+	if (!selector->any_passed)
+		explain_devices(selector);
 	if (selector->tasks)
 		task_filter_explain(selector->tasks);
 	if (selector->where)

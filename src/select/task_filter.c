@@ -176,13 +176,15 @@ static void explain_ids(const struct task_filter *filter, const char *span)
 				   pid, finding->process, pid, finding->process);
 		else
 			trace_warn(filter->trace,
-				   "-p %s: no such process was seen in %s (ktrail summary lists "
+				   "-p %s: no events of such a process were found in %s (ktrail "
+				   "summary lists "
 				   "its tasks)",
 				   pid, span);
 	}
 	for (size_t i = 0; i < selection->tids.count; i++)
 		if (!filter->by_tid[i].found)
-			trace_warn(filter->trace, "--tid %s: no such thread was seen in %s",
+			trace_warn(filter->trace,
+				   "--tid %s: no events of such a thread were found in %s",
 				   selection->tids.items[i], span);
 }
 
@@ -208,7 +210,8 @@ static void explain_comm(const struct task_filter *filter, const char *name,
 		if (comm->length == COMM_BYTES)
 			any_cut = true;
 	}
-	error_set(&hint, "--comm %s: no task of that name was seen in %s", name, span);
+	error_set(&hint, "--comm %s: no events of a task of that name were found in %s", name,
+		  span);
 	if (any_cut)
 		error_append(&hint, ", where names are cut to %d bytes", COMM_BYTES);
 	suggestions_append(&near, &hint);
@@ -222,7 +225,8 @@ static void explain_cgroup(const struct task_filter *filter, const char *group, 
 	struct error hint;
 
 	if (!filter->any_cgroup) {
-		trace_warn(trace, "--cgroup %s: %s does not say which cgroup its tasks were in",
+		trace_warn(trace,
+			   "--cgroup %s: no event that was found in %s says which cgroup it is of",
 			   group, span);
 		return;
 	}
@@ -233,7 +237,7 @@ static void explain_cgroup(const struct task_filter *filter, const char *group, 
 		if (name)
 			suggest(&near, trace_string(trace, name)->text);
 	}
-	error_set(&hint, "--cgroup %s: no task of such a group was seen in %s", group, span);
+	error_set(&hint, "--cgroup %s: no events of such a group were found in %s", group, span);
 	suggestions_append(&near, &hint);
 	trace_warn(trace, "%s", hint.text);
 }

@@ -89,7 +89,7 @@ static int parse_number(const struct trace *trace, const struct event_type *type
 		binding->from_start = kind == FIELD_TIME;
 	} else if (strchr(digits, 's') && parse_duration(digits, &ns, err) == 0) {
 		if (kind != FIELD_HEX && (type->id < BUILTIN_TYPES || binding->to == BOUND_KEY))
-			return error_usage(err, "it is not a time, as '%s' is", text);
+			return error_usage(err, "it is not a time, so it cannot be '%s'", text);
 		value = (uint64_t)ns;
 	} else if (parse_size(digits, &value, err) < 0 ||
 		   strspn(digits, "0123456789.") == strlen(digits)) {

@@ -60,12 +60,18 @@ static int print_batch(struct reading *reading, struct event_lines *lines, struc
 
 static void explain_flat_tree(const struct reading *reading, bool any_functions)
 {
-	if (!pipeline_delivers(reading->pipeline, EVENT_FUNC_ENTRY) && !reading->trace->info.live)
-		message("warning: --tree nests the entries of kernel functions, and the filters "
-			"leave all of those out");
-	else if (!trace_type(reading->trace, EVENT_FUNC_ENTRY)->total && !any_functions)
-		message("warning: --tree nests kernel functions, and there are none (record them "
-			"with -f FUNCTIONS --returns)");
+	const struct trace *trace = reading->trace;
+	bool shown = pipeline_delivers(reading->pipeline, EVENT_FUNC_ENTRY);
+
+	if (any_functions || trace_type(trace, EVENT_FUNC_ENTRY)->total ||
+	    (!shown && !trace->info.surveyed && !trace->info.live)) {
+		if (!shown)
+			message("warning: --tree nests the entries of kernel functions, and the "
+				"filters leave all of those out");
+		return;
+	}
+	message("warning: --tree nests kernel functions, and there are none (record them with -f "
+		"FUNCTIONS --returns)");
 }
 
 static int run(void *data, struct error *err)

@@ -122,11 +122,10 @@ static void warn_of_empty_tables(struct trace *trace, const char *query)
 		AUTO(free) char *name = dataset_table_name(type);
 
 		if (!source->total && source->id != EVENT_TRACE_LOST && reads_table(query, name))
-			trace_warn(
-				trace,
-				"%s is empty, since the trace has no %s events; none happened, or "
-				"they were not recorded",
-				name, source->name);
+			trace_warn(trace,
+				   "%s is empty, since no %s events were found; none happened, or "
+				   "they were not recorded",
+				   name, source->name);
 	}
 }
 
@@ -147,15 +146,17 @@ static int answer(struct sql_args *args, const char *query, struct error *err)
 
 	if (!session)
 		return -1;
-	if (query && !reading->trace->info.live)
-		warn_of_empty_tables(reading->trace, query);
 	if (!query && !args->schema)
 		missing_warn(reading->trace);
 	int result = args->schema ? session_write_schema(session, "*", err)
 		     : query      ? session_run(session, query, err)
 				  : sql_prompt(session, dataset, err);
 
-	return result < 0 ? -1 : reading_finish(reading, err);
+	if (result < 0 || output_flush(reading->out, err) < 0)
+		return -1;
+	if (query && !reading->trace->info.live)
+		warn_of_empty_tables(reading->trace, query);
+	return reading_finish(reading, err);
 }
 
 static int run(void *data, struct error *err)

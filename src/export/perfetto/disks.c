@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "event/device_names.h"
 #include "export/perfetto/track_pool.h"
+#include "select/subject.h"
 
 #define RATE_STEP_NS (10 * NS_PER_MS)
 /* A value of `queued` has the number of I/Os with that key below, and an arrow above. */
@@ -196,8 +197,8 @@ static void draw(struct disk_tracks *disks, struct track_pool *pool, const struc
 	event_open(packets, PB_SLICE_BEGIN, track, begin, (string_id)row_get(row, shape->op));
 	if (owner->comm != STRING_EMPTY)
 		event_detail(packets, disks->owner, FIELD_STRING, owner->comm);
-	if (owner->pid != ID_UNKNOWN)
-		event_detail(packets, disks->owner_pid, FIELD_INT, (uint64_t)owner->pid);
+	if (subject_pid(owner) != ID_UNKNOWN)
+		event_detail(packets, disks->owner_pid, FIELD_INT, (uint64_t)subject_pid(owner));
 	event_fields(packets, batch, result, needless);
 	if (!row_has(row, shape->duration))
 		event_detail(packets, disks->unfinished, FIELD_BOOL, true);

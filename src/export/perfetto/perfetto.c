@@ -5,6 +5,7 @@
 #include "export/perfetto/disks.h"
 #include "export/perfetto/threads.h"
 #include "export/perfetto/track_pool.h"
+#include "select/missing.h"
 
 /* Perfetto's page has about 2 GB, and a file grows up to four times as it loads. */
 #define BROWSER_BYTES (UINT64_C(500) << 20)
@@ -218,8 +219,29 @@ static void perfetto_add(struct perfetto *perfetto, const struct batch *batch)
 	cpu_tracks_flush(perfetto->cpus);
 }
 
+/* What is missing, other than in gaps, goes over the whole timeline. */
+static void draw_missing(struct perfetto *perfetto)
+{
+	AUTO_VALUE(buffer_free) struct buffer words = { 0 };
+	struct packets *packets = &perfetto->packets;
+	struct missing missing = missing_from(packets->trace), besides_gaps = missing;
+
+	besides_gaps.gaps = 0;
+	if (!missing_anything(&besides_gaps) || missing.start == TIME_MIN)
+		return;
+	int64_t end = MAX(missing.start, missing.end);
+	track_id track = track_pool_take(&perfetto->losses, packets, missing.start, end);
+
+	missing_describe(&missing, &words);
+	event_open(packets, PB_SLICE_BEGIN, track, missing.start,
+		   trace_name(packets->trace, buffer_string(&words)));
+	event_close(packets);
+	slice_end(packets, track, end);
+}
+
 static void perfetto_finish(struct perfetto *perfetto)
 {
+	draw_missing(perfetto);
 	threads_finish(perfetto->threads,
 		       window_end(drawn_window(perfetto), perfetto->packets.trace));
 	disk_tracks_finish(perfetto->disks);

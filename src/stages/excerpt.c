@@ -2,7 +2,7 @@
  * Events are numbered as they come, and marked in a bitmap. The stages say which belong together:
  * a selected beginning brings the rest of its call or I/O along, and a selected result all of it.
  */
-#include "export/excerpt.h"
+#include "stages/excerpt.h"
 
 #include "select/missing.h"
 #include "stages/block/follow.h"
@@ -17,7 +17,7 @@
 struct excerpt {
 	struct pipeline *pipeline;
 	struct block_stage *block;
-	bool looks_back;
+	bool looks_back, follows_ios;
 	struct map entries;   /* by task and depth */
 	struct map functions; /* the same, for their names */
 	/* By an I/O's id and 0, the count of its events, as an entry; and from 1, their numbers. */
@@ -29,25 +29,38 @@ struct excerpt {
 	VECTOR(bool) keep;
 };
 
-static bool is_storable(type_id result)
-{
-	return result == RESULT_SYSCALLS || result == RESULT_CALLS || result == RESULT_IOS ||
-	       result == RESULT_REQUESTS;
-}
-
-static bool delivers_results(const struct pipeline *pipeline, const struct trace *trace)
-{
-	for (type_id id = 0; id < BUILTIN_TYPES; id++)
-		if (trace_type(trace, id)->origin && pipeline_delivers(pipeline, id))
-			return true;
-	return false;
-}
-
-bool excerpt_is_needed(const struct selection *selection, const struct pipeline *pipeline,
-		       const struct trace *trace)
+bool selection_splits_pairs(const struct selection *selection)
 {
 	return selection->cpus.count || selection->comms.count || selection->cgroups.count ||
-	       selection->syscalls.count || selection->where || delivers_results(pipeline, trace);
+	       selection->syscalls.count || selection->where;
+}
+
+static bool is_call(type_id type)
+{
+	return type == RESULT_SYSCALLS || type == RESULT_UNFINISHED || type == RESULT_CALLS;
+}
+
+static bool is_io(type_id type)
+{
+	return type == RESULT_IOS || type == RESULT_REQUESTS;
+}
+
+int excerpt_check_results(const struct trace *trace, const struct pipeline *pipeline,
+			  struct error *err)
+{
+	int any = 0;
+
+	for (type_id id = BUILTIN_EVENTS; id < BUILTIN_TYPES; id++) {
+		if (!pipeline_delivers(pipeline, id))
+			continue;
+		if (!is_call(id) && !is_io(id))
+			return error_usage(err,
+					   "'%s' is worked out when a trace is read, and cannot be "
+					   "stored (select by task or time instead)",
+					   trace_type(trace, id)->name);
+		any = 1;
+	}
+	return any;
 }
 
 static void want_pairs(struct trace *trace, const struct pipeline *pipeline, type_id result,
@@ -66,6 +79,8 @@ static void want_pairs(struct trace *trace, const struct pipeline *pipeline, typ
 static void state_subscription(struct trace *trace, struct pipeline *pipeline)
 {
 	want_pairs(trace, pipeline, RESULT_SYSCALLS, EVENT_SYSCALL_RETURN);
+	if (pipeline_delivers(pipeline, RESULT_UNFINISHED))
+		trace_want(trace, EVENT_SYSCALL_ENTRY, ALL_FIELDS);
 	want_pairs(trace, pipeline, RESULT_CALLS, EVENT_FUNC_RETURN);
 	want_pairs(trace, pipeline, RESULT_IOS, EVENT_BLOCK_COMPLETE);
 	if (trace_type(trace, RESULT_CALLS)->wanted) {
@@ -82,31 +97,23 @@ static void state_subscription(struct trace *trace, struct pipeline *pipeline)
 	pipeline_keep_all(pipeline);
 }
 
-struct excerpt *excerpt_create(struct trace *trace, struct pipeline *pipeline, struct error *err)
+struct excerpt *excerpt_create(struct trace *trace, struct pipeline *pipeline, bool looks_back)
 {
-	for (type_id id = 0; id < BUILTIN_TYPES; id++) {
-		const struct event_type *type = trace_type(trace, id);
-
-		if (type->origin && pipeline_delivers(pipeline, id) && !is_storable(id)) {
-			error_usage(err,
-				    "'%s' is worked out when a trace is read, and cannot be stored "
-				    "(select by task or time instead)",
-				    type->name);
-			return NULL;
-		}
-	}
-	state_subscription(trace, pipeline);
-	if (pipeline_start(pipeline, err) < 0)
-		return NULL;
 	struct excerpt *excerpt = NEW(struct excerpt);
 
+	state_subscription(trace, pipeline);
 	excerpt->pipeline = pipeline;
-	excerpt->looks_back = delivers_results(pipeline, trace);
-	if (trace_type(trace, RESULT_IOS)->wanted)
-		excerpt->block = block_stage_of(pipeline);
+	excerpt->looks_back = looks_back;
+	excerpt->follows_ios = trace_type(trace, RESULT_IOS)->wanted;
+	return excerpt;
+}
+
+void excerpt_start(struct excerpt *excerpt)
+{
+	if (excerpt->follows_ios)
+		excerpt->block = block_stage_of(excerpt->pipeline);
 	if (excerpt->block)
 		block_keep_links(excerpt->block);
-	return excerpt;
 }
 
 void excerpt_destroy(struct excerpt *excerpt)
@@ -118,11 +125,6 @@ void excerpt_destroy(struct excerpt *excerpt)
 	VECTOR_FREE(excerpt->marks);
 	VECTOR_FREE(excerpt->keep);
 	free(excerpt);
-}
-
-bool excerpt_looks_back(const struct excerpt *excerpt)
-{
-	return excerpt->looks_back;
 }
 
 static uint64_t *word_of(struct excerpt *excerpt, uint64_t number)
@@ -190,12 +192,13 @@ static void end_call(struct excerpt *excerpt, const struct batch *batch, uint32_
 	const uint64_t *entry = map_find(&excerpt->entries, task, depth);
 	uint32_t end = batch->ended_by[result];
 
+	if (entry && selected)
+		mark(excerpt, ENTRY_NUMBER(*entry));
 	if (!entry || end == NO_EVENT)
 		return;
 	uint64_t number = excerpt->marked + end;
 
 	if (selected) {
-		mark(excerpt, ENTRY_NUMBER(*entry));
 		mark(excerpt, number);
 	} else if (ENTRY_MARKED(*entry)) {
 		bring_along(excerpt, batch, end);
@@ -232,12 +235,12 @@ static uint64_t events_of_io(const struct excerpt *excerpt, uint64_t io)
 static void end_io(struct excerpt *excerpt, const struct batch *batch, uint32_t result,
 		   bool selected)
 {
-	bool is_io = batch->type[result] == RESULT_IOS;
-	uint64_t io = row_get(batch_row(batch, result), is_io ? IOS_ID : REQUESTS_IO);
+	bool ends = batch->type[result] == RESULT_IOS;
+	uint64_t io = row_get(batch_row(batch, result), ends ? IOS_ID : REQUESTS_IO);
 
 	for (uint64_t i = selected ? events_of_io(excerpt, io) : 0; i; i--)
 		mark(excerpt, *map_find(&excerpt->ios, io, i));
-	if (is_io)
+	if (ends)
 		*VECTOR_ADD(excerpt->ended_ios) = io;
 }
 
@@ -277,13 +280,22 @@ void excerpt_mark(struct excerpt *excerpt, const struct batch *batch)
 			mark(excerpt, excerpt->marked + i);
 		if (type == EVENT_SYSCALL_ENTRY || type == EVENT_FUNC_ENTRY)
 			note_entry(excerpt, batch, i, selected[i]);
-		else if (type == RESULT_SYSCALLS || type == RESULT_CALLS)
-			end_call(excerpt, batch, i, selected[i]);
-		else if (type == RESULT_IOS || type == RESULT_REQUESTS)
+		else if (type == EVENT_PROCESS_EXIT)
+			map_remove(&excerpt->entries, task_of(batch, i), SYSCALL_DEPTH);
+		else if (is_call(type))
+			end_call(excerpt, batch, i, selected[i] && excerpt->looks_back);
+		else if (is_io(type))
 			end_io(excerpt, batch, i, selected[i]);
 	}
 	forget_ended_ios(excerpt);
 	excerpt->marked += batch->first_result;
+}
+
+bool excerpt_has(struct excerpt *excerpt, uint32_t event)
+{
+	uint64_t number = excerpt->first_mark + event;
+
+	return *word_of(excerpt, number) & bit_of(excerpt, number);
 }
 
 void excerpt_retain(struct excerpt *excerpt, struct batch *batch)
