@@ -112,7 +112,7 @@ def test_a_task_is_in_a_cgroup_from_when_it_moves(ktrail):
 def mixed(ktrail):
     trace = Disk(kinds={"ret": ktr.RESULT, "error": ktr.RESULT, "duration": ktr.DURATION})
     for at, duration, name, ret in [(0, 10, "read", 1), (MS, 20 * MS, "pread64", -5),
-                                      (30 * MS, 5 * MS, "fsync", 0), (40 * MS, 7, "openat", -2)]:
+                                    (30 * MS, 5 * MS, "fsync", 0), (40 * MS, 7, "openat", -2)]:
         trace.call(at, duration, name, ret=ret)
         if "read" in name:
             trace.add(at + duration, "file.read", path="/f", ret=ret, duration=duration)

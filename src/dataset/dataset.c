@@ -49,16 +49,37 @@ static int read_through(struct dataset *dataset, struct pipeline *pipeline,
 	return more;
 }
 
+/*
+ * Of a recorder's folder, which may hold days, the copy needs only the window and what is paired
+ * with it. The other filters are left to the passes.
+ */
+static struct selection worth_copying(const struct dataset *dataset)
+{
+	const struct selection *selection = dataset->selection;
+
+	if (!dataset->trace->info.growing && !dataset->trace->info.pauses.count)
+		return (struct selection){ 0 };
+	return (struct selection){ .pids = selection->pids,
+				   .descendants = selection->descendants,
+				   .since_ns = selection->since_ns,
+				   .until_ns = selection->until_ns,
+				   .since_wall = selection->since_wall,
+				   .until_wall = selection->until_wall };
+}
+
 static int spool(struct dataset *dataset, const struct dataset_input *input, struct error *err)
 {
+	const struct selection selection = worth_copying(dataset);
 	AUTO(pipeline_destroy) struct pipeline *own = NULL;
 
 	if (!input->pipeline) {
-		own = pipeline_create(input->source, NULL, err);
+		own = pipeline_create(input->source, &selection, err);
 		if (!own)
 			return -1;
 		pipeline_want_matching(own, NULL);
 	}
+	for (type_id id = 0; own && selection_has_window(&selection) && id < BUILTIN_TYPES; id++)
+		pipeline_want(own, id, ALL_FIELDS);
 	if (open_spool(dataset, err) < 0)
 		return -1;
 	AUTO(ktr_writer_destroy)
@@ -171,8 +192,11 @@ static int count_gaps(struct dataset *dataset, struct error *err)
 	struct batch *batch;
 	int more = pass ? 1 : -1;
 
+	/* It asks for nothing, so it cannot tell what the filters miss. */
+	dataset->explained = true;
 	while (more > 0)
 		more = pass_next(pass, &batch, err);
+	dataset->explained = false;
 	return more;
 }
 
@@ -183,7 +207,7 @@ struct dataset *dataset_open(const struct dataset_input *input, struct error *er
 	dataset->trace = input->source->trace;
 	dataset->selection = input->selection;
 	dataset->stop = input->stop;
-	if (input->paths && dataset->trace->info.surveyed) {
+	if (input->paths && dataset->trace->info.surveyed && !dataset->trace->info.growing) {
 		for (size_t i = 0; i < input->paths->count; i++)
 			*VECTOR_ADD(dataset->paths) = input->paths->items[i];
 	} else if (spool(dataset, input, err) < 0) {

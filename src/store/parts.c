@@ -10,6 +10,7 @@
 #include "store/chunk.h"
 #include "store/part_names.h"
 #include "store/reader.h"
+#include "store/stream.h"
 
 /* Each recording's numbers begin at a multiple of this, which shows at a glance in decimal. */
 #define NUMBERS_PER_RECORDING UINT64_C(1000000000000)
@@ -58,9 +59,29 @@ static void load_index(struct trace *trace, struct part *part)
 	buffer_add(&part->header_body, header.data, header.size);
 }
 
+/* Adds to the totals the counts of the types with which an event chunk begins, after its span. */
+static bool count_types(struct trace *trace, struct index *index, struct cursor body,
+			struct packer *packer)
+{
+	AUTO_VALUE(buffer_free) struct buffer room = { 0 };
+	struct stored_type stored;
+	struct cursor types;
+	int64_t base_time;
+
+	if (!cursor_signed(&body, &base_time) || !stream_read(packer, &body, &room, &types))
+		return false;
+	while (cursor_left(&types)) {
+		if (!type_read(&types, trace, &stored))
+			return false;
+		*VECTOR_AT(index->totals, stored.type->id) += stored.count;
+	}
+	return true;
+}
+
 /* Indexes a part that is still being written, or whose recorder died, if nothing else ails it. */
 static void scan(struct trace *trace, struct part *part)
 {
+	AUTO_VALUE(packer_free) struct packer packer = { 0 };
 	enum chunk_state state;
 	struct chunk chunk;
 
@@ -76,7 +97,8 @@ static void scan(struct trace *trace, struct part *part)
 		}
 		if (chunk.kind != CHUNK_EVENTS)
 			continue;
-		if (!span_read(&chunk.body, &found.span))
+		if (!span_read(&chunk.body, &found.span) ||
+		    (found.span.events && !count_types(trace, &part->index, chunk.body, &packer)))
 			break;
 		index_add(&part->index, chunk.offset, &found);
 	}
@@ -219,7 +241,7 @@ static void place(struct trace *trace, struct part *part)
 	}
 }
 
-/* With every file finished and none missing, the indexes tell all that reading would. */
+/* With no file cut and none missing, the indexes tell all that reading would. */
 static void add_up(const struct parts *parts, struct trace *trace)
 {
 	struct span all = span_empty(0, TIME_MIN);
@@ -228,7 +250,7 @@ static void add_up(const struct parts *parts, struct trace *trace)
 	for (size_t i = 0; i < parts->all.count; i++) {
 		const struct part *part = &parts->all.items[i];
 
-		if (!part->finished || part->join == PART_AFTER_MISSING_FILE)
+		if (!(part->finished || part->growing) || part->join == PART_AFTER_MISSING_FILE)
 			whole = false;
 		if (part->growing)
 			trace->info.growing = true;

@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/live_options.h"
 #include "cli/messages.h"
+#include "cli/rotation_options.h"
 #include "cli/signals.h"
 #include "select/patterns.h"
 #include "store/ring.h"
@@ -18,6 +19,7 @@ struct record_args {
 	struct words events, pids, devices;
 	const char *output;
 	bool descendants;
+	struct words rotate, keep;
 	struct ktr_limits limits;
 	struct live_options live;
 };
@@ -38,10 +40,10 @@ static const struct option_row rows[] = {
 	  "the file to write, or - (default: trace.ktr)" },
 	{ "ring", 0, OPTION_SIZE, AT(limits.ring_bytes), "SIZE",
 	  "keep only this much, in memory; write it on SIGUSR1 and at the end" },
-	{ "rotate", 0, OPTION_SIZE, AT(limits.rotate_bytes), "SIZE",
-	  "write FILE.000001 and so on, each of about this size" },
-	{ "keep", 0, OPTION_NUMBER, AT(limits.keep_files), "N",
-	  "with --rotate, keep the newest N files" },
+	{ "rotate", 0, OPTION_WORDS, AT(rotate), "SIZE|TIME",
+	  "write FILE.000001 and so on, each of about this size or length" },
+	{ "keep", 0, OPTION_WORDS, AT(keep), "N|SIZE",
+	  "with --rotate, keep the newest N files, or so much in all" },
 	{ 0 },
 };
 
@@ -64,11 +66,9 @@ static int check_usage(const struct record_args *args, struct error *err)
 				   args->operands.words.items[0]);
 	if (args->descendants && args->live.request.no_descendants)
 		return error_usage(err, "--descendants and --no-descendants do not go together");
-	if (limits->ring_bytes && limits->rotate_bytes)
+	if (limits->ring_bytes && ktr_limits_rotate(limits))
 		return error_usage(err, "--ring and --rotate do not go together");
-	if (limits->keep_files && !limits->rotate_bytes)
-		return error_usage(err, "--keep needs --rotate");
-	if ((limits->ring_bytes || limits->rotate_bytes) && !strcmp(args->output, "-"))
+	if ((limits->ring_bytes || ktr_limits_rotate(limits)) && !strcmp(args->output, "-"))
 		return error_usage(err, "--ring and --rotate need a file, not standard output");
 	if (limits->ring_bytes &&
 	    (limits->ring_bytes < RING_BYTES_MIN || limits->ring_bytes > memory / 2))
@@ -115,7 +115,8 @@ static void describe_progress(const struct recording *recording, struct buffer *
 	if (progress.held_events < progress.events)
 		buffer_printf(line, " (the last %s kept)", count_text(progress.held_events).text);
 	buffer_printf(line, ", %s%s lost, %s", info->gaps_uncounted ? "more than " : "",
-		      count_text(info->lost).text, size_text(progress.bytes).text);
+		      count_text(info->lost + progress.unstored).text,
+		      size_text(progress.bytes).text);
 }
 
 /* Snapshots are numbered, and never replace one another. */
@@ -189,7 +190,7 @@ static int record_to_end(struct recording *recording, struct error *err)
 	describe_progress(recording, &line);
 	message("%s in %s%s", buffer_string(&line),
 		strcmp(args->output, "-") ? args->output : "standard output",
-		args->limits.rotate_bytes ? ".*" : "");
+		ktr_limits_rotate(&args->limits) ? ".*" : "");
 	advise_on_loss(&recording->trace->info);
 	return 0;
 }
@@ -227,7 +228,8 @@ static int run(void *data, struct error *err)
 {
 	struct record_args *args = data;
 
-	if (check_usage(args, err) < 0)
+	if (rotation_options_parse(&args->rotate, &args->keep, &args->limits, err) < 0 ||
+	    check_usage(args, err) < 0)
 		return -1;
 	AUTO(trace_destroy) struct trace *trace = trace_create();
 	struct recording recording = { args, trace, .sweep_at = SWEEP_STEP_BYTES };
