@@ -236,6 +236,24 @@ def test_a_gap_on_one_cpu_spans_a_window_that_others_fill(ktrail, how):
     assert "lost" not in ktrail("report", "t", "--since", "91ms").stderr
 
 
+def test_only_the_later_gaps_that_began_in_the_window_are_read(ktrail):
+    """Written anew, it has chunks of 32,768 events. The last but one is then made unreadable."""
+    trace = ktr.Trace().lost(40_000, 7, since=50).lost(70_000, 9, since=69_000)
+    for n in range(100_000):
+        trace.add(n, "page.fault")
+    ktrail("export", "--to", "ktr", "-o", "long", save(ktrail, trace, per_chunk=50_000))
+    data = bytearray((ktrail.dir / "long").read_bytes())
+    data[[at for at, kind, _ in ktr.chunks(data) if kind == b"EVTS"][2] + 30] ^= 1
+    (ktrail.dir / "long").write_bytes(data)
+    assert "7 events were lost in 1 gap" in ktrail("report", "long", "--until", "100ns").stderr
+    assert "damaged" in ktrail("report", "long", "-e", "trace.lost", status=3).stderr
+
+
+def test_what_the_kernel_did_not_give_is_missing(ktrail):
+    said = headline(ktrail, save(ktrail, steady(facts={"incomplete": "block"})))
+    assert "did not give all events of block" in said and "nothing lost" not in said
+
+
 @pytest.mark.parametrize("per_chunk", [1, 100])
 def test_a_call_that_runs_on_into_a_later_gap_is_told(ktrail, per_chunk):
     trace = ktr.Trace().call(0, 100, "wait4").lost(60, 3, since=50)
@@ -374,6 +392,13 @@ def test_a_time_that_comes_twice_is_the_last_and_the_other_is_named(ktrail):
     found, said = minutes(ktrail, start, 2 * 1440, *window)
     assert found == [1440 + 175, 1440 + 176] and "give '2026-03-01 02:55:00 +0000'" in said
     assert minutes(ktrail, start, 1440 + 60, *window) == ([175, 176], "")
+
+
+def test_a_time_in_a_trace_whose_end_is_not_known_yet(ktrail):
+    minutes(ktrail, (2026, 3, 1, 14, 0), 20 * 60)
+    result = ktrail("report", "-", "--since", "03:00", "--until", "03:01", "--format", "json",
+                    input=(ktrail.dir / "t.ktr").read_bytes(), env={"TZ": "UTC0"})
+    assert column(result.rows(), "time") == [13 * 3600 * SECOND]
 
 
 def test_the_hours_that_summer_time_repeats_and_skips(ktrail):

@@ -249,5 +249,5 @@ void plan_announce(const struct capture_plan *plan)
 		buffer_printf(&groups, "%s%s", i ? "," : "", gap->group.name);
 	}
 	if (groups.size)
-		trace_set_fact(plan->trace, "incomplete", buffer_string(&groups));
+		trace_set_fact(plan->trace, FACT_INCOMPLETE, buffer_string(&groups));
 }

@@ -37,6 +37,7 @@ enum follow {
 	FOLLOW_BLOCK,     /* a block I/O with its requests and the layers above it */
 	FOLLOW_QUEUES,    /* one block.queue of a device to the next */
 	FOLLOW_READS,     /* a file.read, back to the entry of its call */
+	FOLLOW_GAPS,      /* a trace.lost, back to where its gap began */
 	FOLLOW_KINDS,
 };
 
@@ -182,6 +183,8 @@ bool trace_is_decoded(const struct trace *trace);
 /* Facts that a copy carries, of the trace that it was made from. */
 #define FACT_DAMAGED "damaged"
 #define FACT_WRAPPED "wrapped"
+/* The groups of events of which the kernel could not give all. */
+#define FACT_INCOMPLETE "incomplete"
 /* Whether a ring or rotation has dropped what came before its start. */
 bool trace_is_wrapped(const struct trace *trace);
 /* Adds to info.filtered, which is stored with a recording: "--syscall read". */

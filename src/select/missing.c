@@ -73,6 +73,7 @@ struct missing missing_from(const struct trace *trace)
 		.damaged = info->damaged,
 		.dropped = trace_is_wrapped(trace),
 		.filtered = info->filtered,
+		.incomplete = trace_fact(trace, FACT_INCOMPLETE),
 	};
 
 	if (info->window.kept)
@@ -99,6 +100,10 @@ void missing_describe(const struct missing *missing, struct buffer *out)
 		add_clause(out, start, "some calls or I/Os ran on into a later gap");
 	if (missing->damaged)
 		add_clause(out, start, "cut short or damaged");
+	if (missing->incomplete) {
+		add_clause(out, start, "the kernel did not give all events of ");
+		escape_text(out, missing->incomplete, strlen(missing->incomplete));
+	}
 	if (missing->uncovered)
 		add_clause(out, start, "the trace does not cover all of the time asked for");
 	if (out->size == start)
@@ -173,6 +178,9 @@ void missing_warn(struct trace *trace)
 
 	warn_of_pauses(trace, &missing);
 	warn_of_gaps(trace, &missing);
+	if (missing.incomplete && !trace->info.live)
+		trace_warn(trace, "the kernel did not give all events of %s when this was recorded",
+			   missing.incomplete);
 	if (missing.uncovered)
 		warn_of_uncovered(trace);
 	if (trace->info.late)

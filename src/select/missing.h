@@ -15,7 +15,8 @@ struct missing {
 	bool damaged;   /* the input is cut short or damaged, or was made from such a one */
 	bool dropped;   /* a ring or rotation has dropped what came before the answer */
 	bool uncovered; /* the user named a time that the trace does not reach */
-	const char *filtered; /* the filters that made the file, or NULL */
+	const char *filtered;   /* the filters that made the file, or NULL */
+	const char *incomplete; /* the groups of which its kernel could not give all, or NULL */
 };
 
 /* As far as the trace has been read. */
@@ -24,7 +25,7 @@ struct missing missing_from(const struct trace *trace);
 /* Whether events are missing by accident. What a ring or a filter left out was meant. */
 static inline bool missing_by_accident(const struct missing *missing)
 {
-	return missing->gaps || missing->cut_off || missing->damaged;
+	return missing->gaps || missing->cut_off || missing->damaged || missing->incomplete;
 }
 
 static inline bool missing_anything(const struct missing *missing)

@@ -13,8 +13,9 @@
 
 #define DAY_SECONDS 86400
 #define DAY_NS (DAY_SECONDS * NS_PER_S)
-#define DAYS_MAX 400  /* a time without a day is sought this far back from the trace's end */
-#define YEAR_MAX 2261 /* the last that nanoseconds since 1970 hold */
+#define DAYS_MAX 400 /* a time without a day is sought this far back from the trace's end */
+#define EARLY_NS (3600 * NS_PER_S) /* how far before a trace a lone --since may be meant */
+#define YEAR_MAX 2261              /* the last that nanoseconds since 1970 hold */
 
 struct instants {
 	VECTOR(int64_t) all; /* in order */
@@ -288,7 +289,8 @@ static void consider(struct choice *choice, struct stretch_on_wall candidate,
 }
 
 static int choose(const struct moment *since, const struct moment *until,
-		  struct stretch_on_wall covered, struct choice *choice, struct error *err)
+		  struct stretch_on_wall covered, bool end_is_known, struct choice *choice,
+		  struct error *err)
 {
 	const struct moment *lead = is_wall(since) ? since : until;
 	AUTO_VALUE(instants_free)
@@ -305,8 +307,15 @@ static int choose(const struct moment *since, const struct moment *until,
 		bool too_long = since->kind == MOMENT_NO_DAY && until->kind != MOMENT_NO_DAY &&
 				candidate.last - candidate.first > DAY_NS;
 
-		if (candidate.last && !too_long)
-			consider(choice, candidate, covered);
+		if (!candidate.last || too_long)
+			continue;
+		/* The trace may go on for any time, so the first that is not over is in it. */
+		if (!end_is_known &&
+		    candidate.last + (is_wall(until) ? 0 : EARLY_NS) > covered.first) {
+			*choice = (struct choice){ .best = candidate };
+			break;
+		}
+		consider(choice, candidate, covered);
 	}
 	if (choice->distance == INT64_MAX)
 		return error_usage(err, "there is no '%s' after '%s'", until->text, lead->text);
@@ -358,7 +367,8 @@ int moments_select(const struct moment *since, const struct moment *until, struc
 			is_wall(since) ? since->text : until->text);
 	struct stretch_on_wall covered = covered_by(trace);
 
-	if (choose(since, until, covered, &choice, err) < 0)
+	if (choose(since, until, covered, !trace->info.live && trace->info.end != TIME_MIN, &choice,
+		   err) < 0)
 		return -1;
 	if (is_wall(since))
 		selection->since_wall = choice.best.first;

@@ -30,6 +30,7 @@ struct selector {
 	struct task_filter *tasks;
 	struct call_filter *calls;
 	struct where *where;
+	VECTOR(uint8_t) verdicts;      /* by task_info: 0 until known, then 1 + whether it passes */
 	VECTOR(uint8_t) device_fields; /* by type: 1 + the index of its device, or 0 */
 	enum refusal furthest;         /* that any type has come */
 	VECTOR(bool) seen;             /* by type */
@@ -81,8 +82,7 @@ static void forget(void *context)
 {
 	struct selector *selector = context;
 
-	if (selector->tasks)
-		task_filter_forget(selector->tasks);
+	selector->verdicts.count = 0;
 	if (selector->calls)
 		call_filter_forget(selector->calls);
 }
@@ -107,6 +107,7 @@ void selector_destroy(struct selector *selector)
 	VECTOR_FREE(selector->cpus.all);
 	VECTOR_FREE(selector->devices.all);
 	VECTOR_FREE(selector->device_fields);
+	VECTOR_FREE(selector->verdicts);
 	VECTOR_FREE(selector->seen);
 	map_free(&selector->seen_devices);
 	if (selector->tasks)
@@ -225,12 +226,29 @@ static bool has_device(struct selector *selector, const struct batch *batch, uin
 	return ranges_hold(&selector->devices, row_value(row, field - 1U));
 }
 
+static inline bool has_task(struct selector *selector, task_info_id subject)
+{
+	uint8_t *verdict = VECTOR_AT(selector->verdicts, subject);
+
+	if (UNLIKELY(!*verdict))
+		*verdict = 1 + task_filter_passes(selector->tasks, subject);
+	return *verdict == 2;
+}
+
+static void follow_family(struct selector *selector, const struct batch *batch, uint32_t event)
+{
+	if (type_is_process(batch->type[event]) &&
+	    task_filter_follow(selector->tasks, batch, event))
+		selector->verdicts.count = 0;
+	/* Its pid means this task only now. */
+	has_task(selector, batch->task_info[event]);
+}
+
 static bool passes(struct selector *selector, struct window window, const struct batch *batch,
 		   uint32_t event)
 {
 	if (!window_holds(window, batch->time[event]) ||
-	    (selector->tasks &&
-	     !task_filter_passes(selector->tasks, event_subject(batch, event))) ||
+	    (selector->tasks && !has_task(selector, event_subject(batch, event))) ||
 	    !ranges_hold(&selector->cpus, batch->cpu[event]) ||
 	    (selector->devices.all.count && !has_device(selector, batch, event)) ||
 	    (selector->calls && !call_filter_passes(selector->calls, batch, event)) ||
@@ -247,7 +265,7 @@ void selector_apply(struct selector *selector, const struct batch *batch, bool *
 
 	for (uint32_t i = 0; i < batch->count; i++) {
 		if (follows_tasks)
-			task_filter_follow(selector->tasks, batch, i);
+			follow_family(selector, batch, i);
 		if (selector->calls)
 			call_filter_follow(selector->calls, batch, i);
 		if (!keep[i])

@@ -1,4 +1,4 @@
-/* Judges each task_info once, and remembers which of the user's words ever found a task. */
+/* Judges a task_info, and remembers which of the user's words ever found a task. */
 #include "select/task_filter.h"
 
 #include <fnmatch.h>
@@ -9,12 +9,6 @@
 #include "select/family.h"
 #include "select/ranges.h"
 #include "select/subject.h"
-
-enum verdict {
-	NOT_JUDGED,
-	FAILS,
-	PASSES
-};
 
 /* What one word of an option has met. */
 struct finding {
@@ -30,7 +24,6 @@ struct task_filter {
 	struct family *family; /* with --descendants */
 	struct finding *by_pid, *by_tid, *by_comm, *by_cgroup;
 	bool any_cgroup;
-	VECTOR(uint8_t) verdicts; /* by task_info */
 };
 
 struct task_filter *task_filter_create(struct trace *trace, const struct selection *selection,
@@ -58,7 +51,6 @@ void task_filter_destroy(struct task_filter *filter)
 		family_destroy(filter->family);
 	VECTOR_FREE(filter->pids.all);
 	VECTOR_FREE(filter->tids.all);
-	VECTOR_FREE(filter->verdicts);
 	free(filter->by_pid);
 	free(filter->by_tid);
 	free(filter->by_comm);
@@ -125,8 +117,9 @@ static bool has_cgroup(struct task_filter *filter, const struct task_info *subje
 }
 
 /* Every option has its say, so that none is blamed for what another has left out. */
-static bool judge(struct task_filter *filter, const struct task_info *subject)
+bool task_filter_passes(struct task_filter *filter, task_info_id id)
 {
+	const struct task_info *subject = trace_task_info(filter->trace, id);
 	bool pid = has_pid(filter, subject);
 	bool tid = has_id(&filter->tids, filter->by_tid, subject->tid);
 	bool comm = has_comm(filter, subject);
@@ -135,28 +128,9 @@ static bool judge(struct task_filter *filter, const struct task_info *subject)
 	return pid && tid && comm && cgroup;
 }
 
-bool task_filter_passes(struct task_filter *filter, task_info_id subject)
+bool task_filter_follow(struct task_filter *filter, const struct batch *batch, uint32_t event)
 {
-	uint8_t *verdict = VECTOR_AT(filter->verdicts, subject);
-
-	if (UNLIKELY(*verdict == NOT_JUDGED))
-		*verdict = judge(filter, trace_task_info(filter->trace, subject)) ? PASSES : FAILS;
-	return *verdict == PASSES;
-}
-
-void task_filter_follow(struct task_filter *filter, const struct batch *batch, uint32_t event)
-{
-	if (!filter->family)
-		return;
-	if (type_is_process(batch->type[event]) && family_follow(filter->family, batch, event))
-		task_filter_forget(filter);
-	/* A pid means this task only now. */
-	task_filter_passes(filter, batch->task_info[event]);
-}
-
-void task_filter_forget(struct task_filter *filter)
-{
-	filter->verdicts.count = 0;
+	return filter->family && family_follow(filter->family, batch, event);
 }
 
 static void explain_ids(const struct task_filter *filter, const char *span)

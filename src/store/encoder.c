@@ -194,7 +194,12 @@ static void count_losses(struct span *span, const struct batch *batch,
 {
 	for (uint32_t i = 0; i < type->picked_count; i++) {
 		struct row row = { batch_rows(batch, EVENT_TRACE_LOST), type->picked[i].row };
+		int64_t *earliest = &span->lookback.since[FOLLOW_GAPS];
 
+		if (row_has(row, LOST_SINCE))
+			*earliest = MIN(*earliest, (int64_t)row_value(row, LOST_SINCE));
+		else
+			*earliest = TIME_MIN;
 		span->gaps++;
 		span->gaps_uncounted += !row_has(row, LOST_COUNT);
 		span->lost += row_get(row, LOST_COUNT);

@@ -163,8 +163,11 @@ static int by_number(const void *a, const void *b)
 
 static int refuse_different(const struct part *a, const struct part *b, struct error *err)
 {
-	return error_set(err, "%s and %s are different recordings (read them one at a time)",
-			 a->in->name, b->in->name);
+	bool rotated = part_number(a->in->name) || part_number(b->in->name);
+
+	return error_set(err, "%s and %s are different recordings (read them one at a time%s)",
+			 a->in->name, b->in->name,
+			 rotated ? "; a name without its number stands for all of its parts" : "");
 }
 
 static int put_in_order(struct parts *parts, struct error *err)

@@ -171,7 +171,7 @@ static bool is_needed(const struct ktr_reader *reader, const struct span *span)
 {
 	if (is_before(reader, span))
 		return is_needed_for_calls(reader, span);
-	if (span->gaps)
+	if (span->gaps && span->lookback.since[FOLLOW_GAPS] < users_window(reader).until)
 		return true;
 	return !reader->source.trace->gaps_only &&
 	       (span->first < reader->until || reader->until == TIME_MAX);

@@ -92,7 +92,10 @@ struct ktr_writer *ktr_writer_open(struct trace *trace, const char *path,
 		writer->ring = chunk_ring_create(limits->ring_bytes);
 	if (ktr_limits_rotate(limits) && !(writer->rotation = rotation_create(path, limits, err)))
 		return NULL;
-	return open_file(writer, err) < 0 ? NULL : TAKE(writer);
+	if (open_file(writer, err) < 0 ||
+	    (writer->rotation && rotation_prune(writer->rotation, 0, err) < 0))
+		return NULL;
+	return TAKE(writer);
 }
 
 void ktr_writer_destroy(struct ktr_writer *writer)

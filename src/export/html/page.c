@@ -136,7 +136,7 @@ static void write_missing(const struct trace *trace, struct page_rows *rows)
 		 cell_number(missing.gaps_uncounted), cell_number(missing.cut_off),
 		 cell_number(missing.damaged), cell_number(missing.dropped),
 		 cell_number(missing.uncovered), cell_string(missing.filtered),
-		 cell_string(trace_fact(trace, "incomplete")));
+		 cell_string(missing.incomplete));
 }
 
 static void write_error_names(struct page_rows *rows)
