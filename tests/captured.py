@@ -26,7 +26,7 @@ def total(rows, *keys):
     """The sum of `bytes` for each value of the keys."""
     sums = Counter()
     for row in rows:
-        sums[row[keys[0]] if len(keys) == 1 else tuple(row[key] for key in keys)] += row["bytes"]
+        sums[row[keys[0]] if len(keys) == 1 else tuple(map(row.get, keys))] += row["bytes"]
     return dict(sums)
 
 

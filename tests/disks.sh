@@ -69,3 +69,21 @@ statistics_of() {
 uncache() {
 	dd if="$1" iflag=nocache count=0 status=none
 }
+
+# new_array MDADM_OPTION VALUE... MEMBER...: sets $array, which needs no resync; only for guests.
+new_array() {
+	local members=0 word
+	for word; do [[ $word != /dev/* ]] || members=$((members + 1)); done
+	array=/dev/md7
+	MDADM_NO_UDEV=1 mdadm -q --create $array --run --assume-clean --bitmap=none -n $members "$@"
+	on_exit mdadm -q --stop $array
+}
+
+# new_cgroup NAME: sets $cgroup to a group with the io and memory controllers; only for guests.
+new_cgroup() {
+	mountpoint -q /sys/fs/cgroup || mount -t cgroup2 none /sys/fs/cgroup
+	echo +io +memory >/sys/fs/cgroup/cgroup.subtree_control
+	cgroup=/sys/fs/cgroup/$1
+	mkdir "$cgroup"
+	on_exit rmdir "$cgroup"
+}

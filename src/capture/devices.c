@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/textfile.h"
+#include "capture/diskstats.h"
 
 #define SYSFS_PATH_MAX (NAME_MAX + 128)
 
@@ -101,19 +102,29 @@ void devices_add_holders(uint32_t device, struct device_list *list)
 	}
 }
 
-/* The kernel's own name, such as "sda1" or "dm-0"; NULL if there is no such device. */
-static char *kernel_name(uint32_t device)
+/* A path of a multipath disk is in no folder under its number. */
+static char *hidden_name(uint32_t device)
+{
+	AUTO_VALUE(diskstats_free) struct diskstats table = { 0 };
+	const struct diskstats_line *line;
+
+	diskstats_read(&table);
+	line = diskstats_find(&table, device);
+	return line ? memory_copy_string(line->name) : NULL;
+}
+
+char *device_kernel_name(uint32_t device)
 {
 	char path[SYSFS_PATH_MAX], link[PATH_MAX] = "";
 
 	if (readlink(in_sysfs(path, device, ""), link, sizeof(link) - 1) <= 0)
-		return NULL;
+		return hidden_name(device);
 	return memory_copy_string(basename(link));
 }
 
 void device_note_name(struct trace *trace, uint32_t device)
 {
-	AUTO(free) char *name = kernel_name(device);
+	AUTO(free) char *name = device_kernel_name(device);
 	char key[32];
 
 	snprintf(key, sizeof(key), "device.%u,%u", device_major(device), device_minor(device));
@@ -149,7 +160,7 @@ static uint32_t mount_source(const char *path)
 
 static void add_btrfs_siblings(struct device_list *list, uint32_t device)
 {
-	AUTO(free) char *name = kernel_name(device);
+	AUTO(free) char *name = device_kernel_name(device);
 	char pattern[PATH_MAX];
 	glob_t places;
 

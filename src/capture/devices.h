@@ -20,5 +20,7 @@ uint32_t device_disk(uint32_t device);
 /* Adds the dm and md devices that are stacked on a device or on its partitions, at any height. */
 void devices_add_holders(uint32_t device, struct device_list *list);
 
+/* The kernel's own name, such as "sda1" or "dm-0", to be freed; NULL if there is no such device. */
+char *device_kernel_name(uint32_t device);
 /* Stores the device's name as a fact of the trace, if it has one. */
 void device_note_name(struct trace *trace, uint32_t device);

@@ -5,6 +5,8 @@
 #include <xxhash.h>
 
 #include "capture/bpf/disks.h"
+#include "capture/bpf/layers.h"
+#include "capture/bpf/pointer_map.h"
 
 #define NO_SECTOR UINT64_MAX
 
@@ -18,36 +20,16 @@ static string_id cached_name(struct trace *trace, string_id *cache, const char *
 	return *cache ? *cache : (*cache = trace_name(trace, name));
 }
 
-/* An empty write is a flush if it asks for one, and otherwise the end of a flush sequence. */
-static string_id op_name(struct disks *disks, const struct disk_record *record, uint32_t bytes)
+static struct disk_spelling spell(struct disks *disks, unsigned op, unsigned flags, uint32_t bytes)
 {
-	static const char *const names[DISK_OPS] = { "read", "write", "discard", "flush", "other" };
-	unsigned op = record->op;
-
-	if (op == DISK_WRITE && !bytes)
-		op = record->flags & DISK_PREFLUSH ? DISK_FLUSH : DISK_OTHER;
-	return cached_name(disks->trace, &disks->op_names[op], names[op]);
+	return disk_spelling(&disks->spellings, disks->trace,
+			     (struct disk_operation){ op, flags & DISK_LETTER_FLAGS, bytes != 0 });
 }
 
-static string_id letters_of(struct disks *disks, const struct disk_record *record, uint32_t bytes)
+static void set_operation(struct row row, struct disk_spelling spelling)
 {
-	unsigned flags = (record->flags & DISK_LETTER_FLAGS) |
-			 (record->op == DISK_FLUSH ? DISK_PREFLUSH : 0);
-	bool has_direction = record->op == DISK_WRITE || record->op == DISK_DISCARD ||
-			     (record->op == DISK_READ && bytes);
-	unsigned direction = has_direction ? record->op : DISK_FLUSH;
-	string_id *cache = &disks->letters[direction][flags];
-	char text[8], *at = text;
-
-	if (*cache)
-		return *cache;
-	if (flags & DISK_PREFLUSH)
-		*at++ = 'F';
-	*at++ = "RWDN"[direction];
-	EACH_BIT(bit, flags & ~(unsigned)DISK_PREFLUSH)
-		*at++ = "-FASM"[bit];
-	*at = '\0';
-	return cached_name(disks->trace, cache, text);
+	row_set(row, BLOCK_OP, spelling.op);
+	row_set(row, BLOCK_RW, spelling.rw);
 }
 
 static uint32_t named(struct disks *disks, uint32_t device)
@@ -64,10 +46,10 @@ struct subject {
 };
 
 static struct subject subject_of(const struct decoder *decoder, const struct record *record,
-				 const struct flight *flight)
+				 const struct transfer *transfer)
 {
-	if (flight)
-		return (struct subject){ flight->verdict, flight->id };
+	if (transfer)
+		return (struct subject){ transfer->verdict, transfer->id };
 	return (struct subject){ disks_judge_unmatched(decoder->disks, disk_record(record)), 0 };
 }
 
@@ -84,57 +66,59 @@ static bool begin_event(struct decoder *decoder, const struct record *record, ty
 
 /* Adds an event with the fields that all share. Returns false if it is not to be there. */
 static bool add_event(struct decoder *decoder, const struct disk_record *event, type_id type,
-		      const struct flight *flight, struct row *row)
+		      const struct transfer *transfer, struct row *row)
 {
 	const struct record *record = &event->header;
 	struct disks *disks = decoder->disks;
 
-	if (!begin_event(decoder, record, type, subject_of(decoder, record, flight), row))
+	if (!begin_event(decoder, record, type, subject_of(decoder, record, transfer), row))
 		return false;
 	row_set(*row, BLOCK_DEVICE, named(disks, event->disk));
 	row_set(*row, BLOCK_SECTOR, event->sector == NO_SECTOR ? 0 : event->sector);
 	row_set(*row, BLOCK_BYTES, record->detail);
-	row_set(*row, BLOCK_OP, op_name(disks, event, record->detail));
-	row_set(*row, BLOCK_RW, letters_of(disks, event, record->detail));
+	set_operation(*row, spell(disks, event->op, event->flags, record->detail));
 	return true;
 }
 
 static bool add_io_event(struct decoder *decoder, const struct disk_record *event, type_id type,
 			 const struct io *io, struct row *row)
 {
-	if (!add_event(decoder, event, type, io ? &io->flight : NULL, row))
+	if (!add_event(decoder, event, type, io ? &io->transfer : NULL, row))
 		return false;
 	if (io)
-		row_set(*row, BLOCK_IO, io->flight.id);
+		row_set(*row, BLOCK_IO, io->transfer.id);
 	return true;
 }
 
 static bool add_request_event(struct decoder *decoder, const struct disk_record *event,
 			      type_id type, const struct request *request, struct row *row)
 {
-	if (!add_event(decoder, event, type, &request->flight, row))
+	if (!add_event(decoder, event, type, &request->transfer, row))
 		return false;
-	row_set(*row, BLOCK_REQUEST, request->flight.id);
+	row_set(*row, BLOCK_REQUEST, request->transfer.id);
 	return true;
 }
 
 static void add_extent(struct decoder *decoder, const struct disk_record *event,
 		       const struct io *io, const struct extent *extent)
 {
-	static const char *const kinds[EXTENT_KINDS] = { "unknown", "data", "metadata", "journal",
-							 "swap" };
 	struct disks *disks = decoder->disks;
 	struct row row;
 
 	if (!begin_event(decoder, &event->header, EVENT_BLOCK_EXTENT,
-			 subject_of(decoder, &event->header, &io->flight), &row))
+			 subject_of(decoder, &event->header, &io->transfer), &row))
 		return;
 	row_set(row, EXTENT_DEVICE, named(disks, event->disk));
-	row_set(row, EXTENT_IO, io->flight.id);
+	row_set(row, EXTENT_IO, io->transfer.id);
 	row_set(row, EXTENT_BYTES, extent->bytes);
-	row_set(row, EXTENT_OP, op_name(disks, event, extent->bytes));
+	row_set(row, EXTENT_OP, spell(disks, event->op, 0, extent->bytes).op);
 	row_set(row, EXTENT_KIND,
-		cached_name(disks->trace, &disks->kind_names[extent->kind], kinds[extent->kind]));
+		cached_name(disks->trace, &disks->kind_names[extent->kind],
+			    extent_kind_names[extent->kind]));
+	if (extent->kind == KIND_UNKNOWN)
+		row_set(row, EXTENT_REASON,
+			cached_name(disks->trace, &disks->reason_names[extent->reason],
+				    unknown_reason_names[extent->reason]));
 	if (extent->owner) {
 		const struct task_info *owner = trace_task_info(disks->trace, extent->owner);
 
@@ -159,6 +143,12 @@ static void add_extent(struct decoder *decoder, const struct disk_record *event,
 		row_set(row, EXTENT_OFFSET, (uint64_t)extent->offset);
 }
 
+/* NULL for the recorder. */
+static const struct thread *running_thread(struct decoder *decoder, const struct record *record)
+{
+	return record_has(record, RECORD_NO_TASK) ? NULL : decoder_thread(decoder, record);
+}
+
 void decode_pages(struct decoder *decoder, const struct record *record)
 {
 	const struct pages_record *pages = (const void *)record;
@@ -171,8 +161,17 @@ void decode_pages(struct decoder *decoder, const struct record *record)
 	if (kind == RECORD_TRUNCATE)
 		dirty_truncate(&owners->dirty, range.file_id, range.first);
 	else
-		owners_note_dirtier(owners, decoder_thread(decoder, record), range,
+		owners_note_dirtier(owners, running_thread(decoder, record), range,
 				    kind == RECORD_DEVICE_DIRTY);
+}
+
+void decode_file_path(struct decoder *decoder, const struct record *record)
+{
+	const struct file_path_record *file = (const void *)record;
+	string_id path = paths_find(&decoder->paths, decoder->ring, file->path_key);
+
+	known_files_note(&decoder->disks->owners.files, file->file_id,
+			 (struct known_file){ file->inode, path, record->detail });
 }
 
 static string_id name_of_run(const struct decoder *decoder, const struct run *run)
@@ -195,9 +194,10 @@ static void find_extents(struct decoder *decoder, struct io *io, const struct su
 {
 	struct disks *disks = decoder->disks;
 	bool inherited = io->extents.count;
-	uint32_t bytes = bio->record->header.detail, covered = 0;
+	uint32_t bytes = bio->record->header.detail, covered;
 	size_t others = 0;
 
+	disks->owners.dirty.now = decoder->time;
 	for (size_t i = 0; i < disks->early_runs.count; i++) {
 		const struct early_run *early = &disks->early_runs.items[i];
 
@@ -211,28 +211,70 @@ static void find_extents(struct decoder *decoder, struct io *io, const struct su
 	if (!inherited && last_run && last_run->bytes)
 		owners_add_extents(&disks->owners, bio, last_run, name_of_run(decoder, last_run),
 				   &io->extents);
-	for (size_t i = 0; i < io->extents.count; i++)
-		covered += io->extents.items[i].bytes;
+	covered = (uint32_t)extents_bytes(&io->extents);
 	if (covered > bytes)
 		io->extents.count = covered = 0;
 	if (covered < bytes)
-		extents_add(&io->extents, &(struct extent){ .bytes = bytes - covered });
+		extents_add(&io->extents,
+			    &(struct extent){ .bytes = bytes - covered,
+					      .reason = disks->losses ? REASON_LOST
+								      : REASON_KERNEL_PAGES });
 }
 
+/* NULL if the thread is gone, and its tid may be another's. */
+static const struct thread *thread_of_origin(struct decoder *decoder, const struct origin *origin)
+{
+	const struct thread *thread = pointer_find(&decoder->threads.by_tid, origin->tid, 0);
+
+	if (!thread || (origin->time_ns && thread->start_ns > origin->time_ns))
+		return NULL;
+	return thread;
+}
+
+/* How long io.max has held a bio; or -1. Direct I/O to a device began with its system call. */
+static int64_t time_held(const struct decoder *decoder, const struct queue_record *queued,
+			 const struct thread *thread)
+{
+	const struct pending_call *call = thread ? &thread->call : NULL;
+
+	if (queued->origin.time_ns)
+		return (int64_t)(queued->disk.header.time_ns - queued->origin.time_ns);
+	if (call && call->has_file && call->time && call->shape & (CALL_READS | CALL_WRITES) &&
+	    !(call->file.flags & FILE_CACHED) && call->file.file_id == queued->last_run.file_id)
+		return decoder->time - call->time;
+	return -1;
+}
+
+static void set_throttled(struct row row, int64_t held_ns)
+{
+	row_set(row, QUEUE_LIMITED, true);
+	if (held_ns >= 0)
+		row_set(row, QUEUE_THROTTLED, (uint64_t)held_ns);
+}
+
+/* `queued` is NULL if the kernel had no event for it. */
 static void queue(struct decoder *decoder, const struct disk_record *event, struct io *io,
-		  const struct run *last_run)
+		  const struct queue_record *queued)
 {
 	struct disks *disks = decoder->disks;
-	struct submission bio = { event };
+	struct submission bio = { event, running_thread(decoder, &event->header) };
+	const struct thread *origin = NULL;
 	struct row row;
 
-	if (!record_has(&event->header, RECORD_NO_TASK))
-		bio.thread = decoder_thread(decoder, &event->header);
+	if (queued && queued->origin.tid) {
+		origin = thread_of_origin(decoder, &queued->origin);
+		bio.thread = origin ? origin : bio.thread;
+		bio.of_scope = queued->origin.in_scope;
+	}
 	if (decoder->settings->owners)
-		find_extents(decoder, io, &bio, last_run);
+		find_extents(decoder, io, &bio, queued ? &queued->last_run : NULL);
 	io_ids_queue(&disks->io_ids, io, event, disks_judge_io(disks, io, &bio));
-	if (add_io_event(decoder, event, EVENT_BLOCK_QUEUE, io, &row) && io->parent)
-		row_set(row, QUEUE_PARENT, io->parent);
+	if (add_io_event(decoder, event, EVENT_BLOCK_QUEUE, io, &row)) {
+		if (io->parent)
+			row_set(row, QUEUE_PARENT, io->parent);
+		if (queued && event->flags & DISK_THROTTLED)
+			set_throttled(row, time_held(decoder, queued, origin));
+	}
 	for (size_t i = 0; i < io->extents.count; i++)
 		add_extent(decoder, event, io, &io->extents.items[i]);
 }
@@ -243,7 +285,7 @@ static struct io *unqueued_io(struct decoder *decoder, const struct disk_record 
 	struct io_ids *io_ids = &decoder->disks->io_ids;
 	struct io *io = io_ids_find_bio(io_ids, event->object);
 
-	if (io && !io->queued && io->flight.disk == event->disk)
+	if (io && !io->queued && io->transfer.disk == event->disk)
 		return io;
 	return io_ids_add_io(io_ids, event, decoder->time);
 }
@@ -252,7 +294,7 @@ void decode_queue(struct decoder *decoder, const struct record *record)
 {
 	const struct queue_record *queued = (const void *)record;
 
-	queue(decoder, &queued->disk, unqueued_io(decoder, &queued->disk), &queued->last_run);
+	queue(decoder, &queued->disk, unqueued_io(decoder, &queued->disk), queued);
 }
 
 /* A bio that a layer passes down as it is, and not a copy of it, gets no second queue event. */
@@ -263,28 +305,6 @@ static struct io *queued_io(struct decoder *decoder, const struct disk_record *e
 	if (io && !io->queued)
 		queue(decoder, event, io, NULL);
 	return io;
-}
-
-static void inherit(struct io *io, const struct io *upper, const struct disk_record *remap)
-{
-	uint64_t skip = (remap->from_sector - upper->flight.sector) << SECTOR_BITS;
-	uint32_t left = remap->header.detail;
-
-	io->parent = upper->flight.id;
-	io->of_scope = upper->of_scope;
-	for (size_t i = 0; i < upper->extents.count && left; i++) {
-		struct extent part = upper->extents.items[i];
-
-		if (skip >= part.bytes) {
-			skip -= part.bytes;
-			continue;
-		}
-		part.offset += part.offset >= 0 ? (int64_t)skip : 0;
-		part.bytes = MIN(part.bytes - (uint32_t)skip, left);
-		extents_add(&io->extents, &part);
-		left -= part.bytes;
-		skip = 0;
-	}
 }
 
 static void set_origin(struct disks *disks, struct row row, const struct disk_record *remap)
@@ -298,21 +318,14 @@ void decode_remap(struct decoder *decoder, const struct record *record)
 	const struct disk_record *remap = disk_record(record);
 	struct io_ids *io_ids = &decoder->disks->io_ids;
 	bool from_partition = remap->from_device == remap->device;
-	struct io *upper = from_partition ? NULL : io_ids_find_upper(io_ids, remap), *io;
+	struct io *io = from_partition ? unqueued_io(decoder, remap)
+				       : layers_add_lower(io_ids, &decoder->disks->stripes, remap,
+							  decoder->time);
 	struct row row;
 
-	/* The new I/O may take this very bio from the upper one, which must outlive that. */
-	if (upper)
-		io_ids_add_piece(io_ids, upper, 0);
-	io = from_partition ? unqueued_io(decoder, remap)
-			    : io_ids_add_io(io_ids, remap, decoder->time);
-	io->flight.disk = remap->disk;
-	if (upper) {
-		inherit(io, upper, remap);
-		io_ids_end_piece(io_ids, 0);
-	}
+	io->transfer.disk = remap->disk;
 	if (!decoder->disks->for_processes && !decoder->disks->chosen.count)
-		io->flight.verdict = VERDICT_KEEP;
+		io->transfer.verdict = VERDICT_KEEP;
 	if (!add_io_event(decoder, remap, EVENT_BLOCK_REMAP, io, &row))
 		return;
 	if (!from_partition)
@@ -328,7 +341,7 @@ void decode_split(struct decoder *decoder, const struct record *record)
 	struct io *io = io_ids_find_bio(io_ids, split->object);
 	struct row row;
 
-	if (!io || !(split->flags & DISK_NO_REQUESTS) || io->flight.disk != split->disk) {
+	if (!io || !(split->flags & DISK_NO_REQUESTS) || io->transfer.disk != split->disk) {
 		io = queued_io(decoder, split, split->parent_bio);
 		if (io)
 			io_ids_add_piece(io_ids, io, split->object);
@@ -346,7 +359,7 @@ static void join(struct decoder *decoder, const struct disk_record *event, type_
 	if (request)
 		io_ids_join(io_ids, request, io, event);
 	if (add_io_event(decoder, event, type, io, &row) && request)
-		row_set(row, BLOCK_REQUEST, request->flight.id);
+		row_set(row, BLOCK_REQUEST, request->transfer.id);
 	io_ids_end_piece(io_ids, event->object);
 }
 
@@ -354,7 +367,7 @@ void decode_getrq(struct decoder *decoder, const struct record *record)
 {
 	const struct disk_record *event = disk_record(record);
 	struct io *io = queued_io(decoder, event, event->object);
-	enum verdict verdict = subject_of(decoder, record, io ? &io->flight : NULL).verdict;
+	enum verdict verdict = subject_of(decoder, record, io ? &io->transfer : NULL).verdict;
 
 	join(decoder, event, EVENT_BLOCK_GETRQ, io,
 	     io_ids_add_request(&decoder->disks->io_ids, event, decoder->time, verdict));
@@ -380,31 +393,51 @@ static int64_t error_of(unsigned status)
 	return -(status < ARRAY_COUNT(errors) ? errors[status] : EIO);
 }
 
-/* By now the bio's own sector and size may have been used up, and only its last piece counts. */
-void decode_bio_complete(struct decoder *decoder, const struct record *record)
+/* By now the bio's own sector and size may have been used up, so the I/O's are given. */
+static void complete_io(struct decoder *decoder, const struct disk_record *event,
+			const struct io *io)
 {
-	struct io_ids *io_ids = &decoder->disks->io_ids;
-	struct io *io = io_ids_find_bio(io_ids, disk_record(record)->object);
-	const struct disk_record *event = disk_record(record);
-	bool is_whole = io && io->queued && io->bio == event->object;
+	const struct transfer *transfer = &io->transfer;
+	uint32_t bytes = (uint32_t)(transfer->end_sector - transfer->sector) << SECTOR_BITS;
 	struct row row;
 
-	if ((is_whole || !io) && add_io_event(decoder, event, EVENT_BLOCK_COMPLETE, io, &row)) {
+	if (!add_io_event(decoder, event, EVENT_BLOCK_COMPLETE, io, &row))
+		return;
+	row_set(row, BLOCK_DEVICE, transfer->disk);
+	row_set(row, BLOCK_SECTOR, transfer->sector);
+	row_set(row, BLOCK_BYTES, bytes);
+	set_operation(row, spell(decoder->disks, transfer->op, io->flags, bytes));
+	row_set(row, BLOCK_ERROR, (uint64_t)error_of(event->status));
+	row_set(row, BLOCK_LAST, true);
+}
+
+/* The kernel says nothing when a bio that a layer passed down as it was is done on that layer. */
+static void complete_above(struct decoder *decoder, const struct disk_record *event)
+{
+	const struct io_ids *io_ids = &decoder->disks->io_ids;
+
+	for (size_t i = 0; i < io_ids->ended_above.count; i++)
+		complete_io(decoder, event, &io_ids->ended_above.items[i]);
+}
+
+/* Of an I/O that was split, only the last piece counts. */
+void decode_bio_complete(struct decoder *decoder, const struct record *record)
+{
+	const struct disk_record *event = disk_record(record);
+	struct io_ids *io_ids = &decoder->disks->io_ids;
+	struct io *io = io_ids_find_bio(io_ids, event->object);
+	struct row row;
+
+	if (io && io->queued && io->bio == event->object) {
+		complete_io(decoder, event, io);
+		io->completed = true;
+	} else if (!io && add_io_event(decoder, event, EVENT_BLOCK_COMPLETE, NULL, &row)) {
 		row_set(row, BLOCK_ERROR, (uint64_t)error_of(event->status));
 		row_set(row, BLOCK_LAST, true);
-		if (is_whole) {
-			uint32_t bytes = (uint32_t)(io->flight.end_sector - io->flight.sector)
-					 << SECTOR_BITS;
-			struct disk_record queued = { .op = io->flight.op, .flags = io->flags };
-
-			row_set(row, BLOCK_DEVICE, io->flight.disk);
-			row_set(row, BLOCK_SECTOR, io->flight.sector);
-			row_set(row, BLOCK_BYTES, bytes);
-			row_set(row, BLOCK_OP, op_name(decoder->disks, &queued, bytes));
-			row_set(row, BLOCK_RW, letters_of(decoder->disks, &queued, bytes));
-		}
 	}
+	io_ids->ended_above.count = 0;
 	io_ids_end_piece(io_ids, event->object);
+	complete_above(decoder, event);
 }
 
 static struct request *request_of(struct decoder *decoder, const struct disk_record *event)
@@ -429,10 +462,10 @@ void decode_absorb(struct decoder *decoder, const struct record *record)
 		into = NULL;
 	if (into)
 		io_ids_absorb(io_ids, into, absorbed);
-	if (add_event(decoder, event, EVENT_BLOCK_BACKMERGE, &absorbed->flight, &row)) {
-		row_set(row, MERGE_ABSORBED, absorbed->flight.id);
+	if (add_event(decoder, event, EVENT_BLOCK_BACKMERGE, &absorbed->transfer, &row)) {
+		row_set(row, MERGE_ABSORBED, absorbed->transfer.id);
 		if (into)
-			row_set(row, BLOCK_REQUEST, into->flight.id);
+			row_set(row, BLOCK_REQUEST, into->transfer.id);
 	}
 	io_ids_end_request(io_ids, absorbed);
 }
@@ -466,8 +499,11 @@ void decode_complete(struct decoder *decoder, const struct record *record)
 		row_set(row, BLOCK_ERROR, (uint64_t)error_of(event->status));
 		row_set(row, BLOCK_LAST, last);
 	}
-	if (last)
-		io_ids_end_request(&decoder->disks->io_ids, request);
+	if (!last)
+		return;
+	decoder->disks->io_ids.ended_above.count = 0;
+	io_ids_end_request(&decoder->disks->io_ids, request);
+	complete_above(decoder, event);
 }
 
 /* dm-multipath hands a copy of a whole request to the path that it chose. */
@@ -492,8 +528,7 @@ void decode_plugging(struct decoder *decoder, const struct record *record)
 			 (struct subject){ VERDICT_KEEP }, &row))
 		return;
 	row_set(row, BLOCK_DEVICE, named(disks, event->disk));
-	row_set(row, BLOCK_OP, op_name(disks, event, 0));
-	row_set(row, BLOCK_RW, letters_of(disks, event, 0));
+	set_operation(row, spell(disks, event->op, event->flags, 0));
 	if (unplug) {
 		row_set(row, UNPLUG_REQUESTS, record->detail);
 		row_set(row, UNPLUG_TIMER, !!(event->flags & DISK_TIMER));

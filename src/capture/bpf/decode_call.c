@@ -150,6 +150,10 @@ static void end_file_call(struct decoder *decoder, const struct record *record,
 	struct row row;
 
 	thread->call.has_file = false;
+	if (file->flags & FILE_SEEKABLE && ret > 0)
+		decoder->recent_transfers[file->inode % RECENT_TRANSFERS] =
+			(struct file_transfer){ file->inode, file->offset, file->offset + ret,
+						decoder->time };
 	if (file->file_id)
 		disks_call_ends(decoder->disks, thread, ret, decoder->time);
 	if (!add_file_event(decoder, record, thread, ret, &row))
@@ -177,6 +181,37 @@ void decode_call_return(struct decoder *decoder, const struct record *record)
 		add_file_event(decoder, record, thread, ret, &row);
 }
 
+/*
+ * The position has moved by more than the call's own bytes, so the open file is shared. Mostly the
+ * call had to wait for another, and then it ends where its return says. But if it was held up on
+ * its way out, a later call may have ended there too.
+ */
+static void correct_offset(const struct decoder *decoder, struct pending_call *call, int64_t offset,
+			   int64_t ret)
+{
+	const struct file_transfer *other =
+		&decoder->recent_transfers[call->file.inode % RECENT_TRANSFERS];
+
+	if (ret <= 0 || other->inode != call->file.inode || other->time < call->time ||
+	    other->end != offset + ret)
+		call->file.offset = offset;
+	else if (call->file.offset + ret != other->start)
+		call->file.flags &= ~(unsigned)FILE_SEEKABLE;
+}
+
+static void complete_file(const struct decoder *decoder, struct pending_call *call,
+			  const struct file_return_record *returned)
+{
+	const struct file_use *late = &returned->file;
+
+	if (late->flags & ~call->file.flags & FILE_COUNTED) {
+		call->file.count = late->count;
+		call->file.flags |= FILE_COUNTED;
+	}
+	if (late->flags & call->file.flags & FILE_SEEKABLE && late->offset != call->file.offset)
+		correct_offset(decoder, call, late->offset, returned->ret);
+}
+
 void decode_file_return(struct decoder *decoder, const struct record *record)
 {
 	const struct file_return_record *returned = (const void *)record;
@@ -186,9 +221,8 @@ void decode_file_return(struct decoder *decoder, const struct record *record)
 	/* The entry knows the file better: the descriptor may have been closed and reused. */
 	if (!call->has_file)
 		set_file(decoder, thread, &returned->file);
-	else if (call->file.flags & returned->file.flags & FILE_APPENDS &&
-		 call->file.inode == returned->file.inode)
-		call->file.offset = returned->file.offset;
+	else if (call->file.inode == returned->file.inode)
+		complete_file(decoder, call, returned);
 	end_file_call(decoder, record, thread, returned->ret);
 }
 

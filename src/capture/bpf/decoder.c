@@ -27,6 +27,7 @@ const struct record_decoder decoders[RECORD_KINDS] = {
 	[RECORD_DIRTY] = { decode_pages },
 	[RECORD_DEVICE_DIRTY] = { decode_pages },
 	[RECORD_TRUNCATE] = { decode_pages },
+	[RECORD_FILE_PATH] = { decode_file_path },
 	[RECORD_RUN] = { decode_run },
 	[RECORD_QUEUE] = { decode_queue, EVENT_BIT(BLOCK_QUEUE) | EVENT_BIT(BLOCK_EXTENT) },
 	[RECORD_REMAP] = { decode_remap, EVENT_BIT(BLOCK_REMAP) },

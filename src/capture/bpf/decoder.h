@@ -7,6 +7,14 @@
 #include "capture/engine.h"
 #include "symbols/symbols.h"
 
+#define RECENT_TRANSFERS 64
+
+/* The bytes of a file that a call has read or written. */
+struct file_transfer {
+	uint64_t inode;
+	int64_t start, end, time;
+};
+
 struct decoder {
 	struct trace *trace;
 	const struct settings *settings;
@@ -16,6 +24,7 @@ struct decoder {
 	struct symbols *symbols; /* only if there are stacks */
 	struct disks *disks;     /* only if block I/O is followed */
 	string_id call_names[CALL_ABIS][CALL_NUMBERS];
+	struct file_transfer recent_transfers[RECENT_TRANSFERS]; /* by inode */
 
 	/* Where the record at hand goes, and where it came from. */
 	struct batch *batch;
@@ -29,9 +38,9 @@ decode_fn decode_call_entry, decode_call_return, decode_file_entry, decode_file_
 	decode_open_failed;
 decode_fn decode_task, decode_fork, decode_exec, decode_rename, decode_exit;
 decode_fn decode_switch, decode_wakeup, decode_event;
-decode_fn decode_pages, decode_run, decode_queue, decode_remap, decode_split, decode_getrq,
-	decode_merge, decode_bio_complete, decode_absorb, decode_dispatch, decode_complete,
-	decode_request_remap, decode_plugging;
+decode_fn decode_pages, decode_file_path, decode_run, decode_queue, decode_remap, decode_split,
+	decode_getrq, decode_merge, decode_bio_complete, decode_absorb, decode_dispatch,
+	decode_complete, decode_request_remap, decode_plugging;
 
 struct record_decoder {
 	decode_fn *decode;

@@ -9,7 +9,10 @@
 #define CHUNKS_MIN 1024
 #define PAGE_WENT_OUT (1U << 31) /* since its folio last turned dirty */
 
-/* Writeback comes within a minute or so. A page that waits this long goes to another disk. */
+/*
+ * Writeback comes within a minute or so. A page that waits this long goes to another disk. After
+ * it, the programs stop reporting other writers of the file (programs/scope_files.bpf.c).
+ */
 #define CHUNK_LIFE_NS (600 * NS_PER_S)
 
 struct dirty_chunk {
@@ -46,13 +49,18 @@ void dirty_keep(const struct dirty_table *table, struct trace *trace)
 	}
 }
 
+static bool has_expired(const struct dirty_table *table, const struct dirty_chunk *chunk)
+{
+	return table->now - chunk->touched >= CHUNK_LIFE_NS;
+}
+
 static bool is_needed(const struct dirty_table *table, const struct dirty_chunk *chunk)
 {
 	uint32_t all = 0;
 
 	for (unsigned i = 0; i < CHUNK_PAGES; i++)
 		all |= chunk->pages[i];
-	return all & PAGE_DIRTY && table->now - chunk->touched < CHUNK_LIFE_NS;
+	return all & PAGE_DIRTY && !has_expired(table, chunk);
 }
 
 /* Frees a file's chunks from `first_number` on that are not needed; gives the list's new start. */
@@ -121,13 +129,21 @@ static struct dirty_chunk *chunk_at(struct dirty_table *table, uint64_t file_id,
 		pointer_put(&table->files, file_id, 0, chunk);
 		pointer_put(&table->chunks, file_id, number, chunk);
 	}
-	if (chunk)
-		chunk->touched = table->now;
+	if (!chunk)
+		return NULL;
+	if (has_expired(table, chunk))
+		memset(chunk->pages, 0, sizeof(chunk->pages));
 	return chunk;
 }
 
+enum change {
+	CHANGE_ALL,
+	CHANGE_CLEAN,
+	CHANGE_BY_CALL,
+};
+
 static void set_range(struct dirty_table *table, struct page_range range, uint32_t entry,
-		      bool by_call)
+		      enum change change)
 {
 	while (range.first < range.end) {
 		uint64_t number = range.first / CHUNK_PAGES;
@@ -138,7 +154,12 @@ static void set_range(struct dirty_table *table, struct page_range range, uint32
 			uint32_t *page = &chunk->pages[range.first % CHUNK_PAGES];
 			uint32_t state = *page & PAGE_WENT_OUT ? PAGE_WENT_OUT : PAGE_DIRTY;
 
-			*page = by_call ? entry | state : entry;
+			if (change == CHANGE_CLEAN && *page && !(*page & PAGE_WENT_OUT))
+				continue;
+			*page = entry;
+			if (change == CHANGE_BY_CALL)
+				*page |= state;
+			chunk->touched = table->now;
 		}
 		range.first = end;
 	}
@@ -146,19 +167,24 @@ static void set_range(struct dirty_table *table, struct page_range range, uint32
 
 void dirty_set_folio(struct dirty_table *table, struct page_range range, uint32_t entry)
 {
-	set_range(table, range, entry, false);
+	set_range(table, range, entry, CHANGE_ALL);
+}
+
+void dirty_set_clean_pages(struct dirty_table *table, struct page_range range, uint32_t entry)
+{
+	set_range(table, range, entry, CHANGE_CLEAN);
 }
 
 void dirty_set_written(struct dirty_table *table, struct page_range range, uint32_t owner)
 {
-	set_range(table, range, owner, true);
+	set_range(table, range, owner, CHANGE_BY_CALL);
 }
 
 uint32_t dirty_take(struct dirty_table *table, uint64_t file_id, uint64_t page)
 {
 	struct dirty_chunk *chunk = find_chunk(table, file_id, page / CHUNK_PAGES);
 
-	if (!chunk)
+	if (!chunk || has_expired(table, chunk))
 		return 0;
 	uint32_t entry = chunk->pages[page % CHUNK_PAGES];
 
@@ -183,22 +209,28 @@ void dirty_truncate(struct dirty_table *table, uint64_t file_id, uint64_t first_
 
 void dirty_doubt(struct dirty_table *table)
 {
+	table->doubted = true;
 	MAP_EACH(entry, &table->chunks) {
 		struct dirty_chunk *chunk = pointer_in(entry->value);
 
 		for (unsigned i = 0; i < CHUNK_PAGES; i++)
-			chunk->pages[i] &= ~(uint32_t)PAGE_OWNER;
+			chunk->pages[i] &= ~(uint32_t)(PAGE_OWNER | PAGE_REASON);
 	}
 }
 
 uint64_t dirty_count(const struct dirty_table *table, uint64_t file_id)
+{
+	return dirty_count_before(table, file_id, TIME_MAX);
+}
+
+uint64_t dirty_count_before(const struct dirty_table *table, uint64_t file_id, int64_t time)
 {
 	const uint32_t both = PAGE_DIRTY | PAGE_OF_SCOPE;
 	uint64_t count = 0;
 
 	for (const struct dirty_chunk *chunk = pointer_find(&table->files, file_id, 0); chunk;
 	     chunk = chunk->next)
-		for (unsigned i = 0; i < CHUNK_PAGES; i++)
+		for (unsigned i = 0; chunk->touched < time && i < CHUNK_PAGES; i++)
 			count += (chunk->pages[i] & both) == both;
 	return count;
 }

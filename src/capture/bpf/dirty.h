@@ -7,14 +7,22 @@
  */
 #pragma once
 
-#include "event/trace.h"
+#include "capture/bpf/extents.h"
 
-/* A page's entry: its owner's task_info, or TASK_INFO_NONE, and these. */
+#define PAGE_REASON_SHIFT 25
+
+/* A page's entry: its owner's task_info or else, perhaps, why it has none; and two flags. */
 enum {
-	PAGE_OWNER = (1U << 29) - 1,
+	PAGE_OWNER = (1U << PAGE_REASON_SHIFT) - 1,
+	PAGE_REASON = 15U << PAGE_REASON_SHIFT, /* an unknown_reason plus one */
 	PAGE_OF_SCOPE = 1U << 29,
 	PAGE_DIRTY = 1U << 30,
 };
+
+static inline uint32_t page_without_owner(enum unknown_reason reason)
+{
+	return ((uint32_t)reason + 1) << PAGE_REASON_SHIFT;
+}
 
 struct page_range {
 	uint64_t file_id;
@@ -28,6 +36,7 @@ struct dirty_table {
 	size_t chunk_limit, sweep_at;
 	int64_t now, next_full_sweep;
 	bool overflowed;
+	bool doubted; /* records were lost, so a page that is missing may have been among them */
 };
 
 void dirty_init(struct dirty_table *table, size_t bytes);
@@ -39,6 +48,8 @@ void dirty_keep(const struct dirty_table *table, struct trace *trace);
  * written only in part.
  */
 void dirty_set_folio(struct dirty_table *table, struct page_range range, uint32_t entry);
+/* The same, but a page that is still waiting for the disk keeps its entry. */
+void dirty_set_clean_pages(struct dirty_table *table, struct page_range range, uint32_t entry);
 /* A write call has changed these pages. They are dirty, unless they went to disk during it. */
 void dirty_set_written(struct dirty_table *table, struct page_range range, uint32_t owner);
 /* A page goes to disk. Gives its entry from before. */
@@ -55,3 +66,5 @@ static inline bool dirty_has_file(const struct dirty_table *table, uint64_t file
 
 /* The dirty pages of a file that belong to the scope. */
 uint64_t dirty_count(const struct dirty_table *table, uint64_t file_id);
+/* Those of them that have surely not been written to since a time. */
+uint64_t dirty_count_before(const struct dirty_table *table, uint64_t file_id, int64_t time);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/bpf/record.h"
+#include "event/disk_op.h"
 
 /* On arm64 the size of a page is the kernel's choice. */
 #if defined(__TARGET_ARCH_arm64)
@@ -15,23 +16,8 @@
 #define PAGE_BYTES (1U << PAGE_BITS)
 #define SECTOR_BITS 9
 
-enum disk_op {
-	DISK_READ,
-	DISK_WRITE,
-	DISK_DISCARD,
-	DISK_FLUSH,
-	DISK_OTHER,
-	DISK_OPS,
-};
-
+/* These go on from those of enum disk_letter_flag. */
 enum disk_flag {
-	DISK_PREFLUSH = 1 << 0,
-	DISK_FUA = 1 << 1,
-	DISK_READAHEAD = 1 << 2,
-	DISK_SYNC = 1 << 3,
-	DISK_META = 1 << 4,
-	DISK_LETTER_FLAGS = (1 << 5) - 1, /* those that blkparse has letters for */
-
 	DISK_IDLE = 1 << 5,
 	DISK_SWAP = 1 << 6,
 	DISK_PAGELESS = 1 << 7,    /* writes zeroes, discards or manages a zone */
@@ -40,6 +26,8 @@ enum disk_flag {
 	DISK_WHOLE = 1 << 10,      /* a completion of all that was left of the request */
 	DISK_WATCHED = 1 << 11,    /* someone waits for the request, such as a flush sequence */
 	DISK_TIMER = 1 << 12,      /* an unplug that the task did not ask for */
+	DISK_THROTTLED = 1 << 13,  /* io.max has held the bio, and a worker queues it now */
+	DISK_HIDDEN = 1 << 14,     /* the disk is one path of a multipath disk */
 };
 
 /* RECORD_QUEUE to RECORD_UNPLUG; `detail` is the bytes, or an unplug's count of requests. */
@@ -74,7 +62,11 @@ enum run_source {
 	RUN_USER,     /* other memory of a process; the file is the device */
 	RUN_JOURNAL,
 	RUN_SWAP,
+	RUN_PACKED, /* a file's pages, compressed */
+	RUN_LAYER,  /* md's superblock or bitmap */
 };
+
+#define NO_OFFSET (~0ULL)
 
 /* A stretch of a bio that comes from one place. */
 struct run {
@@ -83,8 +75,9 @@ struct run {
 	__u64 offset;
 	__u64 name_key; /* the inode's bare name, or 0 */
 	__u32 bytes;
-	__u16 source;
-	__u16 deleted;
+	__u32 unpacked_bytes; /* for RUN_PACKED */
+	__u32 source;
+	__u32 deleted;
 };
 
 /* RECORD_RUN: one of a bio's runs before its last. */
@@ -94,10 +87,32 @@ struct run_record {
 	struct run run;
 };
 
+/* The thread that asked for a bio which a kernel thread queues. */
+struct origin {
+	__u64 time_ns; /* or 0 */
+	__u32 tid;     /* or 0 */
+	__u32 in_scope;
+};
+
 /* RECORD_QUEUE */
 struct queue_record {
 	struct disk_record disk;
 	struct run last_run;
+	struct origin origin;
+};
+
+enum path_source {
+	PATH_OF_DESCRIPTOR, /* a task has used the file by this path */
+	PATH_OF_COPY,       /* it is the original or the copy of this file of an overlay */
+	PATH_OF_INODE,      /* the task could reach it by this path, and perhaps by others */
+};
+
+/* RECORD_FILE_PATH; `detail` is a path_source. */
+struct file_path_record {
+	struct record header;
+	__u64 file_id;
+	__u64 inode;
+	__u64 path_key;
 };
 
 /*

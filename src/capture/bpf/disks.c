@@ -10,6 +10,7 @@
 
 /* Far beyond any driver's timeout. */
 #define IN_FLIGHT_MAX_NS (600 * NS_PER_S)
+#define STRIPES_LIFE_NS (10 * NS_PER_S)
 
 struct disks *disks_create(const struct capture_plan *plan, struct threads *threads,
 			   size_t table_bytes)
@@ -20,6 +21,8 @@ struct disks *disks_create(const struct capture_plan *plan, struct threads *thre
 	disks->threads = threads;
 	disks->for_processes = plan->scope == SCOPE_TASKS;
 	disks->owners.for_processes = disks->for_processes;
+	disks->owners.sees_all = !disks->for_processes;
+	disks->owners.files.pinned = &disks->owners.dirty.files;
 	dirty_init(&disks->owners.dirty, table_bytes);
 	io_ids_init(&disks->io_ids, &disks->deferred);
 	for (size_t i = 0; i < plan->devices.count; i++) {
@@ -34,6 +37,7 @@ void disks_destroy(struct disks *disks)
 	io_ids_free(&disks->io_ids);
 	deferred_free(&disks->deferred);
 	owners_free(&disks->owners);
+	md_stripes_free(&disks->stripes);
 	VECTOR_FREE(disks->chosen);
 	VECTOR_FREE(disks->chosen_disks);
 	VECTOR_FREE(disks->early_runs);
@@ -50,9 +54,9 @@ void disks_keep(struct disks *disks)
 	io_ids_keep(&disks->io_ids, disks->trace);
 	for (size_t i = 0; i < disks->early_runs.count; i++)
 		trace_keep_name(disks->trace, disks->early_runs.items[i].name);
-	memset(disks->op_names, 0, sizeof(disks->op_names));
+	memset(&disks->spellings, 0, sizeof(disks->spellings));
 	memset(disks->kind_names, 0, sizeof(disks->kind_names));
-	memset(disks->letters, 0, sizeof(disks->letters));
+	memset(disks->reason_names, 0, sizeof(disks->reason_names));
 }
 
 void disks_to_follow(const struct disks *disks, struct device_list *list)
@@ -78,7 +82,7 @@ static bool call_waits_for(const struct pending_call *call, const struct io *io)
 {
 	bool syncs = call->shape & CALL_SYNCS ||
 		     (call->shape & CALL_WRITES && call->file.flags & FILE_DURABLE);
-	bool reading = io->flight.op == DISK_READ;
+	bool reading = io->transfer.op == DISK_READ;
 
 	for (size_t i = 0; i < io->extents.count; i++) {
 		const struct extent *extent = &io->extents.items[i];
@@ -118,6 +122,10 @@ void disks_tidy(struct disks *disks, int64_t time)
 {
 	io_ids_forget_before(&disks->io_ids, time - IN_FLIGHT_MAX_NS);
 	review_callers(disks, NULL);
+	if (time - disks->stripes_read > STRIPES_LIFE_NS) {
+		md_stripes_free(&disks->stripes);
+		disks->stripes_read = time;
+	}
 	if (disks->owners.dirty.overflowed && !disks->warned_of_overflow) {
 		disks->warned_of_overflow = true;
 		trace_warn(disks->trace,
@@ -131,15 +139,15 @@ void disks_tidy(struct disks *disks, int64_t time)
 static void adopt_awaited(struct disks *disks, const struct pending_call *call)
 {
 	unsigned budget = call->shape & CALL_SYNCS ? UINT32_MAX : 256;
-	struct flight *flight;
+	struct transfer *transfer;
 
-	TAILQ_FOREACH(flight, &disks->io_ids.ios, link)
+	TAILQ_FOREACH(transfer, &disks->io_ids.ios, link)
 	{
 		if (!budget-- || !disks->io_ids.open_count)
 			return;
-		if (flight->verdict == VERDICT_OPEN && io_of(flight)->queued &&
-		    call_waits_for(call, io_of(flight)))
-			io_ids_adopt(&disks->io_ids, io_of(flight));
+		if (transfer->verdict == VERDICT_OPEN && io_of(transfer)->queued &&
+		    call_waits_for(call, io_of(transfer)))
+			io_ids_adopt(&disks->io_ids, io_of(transfer));
 	}
 }
 
@@ -203,16 +211,17 @@ enum verdict disks_judge_io(struct disks *disks, struct io *io, const struct sub
 	bool may_be_awaited = false;
 
 	io->device = bio->record->device;
-	io->flight.op = bio->record->op;
-	io->of_scope |=
-		!disks->for_processes || (bio->thread && bio->thread->flags & TASK_INFO_IN_SCOPE);
+	io->transfer.op = bio->record->op;
+	io->shown = io->shown || shows(disks, bio->record);
+	io->of_scope |= !disks->for_processes || bio->of_scope ||
+			(bio->thread && bio->thread->flags & TASK_INFO_IN_SCOPE);
 	for (size_t i = 0; i < io->extents.count; i++) {
 		io->of_scope |= io->extents.items[i].of_scope;
 		may_be_awaited |=
 			io->extents.items[i].file_id || io->extents.items[i].kind == KIND_JOURNAL;
 	}
 	io->of_scope = io->of_scope || (may_be_awaited && review_callers(disks, io));
-	if (!shows(disks, bio->record))
+	if (!io->shown)
 		return VERDICT_DROP;
 	if (io->of_scope)
 		return VERDICT_KEEP;

@@ -4,6 +4,7 @@
 #include "capture/bpf/io_ids.h"
 #include "capture/devices.h"
 #include "capture/engine.h"
+#include "capture/md_stripes.h"
 
 /* A run that waits for its bio's RECORD_QUEUE. */
 struct early_run {
@@ -21,6 +22,8 @@ struct disks {
 	struct owners owners;
 	struct deferred deferred;
 	struct io_ids io_ids;
+	struct md_stripes stripes;
+	int64_t stripes_read;
 	VECTOR(struct early_run) early_runs;
 	VECTOR(uint32_t) callers; /* tids of the scope that may be in a call that waits for I/O */
 	struct map file_devices;  /* whether a file system's device is shown, plus one */
@@ -30,8 +33,8 @@ struct disks {
 	bool warned_of_overflow;
 
 	/* Filled as they are needed. */
-	string_id op_names[DISK_OPS], kind_names[EXTENT_KINDS];
-	string_id letters[4][DISK_LETTER_FLAGS + 1];
+	struct disk_spellings spellings;
+	string_id kind_names[EXTENT_KINDS], reason_names[UNKNOWN_REASONS];
 };
 
 struct disks *disks_create(const struct capture_plan *plan, struct threads *threads,

@@ -265,7 +265,7 @@ static void tidy(struct bpf_engine *engine, int64_t time, bool final)
 		return;
 	disks_tidy(decoder->disks, time);
 	if (final && decoder->disks->for_processes)
-		writeback_report_unwritten(decoder->disks);
+		writeback_report_unwritten(&engine->writeback, decoder->disks);
 }
 
 static void decode_until(struct bpf_engine *engine, int64_t limit)

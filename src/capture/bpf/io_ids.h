@@ -12,8 +12,8 @@
 #include "capture/bpf/owners.h"
 
 /* What I/Os and requests have in common. */
-struct flight {
-	TAILQ_ENTRY(flight) link;
+struct transfer {
+	TAILQ_ENTRY(transfer) link;
 	uint64_t id;
 	int64_t time;
 	uint32_t disk;
@@ -22,23 +22,26 @@ struct flight {
 	uint8_t op;
 };
 
-TAILQ_HEAD(io_id_list, flight);
+TAILQ_HEAD(io_id_list, transfer);
 
 /* A bio as it was queued on one layer. */
 struct io {
-	struct flight flight;
+	struct transfer transfer;
 	uint64_t bio;
 	unsigned pieces; /* bios and places in requests that refer to it */
 	uint32_t device; /* its partition, or else its disk */
 	uint16_t flags;
-	bool queued;
-	bool of_scope;   /* whether or not its device is shown */
-	uint64_t parent; /* an id, or 0 */
+	bool queued, completed;
+	bool shown;       /* its device is one of those that the trace is to have */
+	bool of_scope;    /* whether or not it is shown */
+	uint64_t parent;  /* an id, or 0 */
+	struct io *upper; /* the I/O above whose own bio this is, and which ends with it */
+	TAILQ_ENTRY(io) layered;
 	struct extents extents;
 };
 
 struct request {
-	struct flight flight;
+	struct transfer transfer;
 	uint64_t address;   /* 0 until an event names it */
 	uint64_t first_bio; /* what it is found by until then */
 	bool from_getrq;
@@ -52,6 +55,10 @@ struct io_ids {
 	uint64_t last_id;
 	struct io_id_list ios, requests; /* the newest first */
 	struct io_id_list spare_ios, spare_requests;
+	TAILQ_HEAD(, io) layered; /* the queued I/Os of layers without requests, the newest first */
+	struct io *last_overlap;
+	/* Copies, without extents, of the I/Os that ended because what they passed down did. */
+	VECTOR(struct io) ended_above;
 	struct map by_bio, by_position;                    /* to a struct io */
 	struct map by_address, by_first_bio, starts, ends; /* to a struct request */
 	struct map flushing;                               /* by disk: the count of such requests */
@@ -59,9 +66,16 @@ struct io_ids {
 	size_t open_count;           /* queued I/Os whose verdict is open */
 };
 
-static inline struct io *io_of(struct flight *flight)
+/* Sectors of a disk that are read, written or discarded. */
+struct place {
+	uint32_t disk;
+	uint8_t op;
+	uint64_t sector, sectors;
+};
+
+static inline struct io *io_of(struct transfer *transfer)
 {
-	return CONTAINER_OF(flight, struct io, flight);
+	return CONTAINER_OF(transfer, struct io, transfer);
 }
 
 void io_ids_init(struct io_ids *io_ids, struct deferred *deferred);
@@ -74,6 +88,9 @@ bool io_ids_busy(const struct io_ids *io_ids, int64_t time);
 
 /* A new I/O for the record's bio, whatever that address meant before. */
 struct io *io_ids_add_io(struct io_ids *io_ids, const struct disk_record *record, int64_t time);
+/* The same, for a bio of `upper` that its layer has remapped without making a copy. */
+struct io *io_ids_pass_down(struct io_ids *io_ids, struct io *upper,
+			    const struct disk_record *record, int64_t time);
 /* Fills in where the I/O is, now that it is queued, and gives it its first verdict. */
 void io_ids_queue(struct io_ids *io_ids, struct io *io, const struct disk_record *record,
 		  enum verdict verdict);
@@ -82,7 +99,9 @@ void io_ids_adopt(struct io_ids *io_ids, struct io *io);
 
 struct io *io_ids_find_bio(const struct io_ids *io_ids, uint64_t bio);
 /* The I/O of a layer without requests that covers the start of a remapped bio. */
-struct io *io_ids_find_upper(const struct io_ids *io_ids, const struct disk_record *remap);
+struct io *io_ids_find_upper(struct io_ids *io_ids, const struct disk_record *remap);
+/* An I/O of such a layer that has any of these sectors. */
+struct io *io_ids_find_overlap(struct io_ids *io_ids, struct place place);
 void io_ids_add_piece(struct io_ids *io_ids, struct io *io, uint64_t bio);
 /* The bio has completed or joined a request. Its I/O ends with its last piece. */
 void io_ids_end_piece(struct io_ids *io_ids, uint64_t bio);

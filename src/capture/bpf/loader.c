@@ -170,6 +170,8 @@ static int prepare(struct loader *loader, struct settings *settings)
 	if (loader->object) {
 		guard_against_preemption(loader, kernel, settings);
 		choose_programs(loader, kernel, settings);
+		if (settings->owners)
+			settings->btrfs = btrfs_layout_find(kernel);
 	}
 	btf__free(kernel);
 	if (!loader->object)

@@ -3,85 +3,34 @@
 
 #include "capture/bpf/settings.h"
 
-#define GENERATION_FILES 32768
-
-static void generation_free(struct file_generation *generation)
-{
-	map_free(&generation->by_id);
-	VECTOR_FREE(generation->files);
-}
-
 void owners_free(struct owners *owners)
 {
 	dirty_free(&owners->dirty);
-	generation_free(&owners->young);
-	generation_free(&owners->old);
+	known_files_free(&owners->files);
+	VECTOR_FREE(owners->scratch);
 	buffer_free(&owners->text);
-}
-
-static void generation_keep(const struct file_generation *generation, struct trace *trace)
-{
-	for (size_t i = 0; i < generation->files.count; i++)
-		trace_keep_name(trace, generation->files.items[i].path);
 }
 
 void owners_keep(const struct owners *owners)
 {
 	dirty_keep(&owners->dirty, owners->trace);
-	generation_keep(&owners->young, owners->trace);
-	generation_keep(&owners->old, owners->trace);
-}
-
-static struct known_file *generation_find(const struct file_generation *generation, uint64_t id)
-{
-	const uint64_t *index = map_find(&generation->by_id, id, 0);
-
-	return index ? &generation->files.items[*index - 1] : NULL;
-}
-
-static void generation_put(struct file_generation *generation, uint64_t id, struct known_file file)
-{
-	uint64_t *index = map_at(&generation->by_id, id, 0);
-
-	if (!*index)
-		*index = generation->files.count + 1;
-	*VECTOR_AT(generation->files, *index - 1) = file;
-}
-
-/* Files with dirty pages live on, because their writeback is still to come. */
-static void age_files(struct owners *owners)
-{
-	struct file_generation oldest = owners->old;
-
-	owners->old = owners->young;
-	MAP_EACH(entry, &owners->dirty.files) {
-		const struct known_file *file = generation_find(&oldest, entry->key);
-
-		if (file && !generation_find(&owners->old, entry->key))
-			generation_put(&owners->old, entry->key, *file);
-	}
-	map_clear(&oldest.by_id);
-	oldest.files.count = 0;
-	owners->young = oldest;
+	known_files_keep(&owners->files, owners->trace);
 }
 
 void owners_note_file(struct owners *owners, const struct pending_call *call)
 {
-	if (owners->last_id == call->file.file_id && owners->last_path == call->path)
-		return;
-	owners->last_id = call->file.file_id;
-	owners->last_path = call->path;
-	if (owners->young.files.count >= GENERATION_FILES)
-		age_files(owners);
-	generation_put(&owners->young, call->file.file_id,
-		       (struct known_file){ call->file.inode, call->path });
+	known_files_note(&owners->files, call->file.file_id,
+			 (struct known_file){ call->file.inode, call->path, PATH_OF_DESCRIPTOR });
 }
 
-const struct known_file *owners_find_file(const struct owners *owners, uint64_t file_id)
+static bool is_process(const struct thread *thread)
 {
-	const struct known_file *file = generation_find(&owners->young, file_id);
+	return thread && thread->tid && !(thread->flags & TASK_INFO_KERNEL);
+}
 
-	return file ? file : generation_find(&owners->old, file_id);
+static uint32_t entry_for_nobody(const struct owners *owners, enum unknown_reason reason)
+{
+	return page_without_owner(reason) | (owners->for_processes ? 0 : PAGE_OF_SCOPE);
 }
 
 static uint32_t entry_of(const struct owners *owners, const struct thread *thread)
@@ -107,7 +56,7 @@ static bool is_in_call(const struct thread *thread, unsigned roles, uint64_t fil
 
 void owners_note_write(struct owners *owners, const struct thread *thread, uint64_t bytes)
 {
-	if (thread->call.file.flags & FILE_CACHED)
+	if (thread->call.file.flags & FILE_CACHED && thread->call.file.flags & FILE_SEEKABLE)
 		dirty_set_written(&owners->dirty, pages_of(&thread->call.file, bytes),
 				  entry_of(owners, thread));
 }
@@ -115,6 +64,17 @@ void owners_note_write(struct owners *owners, const struct thread *thread, uint6
 void owners_note_dirtier(struct owners *owners, const struct thread *thread,
 			 struct page_range folio, bool of_device)
 {
+	/* A kernel thread may be writing for someone, or handing back what it could not flush. */
+	if (!is_process(thread)) {
+		uint32_t nobody =
+			entry_for_nobody(owners, thread ? REASON_KERNEL_THREAD : REASON_RECORDER);
+
+		if (of_device)
+			dirty_set_folio(&owners->dirty, folio, TASK_INFO_NONE);
+		else
+			dirty_set_clean_pages(&owners->dirty, folio, nobody | PAGE_DIRTY);
+		return;
+	}
 	uint32_t entry = entry_of(owners, thread);
 
 	if (is_in_call(thread, CALL_WRITES, folio.file_id)) {
@@ -133,18 +93,6 @@ void owners_note_dirtier(struct owners *owners, const struct thread *thread,
 	}
 }
 
-void extents_add(struct extents *extents, const struct extent *extent)
-{
-	struct extent *last = extents->count ? &extents->items[extents->count - 1] : NULL;
-
-	if (last && last->kind == extent->kind && last->owner == extent->owner &&
-	    last->of_scope == extent->of_scope && last->file_id == extent->file_id &&
-	    (!extent->file_id || last->offset + last->bytes == extent->offset))
-		last->bytes += extent->bytes;
-	else
-		*VECTOR_ADD(*extents) = *extent;
-}
-
 static string_id mark_deleted(struct owners *owners, string_id path)
 {
 	const struct string *text = trace_string(owners->trace, path);
@@ -157,7 +105,7 @@ static string_id mark_deleted(struct owners *owners, string_id path)
 
 static struct extent file_extent(struct owners *owners, const struct run *run, string_id name)
 {
-	const struct known_file *file = owners_find_file(owners, run->file_id);
+	const struct known_file *file = known_files_find(&owners->files, run->file_id);
 	struct extent extent = {
 		.file_id = run->file_id,
 		.inode = file ? file->inode : run->inode,
@@ -166,16 +114,45 @@ static struct extent file_extent(struct owners *owners, const struct run *run, s
 		.bytes = run->bytes,
 	};
 
-	if (run->deleted && extent.path)
+	/* An overlay's copy gets its name only when it is whole. */
+	if (run->deleted && extent.path && !(file && file->source == PATH_OF_COPY))
 		extent.path = mark_deleted(owners, extent.path);
 	return extent;
 }
 
-static void set_owner(struct extent *extent, uint32_t entry)
+/* Why the table has nothing on a page that is being written. */
+static enum unknown_reason reason_for_missing_page(const struct owners *owners)
+{
+	if (owners->dirty.overflowed)
+		return REASON_TABLE_FULL;
+	if (owners->dirty.doubted)
+		return REASON_LOST;
+	return owners->sees_all ? REASON_BEFORE_START : REASON_UNTRACED;
+}
+
+static void set_owner(const struct owners *owners, struct extent *extent, uint32_t entry)
 {
 	extent->owner = entry & PAGE_OWNER;
 	extent->kind = extent->owner ? KIND_DATA : KIND_UNKNOWN;
 	extent->of_scope = entry & PAGE_OF_SCOPE;
+	if (entry & PAGE_REASON)
+		extent->reason = (uint8_t)(((entry & PAGE_REASON) >> PAGE_REASON_SHIFT) - 1);
+	else if (!extent->owner)
+		extent->reason = (uint8_t)reason_for_missing_page(owners);
+}
+
+/* A kernel thread works for someone else, and so owns nothing. */
+static uint32_t submitter_entry(const struct owners *owners, const struct submission *bio)
+{
+	enum unknown_reason reason = REASON_KERNEL_THREAD;
+
+	if (is_process(bio->thread))
+		return entry_of(owners, bio->thread);
+	if (!bio->thread)
+		reason = REASON_RECORDER;
+	else if (bio->record->flags & DISK_THROTTLED)
+		reason = REASON_THROTTLED;
+	return entry_for_nobody(owners, reason) | (bio->of_scope ? PAGE_OF_SCOPE : 0);
 }
 
 /* A write call that sends its own pages to disk has not returned yet, so the table lags. */
@@ -185,7 +162,7 @@ static uint32_t page_entry(struct owners *owners, const struct thread *submitter
 	uint32_t entry = dirty_take(&owners->dirty, file_id, page);
 
 	/* The page may be one that did not fit, and then it must not just vanish from the trace. */
-	if (!entry && owners->dirty.overflowed && owners_find_file(owners, file_id))
+	if (!entry && owners->dirty.overflowed && known_files_find(&owners->files, file_id))
 		entry = PAGE_OF_SCOPE;
 
 	if (!is_in_call(submitter, CALL_WRITES, file_id) ||
@@ -207,7 +184,8 @@ static void add_written_pages(struct owners *owners, const struct submission *bi
 
 		page.offset = (int64_t)at;
 		page.bytes = (uint32_t)(MIN(end, (at | (PAGE_BYTES - 1)) + 1) - at);
-		set_owner(&page, page_entry(owners, bio->thread, run->file_id, at >> PAGE_BITS));
+		set_owner(owners, &page,
+			  page_entry(owners, bio->thread, run->file_id, at >> PAGE_BITS));
 		if (may_be_metadata && !page.owner && !page.of_scope)
 			page = (struct extent){ .bytes = page.bytes, .kind = KIND_METADATA };
 		extents_add(extents, &page);
@@ -215,9 +193,16 @@ static void add_written_pages(struct owners *owners, const struct submission *bi
 	}
 }
 
-static bool is_process(const struct thread *thread)
+/* Compressed bytes are shared out among the owners of the pages that they were made from. */
+static void add_packed_pages(struct owners *owners, const struct submission *bio,
+			     const struct run *run, struct extent whole, struct extents *extents)
 {
-	return thread && thread->tid && !(thread->flags & TASK_INFO_KERNEL);
+	struct run pages = *run;
+
+	pages.bytes = run->unpacked_bytes;
+	owners->scratch.count = 0;
+	add_written_pages(owners, bio, &pages, whole, &owners->scratch);
+	extents_add_scaled(extents, &owners->scratch, run->bytes);
 }
 
 static bool is_jbd2(const struct owners *owners, const struct thread *thread)
@@ -240,6 +225,8 @@ static enum extent_kind kind_of(const struct owners *owners, const struct submis
 
 	if (run->source == RUN_SWAP || flags & DISK_SWAP)
 		return KIND_SWAP;
+	if (run->source == RUN_LAYER)
+		return KIND_METADATA;
 	if (run->source == RUN_JOURNAL ||
 	    (run->source != RUN_FILE && writing && is_jbd2(owners, bio->thread)) ||
 	    (run->source == RUN_UNKNOWN && writing && (flags & log_write) == log_write))
@@ -249,12 +236,12 @@ static enum extent_kind kind_of(const struct owners *owners, const struct submis
 	if (run->source == RUN_DEVICE && !writing && flags & DISK_HELD &&
 	    !is_in_call(bio->thread, CALL_READS | CALL_WRITES, run->file_id))
 		return KIND_METADATA;
-	if (run->source != RUN_UNKNOWN && run->source != RUN_USER)
+	if (run->source != RUN_UNKNOWN)
 		return KIND_DATA;
 	if (!is_process(bio->thread))
 		return KIND_UNKNOWN;
 	/* The kernel's own pages, such as compressed ones, may hold anyone's data. */
-	return run->source == RUN_USER || flags & DISK_PAGELESS || !(flags & DISK_HELD) ||
+	return flags & DISK_PAGELESS || !(flags & DISK_HELD) ||
 			       is_in_call(bio->thread, CALL_USES_FILE, run->file_id)
 		       ? KIND_DATA
 		       : KIND_UNKNOWN;
@@ -264,17 +251,19 @@ static enum extent_kind kind_of(const struct owners *owners, const struct submis
 static struct extent uncached_extent(struct owners *owners, const struct submission *bio,
 				     const struct run *run)
 {
+	if (!is_process(bio->thread))
+		return (struct extent){ .bytes = run->bytes };
 	const struct pending_call *call = &bio->thread->call;
 	bool in_direct_call = call->has_file && call->shape & (CALL_READS | CALL_WRITES) &&
 			      !(call->file.flags & FILE_CACHED) && call->file.file_id;
 	struct run file = {
 		.file_id = in_direct_call ? call->file.file_id : run->file_id,
-		.offset = UINT64_MAX,
+		.offset = NO_OFFSET,
 		.bytes = run->bytes,
 	};
 
 	if ((!in_direct_call && bio->record->flags & DISK_HELD) ||
-	    !owners_find_file(owners, file.file_id))
+	    !known_files_find(&owners->files, file.file_id))
 		return (struct extent){ .bytes = run->bytes };
 	return file_extent(owners, &file, STRING_EMPTY);
 }
@@ -283,16 +272,24 @@ void owners_add_extents(struct owners *owners, const struct submission *bio, con
 			string_id name, struct extents *extents)
 {
 	struct extent extent = { .bytes = run->bytes, .kind = (uint8_t)kind_of(owners, bio, run) };
-	bool cached = run->source == RUN_FILE || run->source == RUN_DEVICE;
+	bool writing = bio->record->op == DISK_WRITE;
 
-	if (extent.kind == KIND_DATA) {
-		extent = cached || run->source == RUN_DIRECT ? file_extent(owners, run, name)
-							     : uncached_extent(owners, bio, run);
-		if (cached && bio->record->op == DISK_WRITE) {
-			add_written_pages(owners, bio, run, extent, extents);
-			return;
-		}
-		set_owner(&extent, bio->thread ? entry_of(owners, bio->thread) : TASK_INFO_NONE);
+	if (extent.kind != KIND_DATA) {
+		extents_add(extents, &extent);
+		return;
 	}
-	extents_add(extents, &extent);
+	if (run->source == RUN_UNKNOWN || run->source == RUN_USER)
+		extent = uncached_extent(owners, bio, run);
+	else
+		extent = file_extent(owners, run, name);
+	if (writing && (run->source == RUN_FILE || run->source == RUN_DEVICE)) {
+		add_written_pages(owners, bio, run, extent, extents);
+	} else if (writing && run->source == RUN_PACKED) {
+		add_packed_pages(owners, bio, run, extent, extents);
+	} else {
+		if (run->source == RUN_PACKED)
+			extent.offset = -1;
+		set_owner(owners, &extent, submitter_entry(owners, bio));
+		extents_add(extents, &extent);
+	}
 }

@@ -34,6 +34,8 @@ void settings_from_plan(struct settings *settings, const struct capture_plan *pl
 	for (size_t i = 0; i < ARRAY_COUNT(file_roles); i++)
 		if (events & BIT(file_roles[i].type))
 			settings->file_events |= file_roles[i].role;
+	if (plan->scope == SCOPE_DEVICES)
+		settings->device_file_events = settings->file_events;
 	if (events & NEEDS_OWNERS)
 		settings->owners = plan->scope == SCOPE_TASKS ? OWNERS_OF_SCOPE : OWNERS_OF_ALL;
 	rings_plan(buffer_bytes, settings);

@@ -1,6 +1,7 @@
 /* What the recorder tells the BPF programs, and the few words that all CPUs share. */
 #pragma once
 
+#include "capture/bpf/btrfs_layout.h"
 #include "capture/bpf/record.h"
 #include "event/builtin_ids.h"
 
@@ -77,10 +78,11 @@ struct settings {
 	__u32 ring_count;
 	__u32 ring_bytes; /* a power of two */
 	__u32 secret;
-	__u32 file_events;  /* the CALL_FILE_ROLES whose file.* events are wanted */
-	__u64 events;       /* those that are wanted */
-	__u64 event_stacks; /* those that carry a backtrace */
-	__u64 stacks;       /* and a bit for each record_kind that does, but for RECORD_EVENT */
+	__u32 file_events;        /* the CALL_FILE_ROLES whose file.* events are wanted */
+	__u32 device_file_events; /* those of them that are wanted of tasks outside the scope */
+	__u64 events;             /* those that are wanted */
+	__u64 event_stacks;       /* those that carry a backtrace */
+	__u64 stacks; /* and a bit for each record_kind that does, but for RECORD_EVENT */
 	__u8 whole_system;
 	__u8 descendants;  /* of the targets are in scope, and not only their threads */
 	__u8 chosen_disks; /* only those in the map `disks` are followed */
@@ -88,6 +90,7 @@ struct settings {
 	__u8 spares;       /* for each program that this kernel can preempt */
 	__u8 classic;      /* the programs that have a classic form are loaded in that */
 	__u8 page_bits;
+	struct btrfs_layout btrfs;
 	__u16 calls[CALL_ABIS][CALL_NUMBERS];
 };
 

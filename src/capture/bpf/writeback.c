@@ -92,7 +92,7 @@ static struct sync_job *start_job(const struct disks *disks)
 	pthread_t thread;
 
 	MAP_EACH(entry, &owners->dirty.files) {
-		const struct known_file *file = owners_find_file(owners, entry->key);
+		const struct known_file *file = known_files_find(&owners->files, entry->key);
 		const char *path = file ? trace_string(disks->trace, file->path)->text : "";
 
 		if (dirty_count(&owners->dirty, entry->key))
@@ -111,7 +111,7 @@ static struct sync_job *start_job(const struct disks *disks)
 static bool sync_has_ended(struct writeback *writeback, const struct disks *disks, int64_t now)
 {
 	if (atomic_load(&writeback->job->users) == 1)
-		return true;
+		return writeback->synced = true;
 	if (writeback->last_id != disks->io_ids.last_id) {
 		writeback->last_id = disks->io_ids.last_id;
 		writeback->since = now;
@@ -133,6 +133,7 @@ bool writeback_settle(struct writeback *writeback, const struct disks *disks, bo
 	case WRITEBACK_CATCHING_UP:
 		if (decoded < writeback->since)
 			return false;
+		writeback->sync_began = decoded;
 		writeback->job = start_job(disks);
 		writeback->phase = WRITEBACK_SYNCING;
 		break;
@@ -156,14 +157,25 @@ void writeback_free(struct writeback *writeback)
 		job_release(writeback->job);
 }
 
-void writeback_report_unwritten(const struct disks *disks)
+void writeback_report_unwritten(const struct writeback *writeback, const struct disks *disks)
 {
 	const struct dirty_table *table = &disks->owners.dirty;
 	char text[32];
-	uint64_t bytes = 0;
+	uint64_t bytes = 0, unseen = 0;
 
-	MAP_EACH(entry, &table->files)
+	MAP_EACH(entry, &table->files) {
 		bytes += dirty_count(table, entry->key) * PAGE_BYTES;
+		if (writeback->synced)
+			unseen += dirty_count_before(table, entry->key, writeback->sync_began) *
+				  PAGE_BYTES;
+	}
+	bytes -= unseen;
+	if (unseen)
+		trace_warn(
+			disks->trace,
+			"up to %s that the traced processes wrote never went to disk as a file's "
+			"pages; the file system may have kept it in its metadata or journal",
+			size_text(unseen).text);
 	snprintf(text, sizeof(text), "%" PRIu64, bytes);
 	trace_set_fact(disks->trace, "unwritten_bytes", text);
 	if (!bytes)

@@ -13,6 +13,8 @@ struct writeback {
 	int64_t since;    /* the phase began, or last made progress */
 	uint64_t last_id; /* of the I/Os and requests, at that time */
 	struct sync_job *job;
+	int64_t sync_began;
+	bool synced; /* all that was dirty when the sync began is on disk */
 };
 
 /*
@@ -24,4 +26,4 @@ bool writeback_settle(struct writeback *writeback, const struct disks *disks, bo
 void writeback_free(struct writeback *writeback);
 
 /* Warns of, and stores as a fact, the bytes that the scope dirtied and no bio has taken. */
-void writeback_report_unwritten(const struct disks *disks);
+void writeback_report_unwritten(const struct writeback *writeback, const struct disks *disks);

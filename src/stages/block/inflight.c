@@ -82,7 +82,7 @@ struct io *io_begin(struct block_stage *block)
 	io->error = 0;
 	io->queued = block->now;
 	io->remapped = io->got = io->merged = io->inserted = io->issued = io->below_since = NEVER;
-	io->has_inode = io->has_offset = io->ends_parent = io->ended = false;
+	io->has_inode = io->has_offset = io->limited = io->ends_parent = io->ended = false;
 	age_append(&block->ios, &io->age);
 	block->open_ios++;
 	return io;

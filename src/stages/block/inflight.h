@@ -74,6 +74,7 @@ struct io {
 	uint64_t inode, offset;
 	int64_t previous_queued, queued, remapped, got, merged, inserted, issued;
 	int64_t error;
+	int64_t held_since; /* by io.max, if it is `limited`; or NEVER */
 	/* The time that lower layers were at work on it, and the slowest of them. */
 	int64_t below_since, below_until, slow_time;
 	uint64_t slow_device;
@@ -81,7 +82,7 @@ struct io {
 	string_id op;
 	uint16_t cpu;
 	uint8_t class;
-	bool has_inode, has_offset;
+	bool has_inode, has_offset, limited;
 	bool ends_parent; /* it is the same bio as its parent, on a path */
 	bool ended;       /* it has given its row, and waits only for pieces to let go of it */
 };

@@ -104,6 +104,15 @@ static bool continues_split(struct block_stage *block, const struct step *step)
 	return true;
 }
 
+static void note_limit(struct io *io, struct row queue)
+{
+	io->limited = true;
+	io->held_since = NEVER;
+	if (row_has(queue, QUEUE_THROTTLED))
+		io->held_since =
+			wrapping_sub(io->queued, (int64_t)row_value(queue, QUEUE_THROTTLED));
+}
+
 void step_queue(struct block_stage *block, const struct step *step)
 {
 	struct device *device = step->device;
@@ -124,6 +133,8 @@ void step_queue(struct block_stage *block, const struct step *step)
 	io->previous_queued = device->last_queued;
 	device->last_queued = block->now;
 	adopt(block, step, io);
+	if (UNLIKELY(row_get(step->row, QUEUE_LIMITED)))
+		note_limit(io, step->row);
 	if (step->io)
 		lookup_put(&block->lookup, &io->by_id, io->id, IO_BY_ID);
 	lookup_put(&block->lookup, &io->by_cursor, step->place,

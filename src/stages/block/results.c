@@ -124,6 +124,10 @@ static struct row add_io_row(const struct block_stage *block, struct batch *batc
 	put_if(&draft, IOS_INODE, io->has_inode, io->inode);
 	put_if(&draft, IOS_OFFSET, io->has_offset, io->offset);
 	put_if(&draft, IOS_SUBMITTER_TID, submitter != ID_UNKNOWN, (uint64_t)submitter);
+	if (UNLIKELY(io->limited)) {
+		put(&draft, IOS_LIMITED, true);
+		put_interval(&draft, IOS_THROTTLED, io->held_since, io->queued);
+	}
 	put_interval(&draft, IOS_Q2D, io->queued, issued);
 	put_interval(&draft, IOS_D2C, issued, end);
 	put_interval(&draft, IOS_Q2C, io->queued, end);

@@ -2,6 +2,7 @@
 #include "capture/bpf/programs/disk.h"
 
 #define OP_MASK 0xff
+#define GENHD_FL_HIDDEN 2
 
 enum req_op {
 	REQ_OP_READ,
@@ -75,6 +76,8 @@ __noinline int describe_bio(__u64 address, struct disk_record *event)
 		event->flags |= DISK_NO_REQUESTS;
 	if (PEEK(device, bd_holder))
 		event->flags |= DISK_HELD;
+	if (PEEK(disk, flags) & GENHD_FL_HIDDEN)
+		event->flags |= DISK_HIDDEN;
 	return 1;
 }
 
@@ -196,10 +199,23 @@ static __always_inline int send_remap(__u64 *ctx, const __u32 kind, struct disk_
 	return send_disk_event(ctx, kind, event);
 }
 
+/* The I/O of a multipath disk is seen to complete only on its paths. */
+static __always_inline void follow_path(struct bio *bio, __u32 from)
+{
+	struct gendisk *disk = PEEK(PEEK(bio, bi_bdev), bd_disk);
+	__u32 path = disk_number(disk);
+
+	if (PEEK(disk, flags) & GENHD_FL_HIDDEN && !disk_is_followed(path) &&
+	    disk_is_followed(from))
+		bpf_map_update_elem(&disks, &path, &path, BPF_NOEXIST);
+}
+
 PROGRAM(block_remap, block_bio_remap, FOLLOWS_IO, .order = ATTACH_LAST)
 {
 	struct disk_record event = {};
 
+	if (settings.chosen_disks)
+		follow_path((void *)raw_argument(ctx, 0), ARGUMENT(__u32, 1));
 	return describe_bio(raw_argument(ctx, 0), &event) ? send_remap(ctx, RECORD_REMAP, &event)
 							  : 0;
 }
@@ -255,5 +271,10 @@ PROGRAM(block_requeue, block_rq_requeue, EVENT_BIT(BLOCK_REQUEUE), .interrupts_i
 
 PROGRAM(bio_complete, block_bio_complete, FOLLOWS_IO, .interrupts_itself = true)
 {
+	struct bio *bio = (void *)raw_argument(ctx, 1);
+
+	/* NVMe multipath speaks for the disk above, but only of each request's first bio. */
+	if ((__u64)PEEK(PEEK(PEEK(bio, bi_bdev), bd_disk), queue) != raw_argument(ctx, 0))
+		return 0;
 	return send_bio(ctx, RECORD_BIO_COMPLETE, 1);
 }

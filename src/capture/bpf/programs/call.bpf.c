@@ -6,20 +6,11 @@
  * A file.* event has no record of its own. The recorder puts it together from the call's entry and
  * return, so a dropped return may count as two events.
  */
-#include "capture/bpf/programs/disk.h"
+#include "capture/bpf/programs/call_note.h"
 #include "capture/bpf/programs/file.h"
+#include "capture/bpf/programs/inode.h"
 
 #define NOT_ADMITTED (-1)
-
-static __always_inline __u32 shape_of(__u32 number, __u32 flags)
-{
-	__u64 index = number;
-
-	OPAQUE(index);
-	if (index >= CALL_NUMBERS)
-		return CALL_ARGS_MAX;
-	return flags & RECORD_COMPAT ? settings.calls[1][index] : settings.calls[0][index];
-}
 
 static __always_inline __u32 current_tid(void)
 {
@@ -72,8 +63,8 @@ static __always_inline __u32 weigh(const struct call *call, const struct file_us
 {
 	/* With only a device as the scope, every task is outside it, but its files are not. */
 	if (call->flags & RECORD_FOREIGN)
-		events = settings.owners == OWNERS_OF_ALL && call->returned && use->file_id &&
-			 call->shape & settings.file_events;
+		events =
+			call->returned && use->file_id && call->shape & settings.device_file_events;
 	if (!(call->shape & CALL_WRITES) || !(use->flags & FILE_CACHED))
 		return events;
 	note_disk_loss();
@@ -229,6 +220,9 @@ static __noinline bool return_knows_more(const struct call *call)
 	/* Outside the scope, the entry may have been of no interest, and then so is this. */
 	if (!state || !(*state & THREAD_PAIRED) || call->flags & RECORD_FOREIGN)
 		return true;
+	if (call->shape & (CALL_READS | CALL_WRITES) &&
+	    entry_fell_short(bpf_get_current_task_btf(), call->ret))
+		return true;
 	if (!(call->shape & CALL_WRITES) || call->ret <= 0)
 		return false;
 	return call->shape & CALL_RW_FLAGS || PEEK(file_of(call->args[0]), f_flags) & O_APPEND;
@@ -252,16 +246,31 @@ static __noinline int return_slowly(__u64 *ctx, __u32 number, __u32 flags)
 	return drop_call(return_weight(&call, &use));
 }
 
+/* If a read through a file's cache needs the disk, page_add and block_queue see all that matters.
+ */
+static __always_inline bool reads_past_cache(__u64 *ctx, __u32 flags)
+{
+	__u64 descriptor = 0;
+	struct file *file;
+
+	arch_call_args(call_registers(ctx), flags & RECORD_COMPAT, &descriptor, 1);
+	file = file_of(descriptor);
+	return PEEK(file, f_flags) & O_DIRECT || inode_format(PEEK(file, f_inode)) == S_IFBLK;
+}
+
 /* For a thread that is not steady: the flag to add to its records, or NOT_ADMITTED. */
-static __always_inline int admit(__u32 shape, __u8 state, const struct task_struct *task)
+static __always_inline int admit(__u64 *ctx, __u32 shape, __u32 flags, __u8 state,
+				 const struct task_struct *task)
 {
 	__u32 roles = settings.owners == OWNERS_OF_SCOPE ? CALL_WRITES : CALL_FILE_ROLES;
 
 	if (state_in_scope(state, task))
 		return 0;
-	if (settings.owners && shape & roles && !(shape & CALL_NAMELESS) && !is_ktrail(task))
-		return RECORD_FOREIGN;
-	return NOT_ADMITTED;
+	if (!settings.owners || !(shape & roles) || shape & CALL_NAMELESS)
+		return NOT_ADMITTED;
+	if (shape & CALL_READS & ~settings.device_file_events && !reads_past_cache(ctx, flags))
+		return NOT_ADMITTED;
+	return is_ktrail(task) ? NOT_ADMITTED : RECORD_FOREIGN;
 }
 
 static __always_inline bool is_ignored(__u8 state)
@@ -284,6 +293,7 @@ PROGRAM(call_enter, sys_enter, EVENT_BIT(SYSCALL_ENTRY) | FILE_EVENTS | NEEDS_OW
 	flags = arch_call_is_compat(&task->thread_info) ? RECORD_COMPAT : 0;
 	number = arch_call_number(call_registers(ctx));
 	shape = shape_of(number, flags);
+	note_call_entered(task);
 	if (!wanted(EVENT_BIT(SYSCALL_ENTRY)) && !(shape & CALL_FILE_ROLES))
 		return 0;
 	if (*state == THREAD_STEADY && !(files_followed() && shape & CALL_USES_FILE)) {
@@ -291,7 +301,7 @@ PROGRAM(call_enter, sys_enter, EVENT_BIT(SYSCALL_ENTRY) | FILE_EVENTS | NEEDS_OW
 			drop_call(wanted(EVENT_BIT(SYSCALL_ENTRY)));
 		return 0;
 	}
-	admitted = admit(shape, *state, task);
+	admitted = admit(ctx, shape, flags, *state, task);
 	if (admitted != NOT_ADMITTED)
 		enter_slowly(ctx, number, flags | admitted);
 	return 0;
@@ -310,14 +320,19 @@ PROGRAM(call_return, sys_exit, EVENT_BIT(SYSCALL_RETURN) | FILE_EVENTS | NEEDS_O
 	flags = arch_call_is_compat(&task->thread_info) ? RECORD_COMPAT : 0;
 	number = arch_call_number(call_registers(ctx));
 	shape = files_followed() ? shape_of(number, flags) : 0;
+	/* A call that seccomp has denied gets its entry now. */
+	if (note_call_returned(task) && state_in_scope(*state, task) &&
+	    (wanted(EVENT_BIT(SYSCALL_ENTRY)) || shape & CALL_FILE_ROLES))
+		enter_slowly(ctx, number, flags);
 	if (!wanted(EVENT_BIT(SYSCALL_RETURN)) && !(shape & CALL_FILE_ROLES))
 		return 0;
-	if (*state == THREAD_STEADY && !(shape & (CALL_WRITES | CALL_SYNCS | CALL_OPENS))) {
+	if (*state == THREAD_STEADY && !(shape & (CALL_WRITES | CALL_SYNCS | CALL_OPENS)) &&
+	    !(shape & CALL_READS && entry_fell_short(task, call_result(ctx, flags)))) {
 		if (!write_return(ctx, tid, number, flags))
 			return_slowly(ctx, number, flags);
 		return 0;
 	}
-	admitted = admit(shape, *state, task);
+	admitted = admit(ctx, shape, flags, *state, task);
 	if (admitted == NOT_ADMITTED)
 		return 0;
 	if (shape & CALL_OPENS && call_result(ctx, flags) < 0)

@@ -12,18 +12,21 @@
 struct gendisk {
 	int major;
 	int first_minor;
+	int flags;
 	struct request_queue *queue;
 };
 
 struct request_queue {
 	struct gendisk *disk;
 	const void *mq_ops;
+	struct throtl_data *td;
 };
 
 struct block_device {
 	__u32 bd_dev;
 	struct gendisk *bd_disk;
 	void *bd_holder;
+	__u64 bd_start_sect;
 	struct address_space *bd_mapping;
 };
 
@@ -47,6 +50,13 @@ struct bio {
 	struct bvec_iter bi_iter;
 	void *bi_private;
 	struct bio_vec *bi_io_vec;
+	struct bio_set *bi_pool;
+	struct blkcg_gq *bi_blkg;
+	void *bi_crypt_context;
+};
+
+struct bio_set {
+	unsigned int front_pad;
 };
 
 struct request {

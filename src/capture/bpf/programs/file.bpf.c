@@ -1,11 +1,11 @@
 /* Finding the file, the offset and the byte count of a system call. */
 #include "capture/bpf/programs/file.h"
-#include "capture/bpf/programs/inode.h"
+#include "capture/bpf/programs/call_note.h"
+#include "capture/bpf/programs/marks.h"
 
 #define RWF_APPEND 0x10
 #define RWF_NOAPPEND 0x20
 #define IOVECS_MAX 1024
-#define OVERLAYFS_MAGIC 0x794c7630
 
 /* Pipes, sockets and the like have a dentry that hangs in no tree. */
 static __always_inline bool has_path(struct file *file)
@@ -13,29 +13,6 @@ static __always_inline bool has_path(struct file *file)
 	struct dentry *dentry = PEEK(file, f_path.dentry);
 
 	return PEEK(dentry, d_parent) != dentry || PEEK(PEEK(file, f_path.mnt), mnt_root) == dentry;
-}
-
-static __always_inline struct inode *mapped_inode(struct file *file)
-{
-	return PEEK(PEEK(file, f_mapping), host);
-}
-
-/*
- * An overlay's pages belong to a file beneath. Its private data is that file or, in newer
- * kernels, a struct that starts with it. Overlayfs is often a module, so BTF cannot say which.
- */
-static __always_inline struct inode *data_inode(struct file *file)
-{
-	struct inode *inode = mapped_inode(file);
-	struct file *lower;
-
-	if (PEEK(PEEK(inode, i_sb), s_magic) != OVERLAYFS_MAGIC || inode_format(inode) != S_IFREG)
-		return inode;
-	lower = PEEK(file, private_data);
-	inode = mapped_inode(lower);
-	if (inode && inode == PEEK(lower, f_inode))
-		return inode;
-	return mapped_inode((struct file *)peek(lower, sizeof(lower)));
 }
 
 struct vector {
@@ -87,14 +64,19 @@ static __always_inline bool appends(const struct call *call, struct file *file)
 	return rw_flags & RWF_APPEND || PEEK(file, f_flags) & O_APPEND;
 }
 
+static __always_inline bool is_positioned(const struct call *call, __s64 *given)
+{
+	*given = arch_call_offset(call->args, call->flags & RECORD_COMPAT,
+				  call->shape & CALL_VECTOR);
+	return call->shape & CALL_POSITIONED && !(call->shape & CALL_RW_FLAGS && *given == -1);
+}
+
 /* After the call, the file's position and size have moved on by the bytes that it did. */
 static __always_inline void find_offset(const struct call *call, struct file *file,
 					struct file_use *use)
 {
-	__s64 given = arch_call_offset(call->args, call->flags & RECORD_COMPAT,
-				       call->shape & CALL_VECTOR);
-	bool positioned =
-		call->shape & CALL_POSITIONED && !(call->shape & CALL_RW_FLAGS && given == -1);
+	__s64 given;
+	bool positioned = is_positioned(call, &given);
 	__s64 moved = call->returned && call->ret > 0 ? call->ret : 0;
 
 	use->flags |= FILE_SEEKABLE;
@@ -113,7 +95,6 @@ static __always_inline bool find_data(const struct call *call, struct file *file
 	struct inode *inode = data_inode(file);
 	bool foreign = call->flags & RECORD_FOREIGN;
 	__u32 open_flags = PEEK(file, f_flags);
-	__u8 *mark;
 
 	if (!inode_is_followed(inode))
 		return !foreign;
@@ -122,8 +103,27 @@ static __always_inline bool find_data(const struct call *call, struct file *file
 						     : PEEK(PEEK(inode, i_sb), s_dev);
 	use->flags |= (open_flags & O_DIRECT ? 0 : FILE_CACHED) |
 		      (open_flags & O_DSYNC ? FILE_DURABLE : 0);
-	mark = dirtied_mark(use->file_id);
-	return !mark || !(call->shape & CALL_WRITES) || mark_writer(mark, !foreign);
+	return !(call->shape & CALL_WRITES) || mark_writer(use->file_id, !foreign);
+}
+
+/* `file` is 0 if the call has none that is of interest. */
+__noinline int note_file_entry(const struct call *call, const struct file_use *use, __u64 file)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct call_note *note = call_note_of(task);
+	__s64 given;
+
+	if (!call || !use || !note)
+		return 0;
+	note->tid = task->pid;
+	note->uncounted = file && !(use->flags & FILE_COUNTED);
+	note->file = 0;
+	if (file && (use->flags & (FILE_SEEKABLE | FILE_APPENDS)) == FILE_SEEKABLE &&
+	    !is_positioned(call, &given)) {
+		note->file = file;
+		note->position = use->offset;
+	}
+	return 0;
 }
 
 __noinline __u64 describe_file(const struct call *call, struct file_use *use)

@@ -23,6 +23,16 @@ enum file_finding {
 	FILE_NOT_SENT, /* the ring is full */
 };
 
+static __always_inline __u32 shape_of(__u32 number, __u32 flags)
+{
+	__u64 index = number;
+
+	OPAQUE(index);
+	if (index >= CALL_NUMBERS)
+		return CALL_ARGS_MAX;
+	return flags & RECORD_COMPAT ? settings.calls[1][index] : settings.calls[0][index];
+}
+
 static __always_inline __u32 open_flags(const struct call *call)
 {
 	__u64 flags = call->shape & CALL_AT ? LOAD(call->args[2]) : LOAD(call->args[1]);
@@ -35,10 +45,17 @@ static __always_inline __u32 open_flags(const struct call *call)
 /* Fills in all but the path's key. Gives the address of the file's struct path, or 0. */
 __u64 describe_file(const struct call *call, struct file_use *use);
 
+/* Leaves what entry_fell_short() needs. */
+int note_file_entry(const struct call *call, const struct file_use *use, __u64 file);
+
 static __always_inline enum file_finding find_file(const struct call *call, struct file_use *use)
 {
 	__u64 path = describe_file(call, use);
 
+	if (!call->returned && !(call->flags & RECORD_FOREIGN) &&
+	    call->shape & (CALL_READS | CALL_WRITES))
+		note_file_entry(call, use,
+				path ? path - bpf_core_field_offset(struct file, f_path) : 0);
 	if (!path)
 		return FILE_NONE;
 	use->path_key = send_path(path);

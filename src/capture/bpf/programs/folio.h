@@ -19,6 +19,7 @@ struct page___old {
 struct folio {
 	struct address_space *mapping;
 	unsigned long index;
+	void *private;
 };
 
 #pragma clang attribute pop
@@ -26,6 +27,7 @@ struct folio {
 enum pageflags {
 	PG_locked,
 	PG_writeback,
+	PG_private,
 	PG_swapcache,
 	PG_swapbacked,
 };

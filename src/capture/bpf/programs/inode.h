@@ -1,4 +1,4 @@
-/* Telling inodes apart, and which of them the scope has dirtied. */
+/* Telling inodes apart, and finding the one that holds a file's data. */
 #pragma once
 
 #include "capture/bpf/programs/disk.h"
@@ -7,44 +7,15 @@
 #define S_IFREG 0100000
 #define S_IFBLK 0060000
 #define FS_REQUIRES_DEV 1
-#define DIRTIED_SLOTS 65536
+#define OVERLAYFS_MAGIC 0x794c7630
+#define BTRFS_MAGIC 0x9123683e
 
-enum dirtied_mark {
-	MARK_OF_SCOPE = 1,  /* so other writers of the file matter too; never cleared */
-	MARK_HAS_PAGES = 2, /* the recorder may know of dirty pages; never cleared */
-	MARK_FRESH = 4,     /* written since a truncation was last sent */
-};
-
-/* Marks by the hash of a file_id. Files share them, which only costs records. */
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, DIRTIED_SLOTS);
-	__uint(max_entries, 1);
-} dirtied SEC(".maps");
-
-static __always_inline __u8 *dirtied_mark(__u64 file_id)
-{
-	__u32 zero = 0;
-	__u8 *marks = bpf_map_lookup_elem(&dirtied, &zero);
-
-	return marks ? marks + (file_id >> 32) % DIRTIED_SLOTS : NULL;
-}
-
-/* Notes a writer of a file, and says whether the recorder must hear of it. */
-static __always_inline bool mark_writer(__u8 *mark, bool of_scope)
-{
-	__u8 marks = *mark | MARK_HAS_PAGES | MARK_FRESH | (of_scope ? MARK_OF_SCOPE : 0);
-
-	if (settings.owners == OWNERS_OF_SCOPE && !(marks & MARK_OF_SCOPE))
-		return false;
-	if (*mark != marks) {
-		*mark = marks;
-		if (!shared.scope_writes)
-			shared.scope_writes = true;
-	}
-	return true;
-}
+/* Where the alias list lay in older kernels. */
+struct dentry___old {
+	union {
+		struct hlist_node d_alias;
+	} d_u;
+} __attribute__((preserve_access_index));
 
 static __always_inline __u32 inode_format(struct inode *inode)
 {
@@ -65,8 +36,67 @@ static __always_inline bool inode_is_followed(struct inode *inode)
 	return !device || disk_is_followed(disk_number(PEEK(device, bd_disk)));
 }
 
-/* Numbers alone will not do: they are reused, and the subvolumes of a Btrfs repeat them. */
+/* Something that tells the subvolumes of a Btrfs apart, for they repeat the numbers of inodes. */
+static __always_inline __u64 subvolume_of(struct inode *inode)
+{
+	void *root;
+
+	if (!settings.btrfs.bio)
+		return (__u64)inode;
+	root = (void *)peek((void *)inode - settings.btrfs.vfs_inode + settings.btrfs.root, 8);
+	return peek(root + settings.btrfs.root_key, 8);
+}
+
+/* The same after the inode has left memory and come back, but not when its number is reused. */
 static __always_inline __u64 inode_id(struct inode *inode)
 {
-	return mix(mix((__u64)inode, PEEK(inode, i_ino)), PEEK(inode, i_generation)) | 1;
+	struct super_block *super = PEEK(inode, i_sb);
+	__u64 uuid = peek(&super->s_uuid, 8), volume = PEEK(super, s_dev);
+
+	/* Btrfs makes up a device number at each mount. Copies of other disks share their UUID. */
+	if (PEEK(super, s_magic) == BTRFS_MAGIC)
+		volume = mix(uuid ? 0 : volume << 32, subvolume_of(inode));
+	return mix(mix(mix(mix(0, uuid), volume), PEEK(inode, i_generation)), PEEK(inode, i_ino)) |
+	       1;
+}
+
+static __always_inline bool is_overlay(struct super_block *super)
+{
+	return PEEK(super, s_magic) == OVERLAYFS_MAGIC;
+}
+
+static __always_inline struct inode *mapped_inode(struct file *file)
+{
+	return PEEK(PEEK(file, f_mapping), host);
+}
+
+/*
+ * An overlay's pages belong to a file beneath. Its private data is that file or, in newer
+ * kernels, a struct that starts with it. Overlayfs is often a module, so BTF cannot say which.
+ */
+static __always_inline struct inode *data_inode(struct file *file)
+{
+	struct inode *inode = mapped_inode(file);
+	struct file *lower;
+
+	if (!is_overlay(PEEK(inode, i_sb)) || inode_format(inode) != S_IFREG)
+		return inode;
+	lower = PEEK(file, private_data);
+	inode = mapped_inode(lower);
+	if (inode && inode == PEEK(lower, f_inode))
+		return inode;
+	return mapped_inode((struct file *)peek(lower, sizeof(lower)));
+}
+
+/* One of the inode's names that is in memory, or NULL. */
+static __always_inline struct dentry *first_dentry(struct inode *inode)
+{
+	void *alias = PEEK(inode, i_dentry.first);
+	struct dentry *dentry = NULL;
+
+	if (bpf_core_field_exists(dentry->d_alias))
+		dentry = alias - bpf_core_field_offset(dentry->d_alias);
+	else
+		dentry = alias - bpf_core_field_offset(struct dentry___old, d_u.d_alias);
+	return alias && PEEK(dentry, d_parent) != dentry ? dentry : NULL;
 }

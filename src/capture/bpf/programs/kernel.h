@@ -22,6 +22,10 @@
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
+struct list_head {
+	struct list_head *next;
+};
+
 struct hlist_node {
 	struct hlist_node *next;
 };
@@ -39,6 +43,8 @@ struct dentry {
 	struct dentry *d_parent;
 	struct qstr d_name;
 	struct hlist_node d_alias;
+	struct inode *d_inode;
+	struct super_block *d_sb;
 };
 
 struct vfsmount {
@@ -49,6 +55,8 @@ struct mount {
 	struct mount *mnt_parent;
 	struct dentry *mnt_mountpoint;
 	struct vfsmount mnt;
+	struct mnt_namespace *mnt_ns;
+	struct mount *mnt_next_for_sb;
 };
 
 struct path {
@@ -60,11 +68,17 @@ struct file_system_type {
 	int fs_flags;
 };
 
+typedef struct {
+	__u8 b[16];
+} uuid_t;
+
 struct super_block {
 	__u32 s_dev;
 	unsigned long s_magic;
 	struct file_system_type *s_type;
 	struct block_device *s_bdev;
+	struct mount *s_mounts;
+	uuid_t s_uuid;
 };
 
 typedef struct {
@@ -130,6 +144,15 @@ struct cgroup {
 
 struct css_set {
 	struct cgroup *dfl_cgrp;
+	struct cgroup_subsys_state *subsys[1];
+};
+
+struct mm_struct {
+	struct task_struct *owner;
+};
+
+struct seccomp {
+	int mode;
 };
 
 struct task_struct {
@@ -150,6 +173,10 @@ struct task_struct {
 	struct css_set *cgroups;
 	struct fs_struct *fs;
 	struct files_struct *files;
+	struct nsproxy *nsproxy;
+	struct nameidata *nameidata;
+	void *worker_private;
+	struct seccomp seccomp;
 };
 
 #pragma clang attribute pop

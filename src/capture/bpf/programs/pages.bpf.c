@@ -1,6 +1,7 @@
-/* Who dirties a page, and which dirty pages go away without being written. */
-#include "capture/bpf/programs/folio.h"
-#include "capture/bpf/programs/inode.h"
+/* Who reads a page in, who dirties it, and which dirty pages go away without being written. */
+#include "capture/bpf/programs/marks.h"
+#include "capture/bpf/programs/origin.h"
+#include "capture/bpf/programs/path.h"
 
 #define TRUNCATION_SLOTS 1024 /* a divisor of DIRTIED_SLOTS */
 
@@ -19,28 +20,44 @@ static __always_inline int send_pages(const __u32 kind, __u32 flags, __u64 file_
 	return 0;
 }
 
+/* This is the last moment at which a read is still in the hands of the task that wants it. */
+PROGRAM(page_add, mm_filemap_add_to_page_cache, NEEDS_OWNERS, .order = ATTACH_MIDDLE)
+{
+	struct folio *folio = (void *)raw_argument(ctx, 0);
+	struct inode *inode = PEEK(PEEK(folio, mapping), host);
+
+	if (!is_of_interest(bpf_get_current_task_btf()) || !inode_is_followed(inode))
+		return 0;
+	if (current_may_be_throttled())
+		note_folio_origin((__u64)folio);
+	if (inode_format(inode) == S_IFREG)
+		name_file_once((__u64)inode, inode_id(inode));
+	return 0;
+}
+
 /*
  * A device's cache mostly holds a file system's metadata. That matters only where it replaces
- * what a write call put there, such as one of mkfs. A kernel thread never takes over a file's page.
+ * what a write call put there, such as one of mkfs.
  */
 PROGRAM(page_dirty, writeback_dirty_folio, NEEDS_OWNERS, .order = ATTACH_LAST)
 {
 	struct folio *folio = (void *)raw_argument(ctx, 0);
 	struct inode *inode = PEEK((struct address_space *)raw_argument(ctx, 1), host);
 	struct task_struct *task = bpf_get_current_task_btf();
-	__u64 file_id = inode_id(inode);
-	__u8 *mark = dirtied_mark(file_id);
 	__u32 format = inode_format(inode);
+	__u64 file_id = inode_id(inode);
+	bool by_process = !(task->flags & PF_KTHREAD) && !is_recorder(task);
 
-	if (!mark)
-		return 0;
-	if (format == S_IFBLK && *mark & MARK_HAS_PAGES)
+	if (format == S_IFBLK && may_have_pages(file_id))
 		return send_pages(RECORD_DEVICE_DIRTY, 0, file_id, PEEK(folio, index),
 				  folio_pages(folio));
-	if (format != S_IFREG || task->flags & PF_KTHREAD || is_recorder(task) ||
-	    !inode_is_followed(inode) || !mark_writer(mark, in_scope(task)))
+	if (format != S_IFREG || !inode_is_followed(inode) ||
+	    !mark_writer(file_id, by_process && in_scope(task)))
 		return 0;
-	return send_pages(RECORD_DIRTY, 0, file_id, PEEK(folio, index), folio_pages(folio));
+	if (!(task->flags & PF_KTHREAD))
+		name_file_once((__u64)inode, file_id);
+	return send_pages(RECORD_DIRTY, is_recorder(task) ? RECORD_NO_TASK : 0, file_id,
+			  PEEK(folio, index), folio_pages(folio));
 }
 
 /* The truncations that were sent last, by the slot of their file's mark. */
@@ -78,7 +95,9 @@ PROGRAM(page_remove, mm_filemap_delete_from_page_cache, NEEDS_OWNERS)
 		return 0;
 	file_id = inode_id(inode);
 	mark = dirtied_mark(file_id);
-	if (!mark || !(*mark & MARK_HAS_PAGES) || !is_new_truncation(mark, file_id, end))
+	if (!mark || !may_have_pages(file_id) || !is_new_truncation(mark, file_id, end))
 		return 0;
+	if (!end && settings.owners == OWNERS_OF_SCOPE)
+		scope_files_remove(file_id);
 	return send_pages(RECORD_TRUNCATE, RECORD_NO_TASK, file_id, end, 0);
 }

@@ -1,16 +1,10 @@
 /* Walking from a dentry to the root, across mounts. */
 #include "capture/bpf/programs/path.h"
+#include "capture/bpf/programs/inode.h"
 
 #define STEPS_MAX (PATH_BYTES / 2)
 #define NAME_BYTES 256
 #define CGROUP_BYTES 1024
-
-/* Where the alias list lay in older kernels. */
-struct dentry___old {
-	union {
-		struct hlist_node d_alias;
-	} d_u;
-} __attribute__((preserve_access_index));
 
 struct kernfs_node___old {
 	struct kernfs_node *parent;
@@ -50,10 +44,11 @@ static __always_inline struct dentry *walk_up(struct walk *walk)
 	}
 	if (dentry != PEEK(vfsmount, mnt_root)) {
 		walk->dentry = PEEK(dentry, d_parent);
-		/* A tree that hangs nowhere, as after a lookup by handle. */
-		if (walk->dentry == dentry)
-			walk->dentry = NULL;
-		return walk->dentry ? dentry : NULL;
+		if (walk->dentry != dentry)
+			return dentry;
+		/* It hangs nowhere: a memfd, or the top of a tree after a lookup by handle. */
+		walk->dentry = NULL;
+		return peek(PEEK(dentry, d_name.name), 1) == '/' ? NULL : dentry;
 	}
 	parent = PEEK(mount, mnt_parent);
 	if (parent == mount)
@@ -104,12 +99,12 @@ static long copy_step(__u32 step, struct walk *walk)
 	return 0;
 }
 
-static __always_inline void walk_start(struct walk *walk, struct path *path)
+static __always_inline void walk_start(struct walk *walk, __u64 mount, __u64 dentry)
 {
 	struct fs_struct *fs = PEEK((struct task_struct *)bpf_get_current_task(), fs);
 
-	walk->dentry = PEEK(path, dentry);
-	walk->mount = PEEK(path, mnt);
+	walk->dentry = (void *)dentry;
+	walk->mount = (void *)mount;
 	walk->root_dentry = PEEK(fs, root.dentry);
 	walk->root_mount = PEEK(fs, root.mnt);
 	walk->flags = PATH_CUT;
@@ -139,14 +134,16 @@ static __always_inline struct path_record *claim_path(struct claim *claim, __u64
 	return record;
 }
 
-__noinline __u64 send_path(__u64 path)
+__noinline __u64 send_path_at(__u64 mount, __u64 dentry)
 {
 	struct path_record *record;
 	struct walk walk = {};
 	struct claim claim;
 	__u64 key, *slot;
 
-	walk_start(&walk, (void *)path);
+	walk_start(&walk, mount, dentry);
+	/* An O_TMPFILE is named after its inode, and the hash of its name does not show that. */
+	walk.key = PEEK(PEEK(walk.dentry, d_inode), i_ino);
 	bpf_loop(STEPS_MAX, measure_step, &walk, 0);
 	key = finish_key(mix(walk.key, walk.flags));
 	slot = sent_slot(key);
@@ -157,7 +154,7 @@ __noinline __u64 send_path(__u64 path)
 		return PATH_NOT_SENT;
 	walk.limit = walk.bytes;
 	walk.names = record->names;
-	walk_start(&walk, (void *)path);
+	walk_start(&walk, mount, dentry);
 	bpf_loop(STEPS_MAX, copy_step, &walk, 0);
 	record->header.detail = walk.bytes;
 	record->flags = walk.flags;
@@ -166,28 +163,17 @@ __noinline __u64 send_path(__u64 path)
 	return key;
 }
 
-static __always_inline __u32 alias_offset(void)
-{
-	struct dentry___old *old = NULL;
-	struct dentry *dentry = NULL;
-
-	if (bpf_core_field_exists(dentry->d_alias))
-		return bpf_core_field_offset(dentry->d_alias);
-	return bpf_core_field_offset(old->d_u.d_alias);
-}
-
 __noinline __u64 send_inode_name(__u64 inode)
 {
-	void *alias = PEEK((struct inode *)inode, i_dentry.first);
-	struct dentry *dentry = alias - alias_offset();
+	struct dentry *dentry = first_dentry((void *)inode);
 	struct path_record *record;
 	__u64 key, size, *slot;
 	struct claim claim;
 
-	if (!alias || PEEK(dentry, d_parent) == dentry)
+	if (!dentry)
 		return 0;
 	size = PEEK(dentry, d_name.hash_len);
-	key = finish_key(mix(inode, size));
+	key = finish_key(mix(mix(inode, size), PEEK((struct inode *)inode, i_ino)));
 	size = (size >> 32) + 1;
 	slot = sent_slot(key);
 	if (!slot || *slot == key)

@@ -10,14 +10,25 @@
 #define PATH_NOT_SENT 1 /* no key is odd */
 #define AT_FDCWD (-100)
 
-/* Gives the key of a struct path, as the running thread sees it, or PATH_NOT_SENT. */
-__u64 send_path(__u64 path);
+/* Gives the key of a dentry under a vfsmount, as the running thread sees it, or PATH_NOT_SENT. */
+__u64 send_path_at(__u64 mount, __u64 dentry);
+
+/* The same for a struct path. */
+static __always_inline __u64 send_path(__u64 address)
+{
+	struct path *path = (void *)address;
+
+	return send_path_at((__u64)PEEK(path, mnt), (__u64)PEEK(path, dentry));
+}
 
 /* The same for one name of an inode, without its directories; 0 if it has none. */
 __u64 send_inode_name(__u64 inode);
 
 /* The same for the running thread's control group; 0 if the ring is full. */
 __u64 send_cgroup(void);
+
+/* Tells the recorder by which path the running thread has reached a file, unless it did lately. */
+int name_file_once(__u64 inode, __u64 file_id);
 
 /* The struct file behind a descriptor of the running thread, or NULL. */
 static __always_inline struct file *file_of(__u32 descriptor)
