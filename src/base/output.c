@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/bounded_write.h"
 #include "base/caller.h"
 #include "base/lock.h"
 #include "base/memory.h"
@@ -135,9 +136,15 @@ struct output *output_open(const char *path, enum output_mode mode, struct error
 
 static int write_all(struct output *out, const char *data, size_t size, struct error *err)
 {
+	if (bounded_writes_running())
+		out->streams = true;
 	while (size) {
-		ssize_t done = write(out->fd, data, size);
+		ssize_t done = (out->streams ? bounded_write : write)(out->fd, data, size);
 
+		if (done < 0 && errno == ETIMEDOUT && out->streams)
+			return error_set(err,
+					 "nobody reads %s, so the rest of the capture is dropped",
+					 out->name);
 		if (done < 0 && errno == EINTR)
 			continue;
 		if (done < 0)

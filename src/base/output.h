@@ -19,6 +19,8 @@ struct output {
 	int fd;
 	uint64_t written;
 	bool terminal;
+	/* Written to while a capture ran, and so given up with it. An answer at the end waits. */
+	bool streams;
 	char *name;      /* for messages */
 	char *temporary; /* where an OUTPUT_WHOLE file grows */
 	struct output *next_unfinished;

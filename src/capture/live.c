@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/bounded_write.h"
 #include "base/units.h"
 #include "capture/clocks.h"
 #include "capture/engine.h"
@@ -171,6 +172,7 @@ static int live_start(struct source *source, struct error *err)
 		clocks_stamp_start(source->trace);
 	live->deadline = request->duration_ns ? saturating_add(monotonic_ns(), request->duration_ns)
 					      : TIME_MAX;
+	bounded_writes_begin(request->stop, live->deadline);
 	return 0;
 }
 
