@@ -111,6 +111,19 @@ static inline bool cursor_varint(struct cursor *in, uint64_t *value)
 	return false;
 }
 
+/* The same where one byte and two are both common, so that a branch on that would often be wrong.
+ */
+static inline bool cursor_short_varint(struct cursor *in, uint64_t *value)
+{
+	if (UNLIKELY(cursor_left(in) < 2 || in->at[0] & in->at[1] & 0x80))
+		return cursor_varint(in, value);
+	uint64_t first = in->at[0], more = first >> 7;
+
+	*value = (first & 0x7f) | (((uint64_t)in->at[1] << 7) & (0 - more));
+	in->at += 1 + more;
+	return true;
+}
+
 /* Zigzag coding keeps small negative numbers small. */
 static inline uint64_t zigzag(uint64_t value)
 {

@@ -30,6 +30,9 @@ static inline void histogram_add(struct histogram *histogram, uint64_t value)
 	++*VECTOR_AT(histogram->buckets, histogram_bucket(value));
 }
 
+/* The same for many values, and faster. */
+void histogram_add_all(struct histogram *histogram, const uint64_t *values, size_t count);
+
 /* The smallest value that falls in a bucket. */
 uint64_t histogram_bucket_start(size_t bucket);
 /* By nearest rank; `percent` is 0 to 100. */

@@ -10,6 +10,7 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
+#define NOT_INLINE __attribute__((noinline))
 #define BIT(n) (UINT64_C(1) << (n))
 
 #ifndef MIN

@@ -4,6 +4,41 @@
 /* Each type keeps the room of its busiest batch, which over many types would add up. */
 #define CELLS_KEPT_MAX (6 << 20)
 
+/*
+ * A loop over a batch goes through a dozen arrays in step. Large blocks of memory all begin at the
+ * same place in a page, so they would fight over one set of the processor's cache. Each array
+ * therefore begins some cache lines into its block, by a number of its own.
+ */
+#define CACHE_LINE 64
+#define STAGGERS 61
+
+static size_t stagger_bytes(unsigned number)
+{
+	return (size_t)(number * 5 % STAGGERS) * CACHE_LINE;
+}
+
+static void *resize_staggered(void *array, size_t bytes, unsigned number)
+{
+	size_t skip = stagger_bytes(number);
+
+	return (char *)memory_resize(array ? (char *)array - skip : NULL, skip + bytes, 1) + skip;
+}
+
+static void free_staggered(void *array, unsigned number)
+{
+	if (array)
+		free((char *)array - stagger_bytes(number));
+}
+
+#define RESIZE_STAGGERED(array, count, number)                                                     \
+	((array) = resize_staggered(array, (size_t)(count) * sizeof(*(array)), number))
+
+/* Of a type's column, or with FIELDS_MAX of its masks. Other types may be many, and small. */
+static unsigned column_stagger(size_t type, unsigned column)
+{
+	return type < BUILTIN_TYPES ? 8 + (unsigned)type * 11 + column : 0;
+}
+
 struct batch *batch_create(struct trace *trace)
 {
 	struct batch *batch = NEW(struct batch);
@@ -22,8 +57,8 @@ static void free_columns(struct batch *batch)
 		if (!rows)
 			continue;
 		for (unsigned i = 0; i < rows->column_count; i++)
-			free(rows->columns[i]);
-		free(rows->present);
+			free_staggered(rows->columns[i], column_stagger(type, i));
+		free_staggered(rows->present, column_stagger(type, FIELDS_MAX));
 		*rows = (struct rows){ 0 };
 	}
 	batch->cells = 0;
@@ -35,13 +70,13 @@ void batch_destroy(struct batch *batch)
 	for (size_t type = 0; type < batch->rows.count; type++)
 		free(batch->rows.items[type]);
 	VECTOR_FREE(batch->rows);
-	free(batch->time);
-	free(batch->type);
-	free(batch->cpu);
-	free(batch->task_info);
-	free(batch->row);
-	free(batch->ended_by);
-	free(batch->owner);
+	free_staggered(batch->time, 0);
+	free_staggered(batch->type, 1);
+	free_staggered(batch->cpu, 2);
+	free_staggered(batch->task_info, 3);
+	free_staggered(batch->row, 4);
+	free_staggered(batch->ended_by, 5);
+	free_staggered(batch->owner, 6);
 	buffer_free(&batch->blobs);
 	buffer_free(&batch->scratch);
 	free(batch);
@@ -64,13 +99,13 @@ void batch_reserve(struct batch *batch, uint32_t more)
 	if (more <= batch->capacity - batch->count)
 		return;
 	batch->capacity = MAX(batch->count + more, 2 * batch->capacity + 256);
-	RESIZE(batch->time, batch->capacity);
-	RESIZE(batch->type, batch->capacity);
-	RESIZE(batch->cpu, batch->capacity);
-	RESIZE(batch->task_info, batch->capacity);
-	RESIZE(batch->row, batch->capacity);
-	RESIZE(batch->ended_by, batch->capacity);
-	RESIZE(batch->owner, batch->capacity);
+	RESIZE_STAGGERED(batch->time, batch->capacity, 0);
+	RESIZE_STAGGERED(batch->type, batch->capacity, 1);
+	RESIZE_STAGGERED(batch->cpu, batch->capacity, 2);
+	RESIZE_STAGGERED(batch->task_info, batch->capacity, 3);
+	RESIZE_STAGGERED(batch->row, batch->capacity, 4);
+	RESIZE_STAGGERED(batch->ended_by, batch->capacity, 5);
+	RESIZE_STAGGERED(batch->owner, batch->capacity, 6);
 }
 
 struct rows *batch_reserve_rows(struct batch *batch, type_id type, uint32_t more)
@@ -82,13 +117,13 @@ struct rows *batch_reserve_rows(struct batch *batch, type_id type, uint32_t more
 	batch->cells -= (size_t)rows->capacity * rows->column_count;
 	if (more > rows->capacity - rows->count) {
 		rows->capacity = MAX(rows->count + more, 2 * rows->capacity + 8);
-		RESIZE(rows->present, rows->capacity);
+		RESIZE_STAGGERED(rows->present, rows->capacity, column_stagger(type, FIELDS_MAX));
 		first_new = 0;
 	}
 	rows->column_count = trace_type(batch->trace, type)->field_count;
 	batch->cells += (size_t)rows->capacity * rows->column_count;
 	for (unsigned i = first_new; i < rows->column_count; i++)
-		RESIZE(rows->columns[i], rows->capacity);
+		RESIZE_STAGGERED(rows->columns[i], rows->capacity, column_stagger(type, i));
 	return rows;
 }
 

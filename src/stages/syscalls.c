@@ -126,6 +126,10 @@ struct columns {
 	uint64_t *present, *name, *ret, *extra;
 };
 
+struct all_columns {
+	struct columns entries, returns, calls;
+};
+
 static struct columns columns_of(struct batch *batch, type_id type, uint32_t more, unsigned ret,
 				 unsigned extra)
 {
@@ -148,6 +152,52 @@ static inline void put_back(struct syscall_stage *pairs, uint32_t slot, struct o
 		pairs->entered.all.items[pairs->entered.all.count++] = slot;
 }
 
+/* Whether an event and the next are the entry and a return of one task. */
+static inline bool returns_at_once(const struct batch *batch, size_t entry, task_info_id task_info)
+{
+	return entry + 1 < batch->first_result && batch->type[entry + 1] == EVENT_SYSCALL_RETURN &&
+	       batch->task_info[entry + 1] == task_info &&
+	       batch->type[entry] == EVENT_SYSCALL_ENTRY && batch->task_info[entry] == task_info;
+}
+
+/*
+ * Most calls return before anything else happens, and need no open_call. Pairs a run of those from
+ * the event `first` on, as the results from `found` on. Returns how many there were.
+ */
+static NOT_INLINE uint32_t pair_plain_calls(const struct batch *batch, uint32_t first,
+					    const struct all_columns *columns,
+					    uint32_t *result_entries, uint32_t found)
+{
+	const uint64_t whole_return = BIT(SYSCALL_NAME) | BIT(SYSCALL_RET);
+	const struct columns entries = columns->entries, returns = columns->returns,
+			     calls = columns->calls;
+	const struct batch in = *batch;
+	const task_info_id task_info = in.task_info[first];
+	size_t next = found;
+
+	for (size_t i = first; returns_at_once(&in, i, task_info); i += 2, next++) {
+		size_t entry = in.row[i], exit = in.row[i + 1], result = in.count + next;
+
+		if (!(entries.present[entry] & BIT(SYSCALL_NAME)) ||
+		    (returns.present[exit] & whole_return) != whole_return ||
+		    entries.name[entry] != returns.name[exit])
+			break;
+		calls.name[next] = entries.name[entry];
+		calls.ret[next] = returns.ret[exit];
+		calls.extra[next] = (uint64_t)MAX(wrapping_sub(in.time[i + 1], in.time[i]), 0);
+		calls.present[next] =
+			BIT(SYSCALLS_NAME) | BIT(SYSCALLS_DURATION) | BIT(SYSCALLS_RET);
+		result_entries[next] = (uint32_t)entry;
+		in.time[result] = in.time[i];
+		in.type[result] = RESULT_SYSCALLS;
+		in.cpu[result] = in.cpu[i];
+		in.task_info[result] = task_info;
+		in.ended_by[result] = (uint32_t)i + 1;
+		in.row[result] = (uint32_t)next;
+	}
+	return (uint32_t)next - found;
+}
+
 static void pair_events(struct syscall_stage *pairs, struct batch *batch, uint32_t most)
 {
 	struct columns entries = columns_of(batch, EVENT_SYSCALL_ENTRY, 0, 0, 0);
@@ -155,6 +205,8 @@ static void pair_events(struct syscall_stage *pairs, struct batch *batch, uint32
 		columns_of(batch, EVENT_SYSCALL_RETURN, 0, SYSCALL_RET, SYSCALL_ENTRY_TIME);
 	struct columns calls =
 		columns_of(batch, RESULT_SYSCALLS, most, SYSCALLS_RET, SYSCALLS_DURATION);
+	const struct all_columns all = { entries, returns, calls };
+	const bool only_results = pairs->results && !pairs->entry_times;
 	const struct batch in = *batch;
 	const struct syscall_stage state = *pairs;
 	const struct task_info *task_infos = in.trace->task_infos.items;
@@ -175,6 +227,18 @@ static void pair_events(struct syscall_stage *pairs, struct batch *batch, uint32
 		if (in.type[i] == EVENT_SYSCALL_ENTRY) {
 			if (UNLIKELY(call.generation == generation))
 				pairs->any_superseded = true;
+			uint32_t plain = 0;
+
+			if (only_results && running != TASK_INFO_NONE &&
+			    returns_at_once(&in, i, running))
+				plain = pair_plain_calls(batch, i, &all, state.result_entries.items,
+							 found);
+			if (plain) {
+				call.generation = 0;
+				found += plain;
+				i += 2 * plain - 1;
+				continue;
+			}
 			if (running != TASK_INFO_NONE)
 				call = (struct open_call){ in.time[i], name_at(entries, row),
 							   running,    generation,

@@ -31,6 +31,7 @@ struct decoder {
 	struct buffer key_room, high_room, room, scratch;
 	uint32_t next_row[TYPES_MAX];
 	uint32_t contexts[CHUNK_EVENTS_MAX], row_keys[CHUNK_EVENTS_MAX];
+	uint32_t unused_contexts[CHUNK_EVENTS_MAX]; /* cheaper to fill than to test for */
 };
 
 struct decoder *decoder_create(struct trace *trace)
@@ -107,42 +108,65 @@ static bool read_keys(struct decoder *decoder, struct cursor *in, uint64_t event
 	return true;
 }
 
+/*
+ * The next two loops see every event. Each has a function of its own, so that all it needs stays in
+ * registers.
+ */
+static NOT_INLINE bool read_times(struct cursor high, const uint8_t *low, uint32_t events,
+				  int64_t time, int64_t *times)
+{
+	for (uint32_t i = 0; i < events; i++) {
+		uint64_t step;
+
+		if (!cursor_short_varint(&high, &step))
+			return false;
+		times[i] = time = wrapping_add(time, (int64_t)(step << 8 | low[i]));
+	}
+	return true;
+}
+
 /* An unwanted event is written like the others, and then written over. */
+static NOT_INLINE bool read_event_keys(struct decoder *decoder, uint32_t events,
+				       struct batch *batch)
+{
+	const struct chunk_key *keys = decoder->keys.items;
+	const size_t key_count = decoder->keys.count;
+	const struct batch out = *batch;
+	struct cursor numbers = decoder->event_keys;
+	size_t count = 0;
+
+	for (size_t i = 0; i < events; i++) {
+		uint64_t number;
+
+		if (!cursor_varint(&numbers, &number) || number >= key_count)
+			return false;
+		const struct chunk_key *key = &keys[number];
+
+		out.time[count] = out.time[i];
+		out.type[count] = key->type;
+		out.cpu[count] = key->cpu;
+		out.task_info[count] = key->task_info;
+		out.row[count] = decoder->next_row[key->type_number]++;
+		count += key->wanted;
+	}
+	batch->count = (uint32_t)count;
+	return true;
+}
+
 static bool read_events(struct decoder *decoder, struct cursor *in, uint32_t events, int64_t time,
 			struct batch *batch)
 {
-	const struct chunk_key *keys = decoder->keys.items;
-	size_t key_count = decoder->keys.count;
-	struct cursor high_stream, low;
-	uint32_t count = 0;
+	struct cursor high, low;
 
 	if (!stream_read(&decoder->packer, in, &decoder->key_room, &decoder->event_keys) ||
-	    !stream_read(&decoder->packer, in, &decoder->high_room, &high_stream) ||
+	    !stream_read(&decoder->packer, in, &decoder->high_room, &high) ||
 	    !stream_read(&decoder->packer, in, &decoder->room, &low) || cursor_left(&low) != events)
 		return false;
-	struct cursor numbers = decoder->event_keys, high = high_stream;
-
 	memset(decoder->next_row, 0, decoder->types.count * sizeof(*decoder->next_row));
 	batch_reserve(batch, events);
-	const struct batch out = *batch;
-	const uint8_t *low_bytes = low.at;
-	for (uint32_t i = 0; i < events; i++) {
-		uint64_t number, step;
-
-		if (!cursor_varint(&numbers, &number) || !cursor_varint(&high, &step) ||
-		    number >= key_count)
-			return false;
-		struct chunk_key key = keys[number];
-
-		time = wrapping_add(time, (int64_t)(step << 8 | low_bytes[i]));
-		out.time[count] = time;
-		out.type[count] = key.type;
-		out.cpu[count] = key.cpu;
-		out.task_info[count] = key.task_info;
-		out.row[count] = decoder->next_row[key.type_number]++;
-		count += key.wanted;
-	}
-	batch->count = count;
+	if (!read_times(high, low.at, events, time, batch->time) ||
+	    !read_event_keys(decoder, events, batch))
+		return false;
 	decoder->row_keys_ready = false;
 	for (size_t i = 0; i < decoder->types.count; i++)
 		if (decoder->next_row[i] != decoder->types.items[i].stored.count)
@@ -177,6 +201,28 @@ static bool add_column_name(struct decoder *decoder, enum field_kind kind, uint6
 	return dictionary_name(&decoder->dictionary, number, id);
 }
 
+/* The usual rows, from `row` on: each has a name that came before, as one byte. Returns the next.
+ */
+static NOT_INLINE size_t read_known_names(const struct decoder *decoder, struct cursor *in,
+					  struct presence presence, size_t row, uint64_t *values,
+					  uint32_t *contexts)
+{
+	const string_id *names = decoder->column_names.items;
+	const size_t count = decoder->column_names.count, farthest = MIN(count - 1, 0x7f);
+	const size_t end = MIN(presence.rows, row + cursor_left(in));
+	const uint8_t *back = in->at;
+
+	for (; row < end && presence.masks[row] & presence.bit && *back - (size_t)1 < farthest;
+	     row++) {
+		size_t place = count - *back++;
+
+		values[row] = names[place];
+		contexts[row] = (uint32_t)place;
+	}
+	in->at = back;
+	return row;
+}
+
 static bool read_name_column(struct decoder *decoder, struct cursor in, enum field_kind kind,
 			     struct presence presence, uint64_t *values, uint32_t *contexts)
 {
@@ -186,26 +232,24 @@ static bool read_name_column(struct decoder *decoder, struct cursor in, enum fie
 	/* Place 0 is the context of rows without a value. */
 	decoder->column_names.count = 0;
 	(void)VECTOR_ADD(decoder->column_names);
-	const string_id *names = decoder->column_names.items;
+	for (size_t row = 0; row < presence.rows; row++) {
+		size_t count = decoder->column_names.count, place = 0;
 
-	for (size_t row = 0, count = 1; row < presence.rows; row++) {
-		size_t place = 0;
-
+		if (presence.masks[row] & presence.bit) {
+			row = read_known_names(decoder, &in, presence, row, values, contexts);
+			if (row == presence.rows)
+				break;
+		}
 		if (presence.masks[row] & presence.bit) {
 			if (!cursor_varint(&in, &back) || back >= count)
 				return false;
 			place = count - back;
-			if (UNLIKELY(!back)) {
-				if (!cursor_signed(&in, &step) ||
-				    !add_column_name(decoder, kind, last_new += (uint64_t)step))
-					return false;
-				names = decoder->column_names.items;
-				count++;
-			}
+			if (!back && (!cursor_signed(&in, &step) ||
+				      !add_column_name(decoder, kind, last_new += (uint64_t)step)))
+				return false;
 		}
-		values[row] = names[place];
-		if (contexts)
-			contexts[row] = (uint32_t)place;
+		values[row] = decoder->column_names.items[place];
+		contexts[row] = (uint32_t)place;
 	}
 	return true;
 }
@@ -225,13 +269,19 @@ static bool read_blob_column(struct cursor in, struct presence presence, uint64_
 	return true;
 }
 
+static void fill_masks(uint64_t *masks, size_t count, uint64_t mask)
+{
+	masks[0] = mask;
+	for (size_t done = 1; done < count; done *= 2)
+		memcpy(masks + done, masks, MIN(done, count - done) * sizeof(*masks));
+}
+
 static bool read_masks(struct decoder *decoder, struct cursor *in, struct rows *rows, uint64_t all,
 		       uint64_t any, uint64_t needed)
 {
 	struct cursor masks;
 
-	for (uint32_t row = 0, count = rows->count; row < count; row++)
-		rows->present[row] = all;
+	fill_masks(rows->present, rows->count, all & needed);
 	if (!(needed & ~all))
 		return all == any || stream_skip(in);
 	if (!stream_read(&decoder->packer, in, &decoder->room, &masks))
@@ -241,7 +291,7 @@ static bool read_masks(struct decoder *decoder, struct cursor *in, struct rows *
 
 		if (!cursor_varint(&masks, &mask))
 			return false;
-		rows->present[row] |= mask;
+		rows->present[row] |= mask & needed;
 	}
 	return true;
 }
@@ -253,8 +303,6 @@ static void translate_masks(const struct stored_type *stored, struct rows *rows,
 
 	EACH_BIT(i, decoded)
 		same &= stored->indexes[i] == i;
-	for (uint32_t row = 0, count = rows->count; row < count; row++)
-		rows->present[row] &= decoded;
 	for (uint32_t row = 0; !same && row < rows->count; row++) {
 		uint64_t mask = 0;
 
@@ -286,7 +334,7 @@ static bool read_column(struct decoder *decoder, struct cursor *in, const struct
 	}
 	if ((int)field != stored->context)
 		return read_name_column(decoder, column, stored->kinds[field], presence, values,
-					NULL);
+					decoder->unused_contexts);
 	bool good = read_name_column(decoder, column, stored->kinds[field], presence, values,
 				     decoder->contexts);
 

@@ -87,16 +87,11 @@ enum prediction numbers_prediction(struct cursor in)
 	return cursor_u8(&in, &prediction) && prediction < PREDICTIONS ? prediction : PREDICTIONS;
 }
 
-bool numbers_decode(struct cursor in, uint64_t *values, struct presence presence,
-		    struct grouping grouping, struct buffer *scratch)
+/* `prediction` is a constant in each caller, which so gets a loop without those branches. */
+static inline __attribute__((always_inline)) bool
+decode_as(enum prediction prediction, struct cursor in, unsigned shift, uint64_t *values,
+	  struct presence presence, struct grouping grouping, uint64_t *history)
 {
-	enum prediction prediction = numbers_prediction(in);
-	uint64_t *history = zeroed_history(scratch, grouping.count);
-	uint8_t shift;
-
-	if (prediction == PREDICTIONS || !cursor_skip(&in, 1) || !cursor_u8(&in, &shift) ||
-	    shift > 63)
-		return false;
 	for (size_t row = 0; row < presence.rows; row++) {
 		uint64_t value;
 
@@ -111,4 +106,21 @@ bool numbers_decode(struct cursor in, uint64_t *values, struct presence presence
 		values[row] = value << shift;
 	}
 	return true;
+}
+
+bool numbers_decode(struct cursor in, uint64_t *values, struct presence presence,
+		    struct grouping grouping, struct buffer *scratch)
+{
+	enum prediction prediction = numbers_prediction(in);
+	uint64_t *history = zeroed_history(scratch, grouping.count);
+	uint8_t shift;
+
+	if (prediction == PREDICTIONS || !cursor_skip(&in, 1) || !cursor_u8(&in, &shift) ||
+	    shift > 63)
+		return false;
+	if (prediction == PREDICT_NOTHING)
+		return decode_as(PREDICT_NOTHING, in, shift, values, presence, grouping, history);
+	if (prediction == PREDICT_ZERO)
+		return decode_as(PREDICT_ZERO, in, shift, values, presence, grouping, history);
+	return decode_as(PREDICT_BY_CONTEXT, in, shift, values, presence, grouping, history);
 }

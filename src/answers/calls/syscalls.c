@@ -26,24 +26,52 @@ static void want(struct answer *answer)
 		    BIT(SYSCALLS_NAME) | BIT(SYSCALLS_DURATION) | BIT(SYSCALLS_RET));
 }
 
+/* A batch has few names, so each is added up in a small array before its row is looked for. */
+#define TALLIES 64
+
+struct tally {
+	uint64_t identity; /* a task_info and a name */
+	uint64_t calls, errors, total, longest;
+};
+
+static NOT_INLINE void hand_over(struct answer *answer, struct tally *tally, uint64_t next)
+{
+	if (tally->calls) {
+		struct answer_row *row =
+			ANSWER_ROW(answer, tally->identity >> 32, (uint32_t)tally->identity);
+
+		row->values[CALLS] += tally->calls;
+		row->values[ERRORS] += tally->errors;
+		row->values[TOTAL] += tally->total;
+		answer_raise(row, LONGEST, tally->longest);
+	}
+	*tally = (struct tally){ next };
+}
+
 static void add(struct answer *answer, const struct batch *batch, uint32_t first, uint32_t end)
 {
-	struct rows *calls = batch_rows(batch, RESULT_SYSCALLS);
+	const struct rows *calls = batch_rows(batch, RESULT_SYSCALLS);
+	const uint64_t *names = calls->columns[SYSCALLS_NAME], *rets = calls->columns[SYSCALLS_RET];
+	const uint64_t *durations = calls->columns[SYSCALLS_DURATION];
+	const struct batch in = *batch;
+	struct tally tallies[TALLIES] = { 0 };
 
-	for (uint32_t i = first; i < end; i++) {
-		if (batch->type[i] != RESULT_SYSCALLS)
+	for (size_t i = first; i < end; i++) {
+		if (in.type[i] != RESULT_SYSCALLS)
 			continue;
-		struct row call = { calls, batch->row[i] };
-		uint64_t duration = row_value(call, SYSCALLS_DURATION);
-		bool failed = result_is_error(row_get(call, SYSCALLS_RET));
-		struct answer_row *row =
-			ANSWER_ROW(answer, batch->task_info[i], row_value(call, SYSCALLS_NAME));
+		size_t row = in.row[i];
+		uint64_t identity = (uint64_t)in.task_info[i] << 32 | names[row];
+		struct tally *tally = &tallies[identity * UINT64_C(0x9e3779b97f4a7c15) >> 58];
 
-		row->values[CALLS]++;
-		row->values[ERRORS] += failed;
-		row->values[TOTAL] += duration;
-		answer_raise(row, LONGEST, duration);
+		if (UNLIKELY(tally->identity != identity))
+			hand_over(answer, tally, identity);
+		tally->calls++;
+		tally->errors += result_is_error(rets[row]); /* 0 where it is absent */
+		tally->total += durations[row];
+		tally->longest = MAX(tally->longest, durations[row]);
 	}
+	for (size_t i = 0; i < TALLIES; i++)
+		hand_over(answer, &tallies[i], 0);
 }
 
 static void derive(struct answer *answer, struct answer_row *row)
@@ -53,7 +81,9 @@ static void derive(struct answer *answer, struct answer_row *row)
 
 static const struct question syscalls_question = {
 	.layout = { "syscalls", "System calls by total time", LAYOUT_COLUMNS(columns) },
-	.order = { { BIT(TOTAL), DESCENDING }, { BIT(CALLS), DESCENDING } },
+	.order = { { BIT(TOTAL), DESCENDING },
+		   { BIT(CALLS), DESCENDING },
+		   { BIT(NAME), ASCENDING } },
 	.rank = 100,
 	.divisible = true,
 	.open = want,

@@ -56,11 +56,15 @@ static const uint8_t phase_of_field[FIELDS_MAX] = {
 	[IOS_M2D] = PHASE_M2D, [IOS_Q2D] = PHASE_Q2D, [IOS_Q2C] = PHASE_Q2C,
 };
 
-/* The device of the last result, with those of its histograms that have been looked up. */
-struct device {
-	uint64_t number;
-	bool admitted;
-	struct histogram *times[LATENCY_PHASES];
+#define RUN_MAX 256
+
+/* Results of one type and one device, which are then gone through a field at a time. */
+struct run {
+	type_id type;
+	uint64_t device;
+	uint64_t fields; /* that any of them has */
+	size_t count;
+	uint32_t rows[RUN_MAX];
 };
 
 static void want_main_phases(struct answer *answer)
@@ -75,39 +79,58 @@ static void want(struct answer *answer)
 	answer_want(answer, RESULT_IOS, PHASE_FIELDS);
 }
 
-static inline void add_time(struct answer *answer, struct device *device, unsigned phase,
-			    uint64_t ns)
+static void add_phase(struct answer *answer, const struct run *run, const struct rows *rows,
+		      unsigned field, unsigned phase)
 {
-	if (UNLIKELY(!device->times[phase]))
-		device->times[phase] =
-			answer_histogram(ANSWER_ROW(answer, TASK_INFO_NONE, device->number, phase));
-	histogram_add(device->times[phase], ns);
+	const uint64_t *present = rows->present, *values = rows->columns[field];
+	uint64_t times[RUN_MAX];
+	size_t count = 0;
+
+	for (size_t i = 0; i < run->count; i++) {
+		times[count] = values[run->rows[i]];
+		count += present[run->rows[i]] >> field & 1;
+	}
+	histogram_add_all(answer_histogram(ANSWER_ROW(answer, TASK_INFO_NONE, run->device, phase)),
+			  times, count);
+}
+
+static void end_run(struct answer *answer, const struct batch *batch, struct run *run)
+{
+	const struct rows *rows = batch_rows(batch, run->type);
+
+	if (run->count && device_admit(answer->state, run->device)) {
+		if (run->type == RESULT_IOS) {
+			EACH_BIT(field, run->fields & PHASE_FIELDS)
+				add_phase(answer, run, rows, (unsigned)field,
+					  phase_of_field[field]);
+		} else if (run->fields & BIT(REQUESTS_D2C)) {
+			add_phase(answer, run, rows, REQUESTS_D2C, PHASE_D2C);
+		}
+	}
+	run->count = run->fields = 0;
 }
 
 static void add(struct answer *answer, const struct batch *batch, uint32_t first, uint32_t end)
 {
-	struct device device = { 0 };
+	struct run ios = { RESULT_IOS }, requests = { RESULT_REQUESTS };
 
 	for (uint32_t i = first; i < end; i++) {
 		bool is_io = batch->type[i] == RESULT_IOS;
 
 		if (!is_io && batch->type[i] != RESULT_REQUESTS)
 			continue;
+		struct run *run = is_io ? &ios : &requests;
 		struct row result = batch_row(batch, i);
-		uint64_t number = row_get(result, is_io ? IOS_DEVICE : REQUESTS_DEVICE);
+		uint64_t device = row_get(result, is_io ? IOS_DEVICE : REQUESTS_DEVICE);
 
-		if (!device.admitted || device.number != number)
-			device = (struct device){ number, device_admit(answer->state, number) };
-		if (!device.admitted)
-			continue;
-		if (is_io) {
-			EACH_BIT(field, row_present(result) & PHASE_FIELDS)
-				add_time(answer, &device, phase_of_field[field],
-					 row_value(result, field));
-		} else if (row_has(result, REQUESTS_D2C)) {
-			add_time(answer, &device, PHASE_D2C, row_value(result, REQUESTS_D2C));
-		}
+		if (run->device != device || run->count == RUN_MAX)
+			end_run(answer, batch, run);
+		run->device = device;
+		run->fields |= row_present(result);
+		run->rows[run->count++] = result.index;
 	}
+	end_run(answer, batch, &ios);
+	end_run(answer, batch, &requests);
 }
 
 struct octaves octaves_of(const struct histogram *histogram)

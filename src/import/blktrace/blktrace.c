@@ -20,7 +20,8 @@ struct blktrace {
 	struct blk_stream *streams;
 	size_t count;
 	struct merge order;
-	bool first_is_used; /* its record has been taken, and the next has yet to be waited for */
+	bool may_be_unsorted; /* the batch at hand */
+	bool first_is_used;   /* its record has been taken, and the next has yet to be waited for */
 	/* From the first timestamp note. */
 	const struct input *stamped_by;
 	int64_t stamp_time, stamp_wall;
@@ -87,6 +88,7 @@ static inline void take_record(struct blktrace *reader, struct batch *batch,
 
 	if (UNLIKELY(stream->gap.kind)) {
 		add_gap(reader, batch, stream);
+		reader->may_be_unsorted = true;
 		if (stream->gap.kind == GAP_AT_END)
 			return;
 	}
@@ -99,16 +101,10 @@ static inline void take_record(struct blktrace *reader, struct batch *batch,
 		info->cpus = record->cpu + 1;
 	blk_losses_follow(reader->losses, batch, record);
 	blk_events_add(reader->events, batch, record);
-	batch->watermark = MAX(batch->watermark, stream->time);
-}
-
-static bool is_sorted(const struct batch *batch)
-{
-	bool sorted = true;
-
-	for (uint32_t i = 1; i < batch->count; i++)
-		sorted &= batch->time[i - 1] <= batch->time[i];
-	return sorted;
+	if (LIKELY(stream->time >= batch->watermark))
+		batch->watermark = stream->time;
+	else
+		reader->may_be_unsorted = true;
 }
 
 /*
@@ -144,8 +140,9 @@ static int blktrace_next(struct source *source, struct batch *batch, struct erro
 	for (unsigned room = BATCH_RECORDS; room && reader->order.heap.count;)
 		room = take_run(reader, batch, room);
 	/* Old kernels stamp a record before they reserve its place. */
-	if (!is_sorted(batch))
+	if (reader->may_be_unsorted)
 		batch_sort(batch, 0);
+	reader->may_be_unsorted = false;
 	return reader->order.heap.count || batch->count || batch->watermark != TIME_MIN;
 }
 

@@ -50,10 +50,11 @@ static inline struct blk_jump blk_numbering_take(struct blk_numbering *numbering
 
 	if (UNLIKELY(jump.count > INT32_MAX))
 		jump.count = 0;
+	else if (UNLIKELY(jump.count))
+		numbering->jumps++;
 	counter->sequence = record->sequence;
 	counter->time = (int64_t)record->time;
 	numbering->records++;
-	numbering->jumps += jump.count != 0;
 	numbering->bits_set |= record->action;
 	numbering->bits_clear |= ~record->action;
 	return jump;
