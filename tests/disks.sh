@@ -74,9 +74,9 @@ uncache() {
 new_array() {
 	local members=0 word
 	for word; do [[ $word != /dev/* ]] || members=$((members + 1)); done
-	array=/dev/md7
-	MDADM_NO_UDEV=1 mdadm -q --create $array --run --assume-clean --bitmap=none -n $members "$@"
-	on_exit mdadm -q --stop $array
+	array=/dev/md$((++arrays))
+	MDADM_NO_UDEV=1 mdadm -q --create "$array" --run --assume-clean --bitmap=none -n $members "$@"
+	on_exit mdadm -q --stop "$array"
 }
 
 # new_cgroup NAME: sets $cgroup to a group with the io and memory controllers; only for guests.

@@ -102,6 +102,26 @@ void devices_add_holders(uint32_t device, struct device_list *list)
 	}
 }
 
+uint64_t device_identity(uint32_t device)
+{
+	char path[SYSFS_PATH_MAX];
+	struct stat about;
+
+	return stat(in_sysfs(path, device, ""), &about) < 0 ? 0 : about.st_ino;
+}
+
+uint64_t device_queue_setting(uint32_t disk, const char *name, uint64_t otherwise)
+{
+	AUTO_VALUE(buffer_free) struct buffer text = { 0 };
+	char path[SYSFS_PATH_MAX], entry[NAME_MAX];
+	struct error ignored;
+
+	snprintf(entry, sizeof(entry), "/queue/%s", name);
+	if (textfile_read(AT_FDCWD, in_sysfs(path, disk, entry), &text, &ignored) < 0)
+		return otherwise;
+	return strtoull(text.data, NULL, 10);
+}
+
 /* A path of a multipath disk is in no folder under its number. */
 static char *hidden_name(uint32_t device)
 {

@@ -2,6 +2,7 @@
 #include "capture/diskstats.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 
 #include "base/textfile.h"
@@ -60,30 +61,31 @@ static void parse_io_stat(char *text, struct diskstats_line *line)
 	line->bytes[DISK_WRITE] = value_of(at, "wbytes=");
 }
 
-static bool read_lines(struct diskstats *table, int folder_fd, const char *path,
+static void read_lines(struct diskstats *table, const char *path,
 		       void (*parse)(char *text, struct diskstats_line *line))
 {
 	AUTO_VALUE(buffer_free) struct buffer text = { 0 };
 	struct error ignored;
 	char *rest;
 
-	table->count = 0;
-	if (textfile_read(folder_fd, path, &text, &ignored) < 0)
-		return false;
+	if (textfile_read(AT_FDCWD, path, &text, &ignored) < 0)
+		return;
 	for (char *line = strtok_r(text.data, "\n", &rest); line;
 	     line = strtok_r(NULL, "\n", &rest))
 		parse(line, VECTOR_ADD(*table));
-	return true;
 }
 
-bool diskstats_read(struct diskstats *table)
+void diskstats_read(struct diskstats *table)
 {
-	return read_lines(table, AT_FDCWD, "/proc/diskstats", parse_diskstats);
+	read_lines(table, "/proc/diskstats", parse_diskstats);
 }
 
-bool diskstats_read_cgroup(struct diskstats *table, int cgroup_fd)
+void diskstats_read_cgroup(struct diskstats *table, const char *folder)
 {
-	return read_lines(table, cgroup_fd, "io.stat", parse_io_stat);
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/io.stat", folder);
+	read_lines(table, path, parse_io_stat);
 }
 
 void diskstats_free(struct diskstats *table)

@@ -15,9 +15,9 @@ struct diskstats {
 	size_t count, capacity;
 };
 
-/* These replace the table's lines. A file that cannot be read leaves none, and gives false. */
-bool diskstats_read(struct diskstats *table);
-bool diskstats_read_cgroup(struct diskstats *table, int cgroup_fd);
+/* These add to the table's lines. A file that cannot be read adds none. */
+void diskstats_read(struct diskstats *table);
+void diskstats_read_cgroup(struct diskstats *table, const char *folder);
 void diskstats_free(struct diskstats *table);
 
 /* NULL if the device has no line. */

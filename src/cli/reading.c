@@ -9,6 +9,7 @@
 #include "cli/listing.h"
 #include "cli/messages.h"
 #include "cli/signals.h"
+#include "event/disk_check.h"
 #include "event/wall_clock.h"
 #include "select/missing.h"
 #include "select/moment.h"
@@ -332,6 +333,16 @@ int reading_next(struct reading *reading, struct batch **batch, struct error *er
 	return more;
 }
 
+/* A live capture has warned by itself. */
+static bool shows_disk_totals(const struct reading *reading)
+{
+	const struct trace *trace = reading->trace;
+
+	return !trace->info.live &&
+	       (reading->describes_trace || trace_type(trace, EVENT_BLOCK_QUEUE)->wanted ||
+		trace_type(trace, EVENT_BLOCK_EXTENT)->wanted);
+}
+
 int reading_finish(struct reading *reading, struct error *err)
 {
 	progress_clear();
@@ -340,6 +351,8 @@ int reading_finish(struct reading *reading, struct error *err)
 	if (reading->begun)
 		selector_explain_end(pipeline_selector(reading->pipeline));
 	missing_warn(reading->trace);
+	if (shows_disk_totals(reading))
+		disk_checks_warn(reading->trace);
 	if (reading->filtered_input)
 		message("this trace holds only what passed %s", reading->filtered_input);
 	if (reading->trace->info.growing)

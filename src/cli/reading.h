@@ -59,6 +59,7 @@ struct reading {
 	struct style style;
 	const volatile sig_atomic_t *stop;
 	const char *filtered_input; /* the filters that made the input, or NULL */
+	bool describes_trace;       /* so every doubt about it is told */
 	bool begun;                 /* reading_next has been called */
 };
 

@@ -226,7 +226,7 @@ static const struct thread *thread_of_origin(struct decoder *decoder, const stru
 {
 	const struct thread *thread = pointer_find(&decoder->threads.by_tid, origin->tid, 0);
 
-	if (!thread || (origin->time_ns && thread->start_ns > origin->time_ns))
+	if (!thread || thread->address != origin->address)
 		return NULL;
 	return thread;
 }

@@ -89,6 +89,7 @@ struct run_record {
 
 /* The thread that asked for a bio which a kernel thread queues. */
 struct origin {
+	__u64 address; /* of its task_struct */
 	__u64 time_ns; /* or 0 */
 	__u32 tid;     /* or 0 */
 	__u32 in_scope;

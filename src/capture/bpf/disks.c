@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "capture/bpf/pointer_map.h"
 #include "capture/bpf/settings.h"
+#include "event/disk_check.h"
 
 /* Far beyond any driver's timeout. */
 #define IN_FLIGHT_MAX_NS (600 * NS_PER_S)
@@ -22,6 +23,7 @@ struct disks *disks_create(const struct capture_plan *plan, struct threads *thre
 	disks->for_processes = plan->scope == SCOPE_TASKS;
 	disks->owners.for_processes = disks->for_processes;
 	disks->owners.sees_all = !disks->for_processes;
+	disks->tallies = !disks->for_processes && plan->events & BLOCK_EVENTS;
 	disks->owners.files.pinned = &disks->owners.dirty.files;
 	dirty_init(&disks->owners.dirty, table_bytes);
 	io_ids_init(&disks->io_ids, &disks->deferred);
@@ -38,6 +40,7 @@ void disks_destroy(struct disks *disks)
 	deferred_free(&disks->deferred);
 	owners_free(&disks->owners);
 	md_stripes_free(&disks->stripes);
+	disk_tally_free(&disks->tally);
 	VECTOR_FREE(disks->chosen);
 	VECTOR_FREE(disks->chosen_disks);
 	VECTOR_FREE(disks->early_runs);
@@ -135,6 +138,26 @@ void disks_tidy(struct disks *disks, int64_t time)
 	}
 }
 
+void disks_note_moment(struct disks *disks, enum tally_moment moment)
+{
+	if (disks->tallies)
+		disk_tally_read(&disks->tally, moment);
+}
+
+void disks_check_totals(struct disks *disks)
+{
+	struct transfer *io;
+
+	TAILQ_FOREACH(io, &disks->io_ids.ios, link)
+	{
+		if (io->verdict == VERDICT_KEEP && io_of(io)->queued && io->op <= DISK_WRITE)
+			disk_tally_add_unfinished(&disks->tally, io->disk,
+						  (io->end_sector - io->sector) << SECTOR_BITS);
+	}
+	disk_tally_store(&disks->tally, &disks->chosen, disks->trace);
+	disk_checks_warn(disks->trace);
+}
+
 /* The call may find its I/O already under way. The newest is the likeliest. */
 static void adopt_awaited(struct disks *disks, const struct pending_call *call)
 {
@@ -223,6 +246,9 @@ enum verdict disks_judge_io(struct disks *disks, struct io *io, const struct sub
 	io->of_scope = io->of_scope || (may_be_awaited && review_callers(disks, io));
 	if (!io->shown)
 		return VERDICT_DROP;
+	if (disks->tallies)
+		disk_tally_add(&disks->tally, bio->record->disk, bio->record->op,
+			       bio->record->header.detail);
 	if (io->of_scope)
 		return VERDICT_KEEP;
 	return may_be_awaited ? VERDICT_OPEN : VERDICT_DROP;

@@ -3,6 +3,7 @@
 
 #include "capture/bpf/io_ids.h"
 #include "capture/devices.h"
+#include "capture/disk_tally.h"
 #include "capture/engine.h"
 #include "capture/md_stripes.h"
 
@@ -22,6 +23,8 @@ struct disks {
 	struct owners owners;
 	struct deferred deferred;
 	struct io_ids io_ids;
+	struct disk_tally tally;
+	bool tallies; /* the trace is to have all I/O of its disks */
 	struct md_stripes stripes;
 	int64_t stripes_read;
 	VECTOR(struct early_run) early_runs;
@@ -49,6 +52,11 @@ void disks_to_follow(const struct disks *disks, struct device_list *list);
 void disks_note_losses(struct disks *disks, uint32_t losses);
 /* Call now and then, between records. */
 void disks_tidy(struct disks *disks, int64_t time);
+
+/* Reads the kernel's counters. */
+void disks_note_moment(struct disks *disks, enum tally_moment moment);
+/* After the last record: stores how the trace compares with them, and warns if it differs. */
+void disks_check_totals(struct disks *disks);
 
 /* The thread begins, or has ended, a call on a file that is on a disk. */
 void disks_call_begins(struct disks *disks, struct thread *thread);

@@ -120,10 +120,10 @@ static void end_io(struct io_ids *io_ids, struct io *io)
 static void release_io(struct io_ids *io_ids, struct io *io)
 {
 	for (bool above = false; io && !--io->pieces; io = io->upper, above = true) {
-		end_io(io_ids, io);
-		if (above && !io->completed)
+		if (above && !io->completed && io->transfer.verdict == VERDICT_KEEP)
 			*VECTOR_ADD(io_ids->ended_above) =
 				(struct io){ io->transfer, .flags = io->flags };
+		end_io(io_ids, io);
 	}
 }
 

@@ -50,6 +50,7 @@ static int run(void *data, struct error *err)
 	if (verified && count_events(reading, err) < 0)
 		return -1;
 	reading->filtered_input = NULL;
+	reading->describes_trace = true;
 	trace_facts_print(&reading->out->buffer, &reading->style, verified);
 	return reading_finish(reading, err);
 }

@@ -147,6 +147,7 @@ static __always_inline void note_origin(struct noted_origin *slot, __u64 key, __
 	slot->key = key;
 	slot->folio = object;
 	slot->origin.time_ns = bpf_ktime_get_ns();
+	slot->origin.address = bpf_get_current_task();
 	slot->origin.tid = task->pid;
 	slot->origin.in_scope = in_scope(task);
 }
@@ -206,15 +207,13 @@ __noinline int try_task(__u64 address, __u64 bio, struct origin *origin)
 	struct pid *pid = PEEK(task, thread_pid);
 	struct upid *number = (void *)pid + bpf_core_field_offset(pid->numbers);
 	__u32 tid = PEEK(task, pid);
-	__u8 *state = thread_state(tid);
 
-	if (!origin || !state || !tid || PEEK(number, nr) != tid ||
+	if (!origin || !tid || PEEK(number, nr) != tid ||
 	    !bpf_core_field_exists(struct bio, bi_blkg))
 		return false;
 	if ((void *)io_group_of(task) != PEEK(PEEK((struct bio *)bio, bi_blkg), blkcg))
 		return false;
-	if (!(*state & THREAD_KNOWN) && !introduce_task(address))
-		return false;
+	origin->address = address;
 	origin->tid = tid;
 	return true;
 }

@@ -445,6 +445,15 @@ static __always_inline __u64 find_uncached(__u64 *ctx, const struct disk_record 
 	return event->flags & DISK_PAGELESS ? 0 : find_direct(address_of(ctx), run);
 }
 
+/* A task that was found through its bio, and not noted beforehand, may be new to the recorder. */
+static __always_inline void introduce_origin(const struct origin *origin)
+{
+	__u8 *state = thread_state(origin->tid);
+
+	if (origin->tid && !origin->time_ns && state && !(*state & THREAD_KNOWN))
+		introduce_task(origin->address);
+}
+
 static __noinline int send_queue(__u64 *ctx, const struct disk_record *event, const struct run *run,
 				 const struct origin *origin)
 {
@@ -483,6 +492,7 @@ PROGRAM(block_queue, block_bio_queue, FOLLOWS_IO, .order = ATTACH_LAST)
 		if (!walk.inode)
 			find_device_file(event.object, &walk.run);
 		name_run(&walk.run, walk.inode);
+		introduce_origin(&origin);
 	}
 	return send_queue(ctx, &event, &walk.run, &origin);
 }
