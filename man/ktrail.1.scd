@@ -36,6 +36,10 @@ Times are written 1s, 250ms or 50us, and sizes 64K or 16M.
 	default is totals for two commands, and else rates. *--top* also lists changes
 	that are within noise.
 
+*now* *-p* _PID_ [*--descendants*] [*--no-stacks*]
+	What each thread is in at this moment: its call, its stacks, who holds the
+	lock that it waits for, and deadlocks. It never stops the process.
+
 *report* [*--tree*]
 	The events, one a line. *--tree* indents kernel functions as a call tree.
 

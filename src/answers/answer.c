@@ -67,6 +67,20 @@ static void choose_text_columns(struct answer *answer)
 	}
 }
 
+static void keep_rows(void *context)
+{
+	const struct answer *answer = context;
+
+	for (size_t i = 0; i < answer->rows.count; i++) {
+		const struct answer_row *row = answer->rows.items[i];
+
+		trace_keep_task_info(answer->trace, row->who);
+		for (size_t column = 0; column < answer->layout.count; column++)
+			if (column_is_text(&answer->columns[column]))
+				trace_keep_name(answer->trace, (string_id)row->values[column]);
+	}
+}
+
 static struct answer *empty_answer(const struct question *question,
 				   const struct answer_options *options)
 {
@@ -75,6 +89,7 @@ static struct answer *empty_answer(const struct question *question,
 	answer->question = question;
 	answer->options = *options;
 	answer->trace = options->trace;
+	trace_add_holder(answer->trace, keep_rows, answer);
 	answer->layout = (struct layout){ question->layout.section, question->layout.title,
 					  answer->columns };
 	add_columns(answer, question->layout.columns, question->layout.count);
@@ -126,6 +141,7 @@ void answer_destroy(struct answer *answer)
 {
 	if (answer->state && answer->question->close)
 		answer->question->close(answer);
+	trace_drop_holder(answer->trace, answer);
 	answer_clear(answer);
 	VECTOR_FREE(answer->rows);
 	VECTOR_FREE(answer->wanted);

@@ -58,7 +58,7 @@ struct question {
 	/* Each event or result adds to a row by itself, so the page may split and merge the rows.
 	 */
 	bool divisible;
-	size_t state_size; /* of answer->state, which starts zeroed */
+	size_t state_size; /* of answer->state, which starts zeroed; a sweep spares no id in it */
 
 	/* Calls answer_want. */
 	void (*open)(struct answer *answer);

@@ -12,7 +12,6 @@ struct task_groups {
 	struct map firsts;                /* a group, to its first member + 1 */
 };
 
-/* `slot` holds the task_info's id here, which is higher for a later name. */
 static int compare_leaders(const void *a, const void *b)
 {
 	const struct task_info *left = a, *right = b;
@@ -21,7 +20,7 @@ static int compare_leaders(const void *a, const void *b)
 		return COMPARE(left->pid, right->pid);
 	if (left->task != right->task)
 		return COMPARE(left->task, right->task);
-	return COMPARE(left->slot, right->slot);
+	return COMPARE(left->serial, right->serial);
 }
 
 struct task_groups *task_groups_create(const struct trace *trace, enum grouping_key by,
@@ -33,7 +32,6 @@ struct task_groups *task_groups_create(const struct trace *trace, enum grouping_
 	for (size_t id = 0; by == GROUP_BY_PID && id < trace->task_infos.count; id++) {
 		struct task_info task = trace->task_infos.items[id];
 
-		task.slot = (uint32_t)id;
 		if (task.task && task.pid > 0 && task.pid == task.tid)
 			*VECTOR_ADD(groups->leaders) = task;
 	}
@@ -53,7 +51,7 @@ void task_groups_destroy(struct task_groups *groups)
 static const struct task_info *last_leader_until(const struct task_groups *groups, int32_t pid,
 						 uint64_t task)
 {
-	const struct task_info bound = { .task = task, .pid = pid, .slot = UINT32_MAX };
+	const struct task_info bound = { .task = task, .pid = pid, .serial = UINT64_MAX };
 	size_t low = 0, high = groups->leaders.count;
 
 	while (low < high) {

@@ -166,6 +166,9 @@ int answer_command(struct answer_args *args, const char *section, const struct p
 
 	if (on_screen && !(sheet.view = live_view_open(answer, &view, err)))
 		return -1;
+	/* In a file, a process that is quiet for a while would lose its name. */
+	if (reading->trace->info.live)
+		pipeline_allow_sweeps(reading->pipeline, NULL);
 	while ((more = reading_next(reading, &batch, err)) > 0) {
 		if (intervals_add(&intervals, batch, err) < 0)
 			return -1;

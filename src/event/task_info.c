@@ -35,6 +35,7 @@ task_info_id trace_intern_task_info(struct trace *trace, const struct task_info 
 	if (trace->unused_task_infos.count)
 		id = trace->unused_task_infos.items[--trace->unused_task_infos.count];
 	added.slot = slot_of(trace, added.task);
+	added.serial = ++trace->last_serial;
 	*VECTOR_AT(trace->task_infos, id) = added;
 	*entry = (uint64_t)id + 1;
 	return id;
@@ -86,6 +87,7 @@ static void sweep_task_infos(struct trace *trace)
 			*map_at(&trace->slots_by_task, task_info->task, 0) = task_info->slot + 1;
 			*task_info_entry(trace, task_info) = id + 1;
 		} else {
+			*task_info = trace->task_infos.items[TASK_INFO_NONE];
 			*VECTOR_ADD(trace->unused_task_infos) = (task_info_id)id;
 		}
 	}

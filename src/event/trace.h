@@ -27,7 +27,8 @@ struct task_info {
 	string_id cgroup;    /* its path in the unified hierarchy: "/system.slice/cron.service" */
 	string_id container; /* a readable name for what that cgroup holds: "cron.service" */
 	int32_t inner_pid, inner_tid; /* in its own pid namespace; 0 if that is the host's */
-	uint32_t slot; /* a small number for the task, to index a consumer's state by. Stays last */
+	uint32_t slot;   /* a small number for the task, to index a consumer's state by */
+	uint64_t serial; /* higher for one that was added later. These two stay last */
 };
 
 /* What a stage follows from one event to another, and so past the edges of a window. */
@@ -109,6 +110,7 @@ struct trace {
 	VECTOR(struct task_info) task_infos;
 	struct map task_infos_by_value, slots_by_task;
 	uint32_t slot_count; /* every slot is below it */
+	uint64_t last_serial;
 	VECTOR(uint32_t) unused_slots;
 	VECTOR(struct holder) holders;
 	size_t swept_footprint; /* what the last sweep has left */

@@ -394,9 +394,15 @@ static void reader_close(struct source *source)
 	free(reader);
 }
 
+/* Each chunk has names and tasks of its own, so nothing is held from one to the next. */
+static void reader_keep(struct source *source)
+{
+}
+
 static const struct source_ops reader_ops = {
 	.start = reader_start,
 	.next = reader_next,
+	.keep = reader_keep,
 	.close = reader_close,
 };
 

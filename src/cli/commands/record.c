@@ -8,11 +8,10 @@
 #include "cli/rotation_options.h"
 #include "cli/signals.h"
 #include "select/patterns.h"
+#include "stages/sweep.h"
 #include "store/ring.h"
-#include "store/writer.h"
 
 /* Names and tasks that nobody holds any more are freed each time that they have grown by this. */
-#define SWEEP_STEP_BYTES (4 << 20)
 
 struct record_args {
 	struct operands operands;
@@ -53,7 +52,6 @@ struct recording {
 	struct source *source;
 	struct ktr_writer *writer;
 	volatile sig_atomic_t *snapshot_wanted;
-	size_t sweep_at;
 };
 
 static int check_usage(const struct record_args *args, struct error *err)
@@ -145,13 +143,8 @@ static int between_batches(struct recording *recording, struct error *err)
 		*recording->snapshot_wanted = 0;
 		write_snapshot(recording);
 	}
-	if (trace_footprint(recording->trace) > recording->sweep_at) {
-		if (ktr_writer_flush(recording->writer, err) < 0)
-			return -1;
-		recording->source->ops->keep(recording->source);
-		trace_sweep(recording->trace);
-		recording->sweep_at = trace_footprint(recording->trace) * 3 / 2 + SWEEP_STEP_BYTES;
-	}
+	if (sweep_if_due(recording->source, recording->writer, err) < 0)
+		return -1;
 	if (progress_due()) {
 		AUTO_VALUE(buffer_free) struct buffer line = { 0 };
 
@@ -232,7 +225,7 @@ static int run(void *data, struct error *err)
 	    check_usage(args, err) < 0)
 		return -1;
 	AUTO(trace_destroy) struct trace *trace = trace_create();
-	struct recording recording = { args, trace, .sweep_at = SWEEP_STEP_BYTES };
+	struct recording recording = { args, trace };
 
 	trace->on_warning = message_warning;
 	int status = exit_status(&recording, record(&recording, err) < 0 ? message_error(err) : 0);

@@ -221,6 +221,39 @@ static bool block_waiting(struct stage *stage, int64_t since, int64_t until)
 	return false;
 }
 
+static void keep_share(struct trace *trace, const struct share *share)
+{
+	trace_keep_task_info(trace, share->owner);
+	trace_keep_name(trace, share->path);
+	trace_keep_name(trace, share->kind);
+}
+
+static void keep_io(struct trace *trace, const struct io *io)
+{
+	keep_share(trace, &io->share);
+	trace_keep_task_info(trace, io->submitter);
+	trace_keep_name(trace, io->op);
+}
+
+static void block_keep(struct stage *stage)
+{
+	struct block_stage *block = block_of(stage);
+
+	for (const struct io *io = block_oldest_io(block); io; io = block_newer_io(io))
+		keep_io(stage->trace, io);
+	for (struct age *age = block->requests.newer; !age->is_head; age = age->newer) {
+		const struct request *request = CONTAINER_OF(age, struct request, age);
+
+		keep_share(stage->trace, &request->share);
+		trace_keep_name(stage->trace, request->op);
+		for (const struct piece *piece = request->first; piece; piece = piece->next)
+			keep_io(stage->trace, piece->io);
+	}
+	for (size_t i = 0; i < ARRAY_COUNT(block->op_names); i++)
+		trace_keep_name(stage->trace, block->op_names[i]);
+	block->letters.count = 0;
+}
+
 static void block_close(struct stage *stage)
 {
 	struct block_stage *block = block_of(stage);
@@ -241,6 +274,7 @@ static const struct stage_ops block_stage_ops = {
 	.run = block_run,
 	.finish = block_finish,
 	.waiting = block_waiting,
+	.keep = block_keep,
 	.close = block_close,
 };
 REGISTER(stages, block_stage_ops);
