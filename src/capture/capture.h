@@ -21,6 +21,7 @@ struct capture_request {
 	uint64_t buffer_bytes; /* for all CPUs and engines together, or 0 for the default */
 	const char *engine;    /* "bpf" or "ftrace"; NULL chooses */
 	const char *user;      /* to run the command as, or NULL */
+	bool decode;           /* read the paths, addresses and argv behind arguments */
 	bool sync;             /* write back what the command dirtied before stopping */
 	bool stdout_is_taken;  /* the command's standard output goes to standard error */
 	struct words stacks;   /* patterns of the events that get a kernel backtrace */

@@ -35,6 +35,8 @@ static uint64_t implied_events(const struct capture_request *request)
 		events |= EVENT_BIT(FUNC_ENTRY);
 	if (request->function_returns)
 		events |= EVENT_BIT(FUNC_RETURN);
+	if (request->decode)
+		events |= EVENT_BIT(SOCKET_TRANSFER);
 	return events;
 }
 
@@ -110,6 +112,8 @@ int plan_begin(struct capture_plan *plan, struct trace *trace,
 		.descendants = !request->no_descendants,
 		.functions = has_functions(request),
 	};
+	if (request->decode)
+		trace_set_fact(trace, "decode", "yes");
 	if (check_request(request, err) < 0 || choose_engine(plan, err) < 0 ||
 	    devices_resolve(&request->devices, &plan->devices, err) < 0)
 		return -1;

@@ -20,6 +20,8 @@ const struct option_row live_option_rows[] = {
 	  "stop when this function is called" },
 	{ "stack", 0, OPTION_LIST, REQUEST(stacks), "EVENTS",
 	  "add kernel backtraces to these events" },
+	{ "decode", 0, OPTION_FLAG, REQUEST(decode), NULL,
+	  "record the paths, addresses and argv behind the arguments of calls" },
 	{ "sync", 0, OPTION_FLAG, REQUEST(sync), NULL,
 	  "write back the files that the command dirtied before stopping" },
 	{ "buffer", 0, OPTION_SIZE, REQUEST(buffer_bytes), "SIZE",
@@ -36,6 +38,7 @@ struct source *live_open(struct trace *trace, struct live_options *options, char
 	struct capture_request *request = &options->request;
 
 	request->command = command;
+	request->decode |= options->decode_by_default;
 	request->devices = *devices;
 	request->engine = options->engine ? engines[options->engine] : NULL;
 	for (size_t i = 0; i < pids->count; i++) {
@@ -58,7 +61,8 @@ bool live_options_given(const struct live_options *options)
 
 	return request->duration_ns || request->functions.count || request->function_args ||
 	       request->function_returns || request->stop_at.count || request->stacks.count ||
-	       request->sync || request->buffer_bytes || request->user || options->engine;
+	       request->decode || request->sync || request->buffer_bytes || request->user ||
+	       options->engine;
 }
 
 void live_options_free(struct live_options *options)

@@ -6,6 +6,7 @@
 
 struct live_options {
 	struct capture_request request;
+	bool decode_by_default; /* a command sets it if it implies --decode */
 	int engine;
 };
 

@@ -31,6 +31,10 @@ static const struct {
 	{ "openat", CALL_OPENS | CALL_AT },
 	{ "openat2", CALL_OPENS | CALL_AT | CALL_FLAGS_INDIRECT },
 	{ "open_by_handle_at", CALL_OPENS | CALL_AT | CALL_NAMELESS },
+	{ "sendfile", CALL_TRANSFERS },
+	{ "sendfile64", CALL_TRANSFERS },
+	{ "splice", CALL_TRANSFERS },
+	{ "copy_file_range", CALL_TRANSFERS },
 	{ "execve", CALL_EXECS },
 	{ "execveat", CALL_EXECS },
 };

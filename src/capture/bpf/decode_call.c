@@ -63,6 +63,8 @@ static inline struct thread *enter(struct decoder *decoder, const struct record 
 	for (unsigned i = 0; i < count; i++)
 		row.rows->columns[SYSCALL_ARG0 + i][row.index] = args[i];
 	row.rows->present[row.index] |= BIT(SYSCALL_ARG0 + count) - 1;
+	if (UNLIKELY(decoder->arguments.gathered.count))
+		arguments_attach(decoder, record, EVENT_SYSCALL_ENTRY, row);
 	return thread;
 }
 
@@ -112,6 +114,8 @@ static inline struct thread *leave(struct decoder *decoder, const struct record 
 
 		row_set(row, SYSCALL_NAME, call->name);
 		row_set(row, SYSCALL_RET, (uint64_t)ret);
+		if (UNLIKELY(decoder->arguments.gathered.count))
+			arguments_attach(decoder, record, EVENT_SYSCALL_RETURN, row);
 	}
 	call->name = STRING_EMPTY;
 	return thread;

@@ -60,6 +60,7 @@ void decode_exec(struct decoder *decoder, const struct record *record)
 	row_set(row, EXEC_NS_PID, task->ns_pid);
 	if (record->detail != task->tid)
 		row_set(row, EXEC_OLD_TID, record->detail);
+	arguments_attach(decoder, record, EVENT_PROCESS_EXEC, row);
 }
 
 void decode_rename(struct decoder *decoder, const struct record *record)

@@ -24,6 +24,7 @@ const struct record_decoder decoders[RECORD_KINDS] = {
 	[RECORD_SWITCH] = { decode_switch, EVENT_BIT(SCHED_SWITCH) },
 	[RECORD_WAKEUP] = { decode_wakeup, EVENT_BIT(SCHED_WAKEUP) },
 	[RECORD_EVENT] = { decode_event },
+	[RECORD_ARGUMENT] = { decode_argument },
 	[RECORD_DIRTY] = { decode_pages },
 	[RECORD_DEVICE_DIRTY] = { decode_pages },
 	[RECORD_TRUNCATE] = { decode_pages },
@@ -67,6 +68,7 @@ void decoder_free(struct decoder *decoder)
 {
 	threads_free(&decoder->threads);
 	paths_free(&decoder->paths);
+	arguments_free(&decoder->arguments);
 	if (decoder->disks)
 		disks_destroy(decoder->disks);
 	if (decoder->symbols)
@@ -77,6 +79,7 @@ void decoder_keep(struct decoder *decoder)
 {
 	threads_keep(&decoder->threads);
 	paths_keep(&decoder->paths);
+	arguments_keep(&decoder->arguments);
 	if (decoder->disks)
 		disks_keep(decoder->disks);
 	memset(decoder->call_names, 0, sizeof(decoder->call_names));

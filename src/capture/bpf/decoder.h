@@ -1,6 +1,7 @@
 /* Turns records into the events of a batch. Each decode_*.c has one family of records. */
 #pragma once
 
+#include "capture/bpf/arguments.h"
 #include "capture/bpf/paths.h"
 #include "capture/bpf/settings.h"
 #include "capture/bpf/threads.h"
@@ -21,6 +22,7 @@ struct decoder {
 	uint64_t events, stacks; /* masks of type ids */
 	struct threads threads;
 	struct paths paths;
+	struct arguments arguments;
 	struct symbols *symbols; /* only if there are stacks */
 	struct disks *disks;     /* only if block I/O is followed */
 	string_id call_names[CALL_ABIS][CALL_NUMBERS];
@@ -35,7 +37,7 @@ struct decoder {
 typedef void decode_fn(struct decoder *decoder, const struct record *record);
 
 decode_fn decode_call_entry, decode_call_return, decode_file_entry, decode_file_return,
-	decode_open_failed;
+	decode_open_failed, decode_argument;
 decode_fn decode_task, decode_fork, decode_exec, decode_rename, decode_exit;
 decode_fn decode_switch, decode_wakeup, decode_event;
 decode_fn decode_pages, decode_file_path, decode_run, decode_queue, decode_remap, decode_split,

@@ -52,6 +52,7 @@ enum record_kind {
 	RECORD_SWITCH,
 	RECORD_WAKEUP,
 	RECORD_EVENT,
+	RECORD_ARGUMENT, /* see argument_record.h */
 	/* See disk_record.h. */
 	RECORD_DIRTY,
 	RECORD_DEVICE_DIRTY,

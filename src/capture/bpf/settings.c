@@ -25,6 +25,7 @@ void settings_from_plan(struct settings *settings, const struct capture_plan *pl
 		.event_stacks = plan->stacks & events & ~FUNC_EVENTS,
 		.whole_system = plan->scope == SCOPE_SYSTEM,
 		.descendants = plan->descendants,
+		.decode = plan->request->decode,
 		.page_bits = (__u8)__builtin_ctz((unsigned)getpagesize()),
 		.chosen_disks = plan->devices.count > 0,
 	};
@@ -40,6 +41,7 @@ void settings_from_plan(struct settings *settings, const struct capture_plan *pl
 		settings->owners = plan->scope == SCOPE_TASKS ? OWNERS_OF_SCOPE : OWNERS_OF_ALL;
 	rings_plan(buffer_bytes, settings);
 	call_shapes_fill(settings->calls);
+	call_readings_fill(settings->readings);
 	if (getrandom(&settings->secret, sizeof(settings->secret), GRND_INSECURE) < 0)
 		settings->secret = (uint32_t)getpid() * 0x9e3779b9U;
 }

@@ -1,6 +1,7 @@
 /* What the recorder tells the BPF programs, and the few words that all CPUs share. */
 #pragma once
 
+#include "capture/bpf/argument_record.h"
 #include "capture/bpf/btrfs_layout.h"
 #include "capture/bpf/record.h"
 #include "event/builtin_ids.h"
@@ -61,6 +62,7 @@ enum call_shape {
 	CALL_FLAGS_INDIRECT = 1 << 12, /* takes a struct open_how */
 	CALL_CREATES = 1 << 13,        /* takes no flags, but acts as if it did */
 	CALL_EXECS = 1 << 14,
+	CALL_TRANSFERS = 1 << 15, /* moves bytes from one descriptor to another */
 
 	CALL_USES_FILE = CALL_READS | CALL_WRITES | CALL_SYNCS,
 	CALL_FILE_ROLES = CALL_USES_FILE | CALL_OPENS,
@@ -90,8 +92,10 @@ struct settings {
 	__u8 spares;       /* for each program that this kernel can preempt */
 	__u8 classic;      /* the programs that have a classic form are loaded in that */
 	__u8 page_bits;
+	__u8 decode;
 	struct btrfs_layout btrfs;
 	__u16 calls[CALL_ABIS][CALL_NUMBERS];
+	struct call_reading readings[CALL_ABIS][CALL_NUMBERS];
 };
 
 /* Read for each event, and written only at the start and when something is dropped. */

@@ -56,12 +56,15 @@ static void add_name(struct buffer *out, const struct trace *trace, string_id na
 
 void quoted_add(struct buffer *out, struct text text)
 {
-	if (!text_is_plain(text.data, text.length)) {
-		escape_word(out, text.data, text.length);
-		return;
-	}
 	buffer_add_char(out, '"');
-	buffer_add(out, text.data, text.length);
+	for (const char *quote; (quote = memchr(text.data, '"', text.length));) {
+		size_t before = (size_t)(quote - text.data);
+
+		escape_text(out, text.data, before);
+		buffer_add_string(out, "\\\"");
+		text = (struct text){ quote + 1, text.length - before - 1 };
+	}
+	escape_text(out, text.data, text.length);
 	buffer_add_char(out, '"');
 }
 

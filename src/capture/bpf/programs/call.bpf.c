@@ -6,8 +6,8 @@
  * A file.* event has no record of its own. The recorder puts it together from the call's entry and
  * return, so a dropped return may count as two events.
  */
+#include "capture/bpf/programs/arguments.h"
 #include "capture/bpf/programs/call_note.h"
-#include "capture/bpf/programs/file.h"
 #include "capture/bpf/programs/inode.h"
 
 #define NOT_ADMITTED (-1)
@@ -112,6 +112,37 @@ static __noinline bool send_file_entry(__u64 *ctx, const struct call *call,
 	arch_call_args(call_registers(ctx), call->flags & RECORD_COMPAT, record->args, count);
 	ring_commit(ctx, &claim);
 	return true;
+}
+
+static __always_inline bool is_decoded(__u32 number, __u32 flags, __u32 traits)
+{
+	return settings.decode && wanted(EVENT_BIT(SYSCALL_ENTRY) | EVENT_BIT(SYSCALL_RETURN)) &&
+	       call_has_trait(number, flags, traits);
+}
+
+/*
+ * Sends what stands behind the arguments, just before the record of the entry or the return. If
+ * there is no room, that record is dropped too. An entry may be `late`: sent at the return.
+ */
+static __always_inline bool decode_entry(__u32 number, __u32 flags, bool late)
+{
+	if (!is_decoded(number, flags, READ_AT_ENTRY) ||
+	    send_arguments(number, flags, PHASE_ENTRY, late))
+		return true;
+	drop_call(1);
+	return false;
+}
+
+static __always_inline bool decode_return(__u32 number, __u32 flags, __u32 shape)
+{
+	bool transfers = settings.file_events && shape & CALL_TRANSFERS;
+
+	if ((!transfers || (current_is_known(current_tid()) && send_transfers(number, flags))) &&
+	    (!is_decoded(number, flags, READ_AT_ENTRY | READ_AT_RETURN) ||
+	     send_arguments(number, flags, PHASE_RETURN, true)))
+		return true;
+	drop_call(1);
+	return false;
 }
 
 static __noinline int enter_slowly(__u64 *ctx, __u32 number, __u32 flags)
@@ -296,6 +327,8 @@ PROGRAM(call_enter, sys_enter, EVENT_BIT(SYSCALL_ENTRY) | FILE_EVENTS | NEEDS_OW
 	note_call_entered(task);
 	if (!wanted(EVENT_BIT(SYSCALL_ENTRY)) && !(shape & CALL_FILE_ROLES))
 		return 0;
+	if (settings.decode && state_in_scope(*state, task) && !decode_entry(number, flags, false))
+		return 0;
 	if (*state == THREAD_STEADY && !(files_followed() && shape & CALL_USES_FILE)) {
 		if (!write_entry(ctx, tid, number, flags, shape))
 			drop_call(wanted(EVENT_BIT(SYSCALL_ENTRY)));
@@ -322,8 +355,12 @@ PROGRAM(call_return, sys_exit, EVENT_BIT(SYSCALL_RETURN) | FILE_EVENTS | NEEDS_O
 	shape = files_followed() ? shape_of(number, flags) : 0;
 	/* A call that seccomp has denied gets its entry now. */
 	if (note_call_returned(task) && state_in_scope(*state, task) &&
-	    (wanted(EVENT_BIT(SYSCALL_ENTRY)) || shape & CALL_FILE_ROLES))
+	    (wanted(EVENT_BIT(SYSCALL_ENTRY)) || shape & CALL_FILE_ROLES) &&
+	    decode_entry(number, flags, true))
 		enter_slowly(ctx, number, flags);
+	if ((settings.decode || shape & CALL_TRANSFERS) && state_in_scope(*state, task) &&
+	    !decode_return(number, flags, shape))
+		return 0;
 	if (!wanted(EVENT_BIT(SYSCALL_RETURN)) && !(shape & CALL_FILE_ROLES))
 		return 0;
 	if (*state == THREAD_STEADY && !(shape & (CALL_WRITES | CALL_SYNCS | CALL_OPENS)) &&

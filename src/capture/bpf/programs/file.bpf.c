@@ -7,14 +7,6 @@
 #define RWF_NOAPPEND 0x20
 #define IOVECS_MAX 1024
 
-/* Pipes, sockets and the like have a dentry that hangs in no tree. */
-static __always_inline bool has_path(struct file *file)
-{
-	struct dentry *dentry = PEEK(file, f_path.dentry);
-
-	return PEEK(dentry, d_parent) != dentry || PEEK(PEEK(file, f_path.mnt), mnt_root) == dentry;
-}
-
 struct vector {
 	__u64 address;
 	__u64 total;

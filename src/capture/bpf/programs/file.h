@@ -33,6 +33,14 @@ static __always_inline __u32 shape_of(__u32 number, __u32 flags)
 	return flags & RECORD_COMPAT ? settings.calls[1][index] : settings.calls[0][index];
 }
 
+/* Pipes, sockets and the like have a dentry that hangs in no tree. */
+static __always_inline bool has_path(struct file *file)
+{
+	struct dentry *dentry = PEEK(file, f_path.dentry);
+
+	return PEEK(dentry, d_parent) != dentry || PEEK(PEEK(file, f_path.mnt), mnt_root) == dentry;
+}
+
 static __always_inline __u32 open_flags(const struct call *call)
 {
 	__u64 flags = call->shape & CALL_AT ? LOAD(call->args[2]) : LOAD(call->args[1]);

@@ -1,5 +1,5 @@
 /* The life of threads: these programs keep the scope up to date, so they always run. */
-#include "capture/bpf/programs/path.h"
+#include "capture/bpf/programs/arguments.h"
 
 struct linux_binprm {
 	const char *filename;
@@ -66,6 +66,10 @@ PROGRAM(process_exec, sched_process_exec, PROCESS_EVENTS)
 	if (!state_in_scope(*state, task))
 		return 0;
 	if (!prepare_name(&name, AT_FDCWD)) {
+		ring_drop(1);
+		return 0;
+	}
+	if (settings.decode && !send_exec_argv()) {
 		ring_drop(1);
 		return 0;
 	}
