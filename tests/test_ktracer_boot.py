@@ -40,7 +40,8 @@ def test_a_buffer_survives_a_reset_with_its_names(kernel, boot):
     """)
     assert "ktrail" in noted(booted, "other").splitlines()[-1]
     assert "kernel's text" not in said(booted, "other")
-    booted.restart("known_calls mkdir /tmp/last; echo b >/proc/sysrq-trigger")
+    booted.restart("""taskset 2 known_calls mkdir /tmp/last
+                      taskset 1 sh -c 'echo b >/proc/sysrq-trigger'""")
     with_tracing(booted, """
         note report ktracedump -D -J Caller,Comm -S SeqNum
         note again ktracer -a vfs_rmdir -w 'rmdir /tmp/none' -f -t

@@ -10,6 +10,7 @@
 
 /* BTF may come out of a damaged dump, so chains of types are bounded. */
 #define TYPE_CHAIN_MAX 32
+#define NAMELESS_DEPTH_MAX 1
 #define REGISTER_SIZE 8U
 
 struct signatures {
@@ -94,6 +95,25 @@ static struct bare_type strip(const struct btf *btf, uint32_t id)
 	return bare;
 }
 
+/* Looks into members without a name too, where Linux 7 has it. */
+static bool find_name_member(const struct btf *btf, const struct btf_type *type, unsigned depth,
+			     unsigned *offset)
+{
+	for (unsigned i = 0; type && btf_is_struct(type) && i < btf_vlen(type); i++) {
+		const struct btf_member *member = &btf_members(type)[i];
+		const char *name = name_in(btf, member->name_off);
+
+		*offset = 0;
+		if (!strcmp(name, "name") ||
+		    (!*name && depth &&
+		     find_name_member(btf, strip(btf, member->type).type, depth - 1, offset))) {
+			*offset += btf_member_bit_offset(type, i) / 8;
+			return true;
+		}
+	}
+	return false;
+}
+
 /* Many a `char *` is a buffer: it has no NUL, and holds the user's own data. */
 static void find_text(const struct btf *btf, uint32_t target_id, struct argument *argument)
 {
@@ -109,14 +129,9 @@ static void find_text(const struct btf *btf, uint32_t target_id, struct argument
 	    !mentions_any(argument->name, buffers) &&
 	    (target.is_const || mentions_any(argument->name, names)))
 		argument->text = TEXT_DIRECT;
-	if (!btf_is_struct(target.type) || strcmp(type_name, "filename") != 0)
-		return;
-	for (unsigned i = 0; i < btf_vlen(target.type); i++) {
-		if (!strcmp(name_in(btf, btf_members(target.type)[i].name_off), "name")) {
-			argument->text = TEXT_IN_MEMBER;
-			argument->text_offset = btf_member_bit_offset(target.type, i) / 8;
-		}
-	}
+	if (!strcmp(type_name, "filename") &&
+	    find_name_member(btf, target.type, NAMELESS_DEPTH_MAX, &argument->text_offset))
+		argument->text = TEXT_IN_MEMBER;
 }
 
 /* Returns the value's size, which may be more than a register holds. */

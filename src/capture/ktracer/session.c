@@ -372,9 +372,13 @@ int ktracer_install(struct ktracer *session, struct error *err)
 		request.globals[i] = *settings->globals[i] ? settings->globals[i] : NULL;
 	if (!functions_chosen(session->list) && !session->list->awaited.count)
 		trace_warn(session->trace, "the function list is empty, so nothing is traced");
+	/*
+	 * A buffer that survives a reset keeps the clock that it boots with. A newer kernel
+	 * restores any other at the next boot, and in doing so empties the first CPU's records.
+	 */
 	if (instance_switch(instance, false, err) < 0 ||
 	    (ktracer_holds_last_boot(instance) &&
-	     tracefs_set(instance->folder, "trace_clock", "mono", err) < 0))
+	     tracefs_set(instance->folder, "trace", "", err) < 0))
 		return -1;
 	/* Saved first, so that the next call lifts the hooks even if this one is killed. */
 	settings->installed = session->changed = true;
