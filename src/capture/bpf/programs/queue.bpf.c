@@ -187,7 +187,7 @@ __noinline int start_run(struct run *run, __u64 address, __u64 page)
 
 	if (!run)
 		return 0;
-	*run = (struct run){ .source = RUN_UNKNOWN, .bytes = LOAD(shared.zero) };
+	*run = (struct run){ .source = RUN_UNKNOWN };
 	if (inode) {
 		set_file(run, inode);
 		run->source = format == S_IFREG   ? RUN_FILE
@@ -246,13 +246,37 @@ __noinline __u64 locate_page(__u64 address, int writing, __u64 *offset)
 	return (__u64)cache_inode(folio, writing);
 }
 
+/*
+ * Moves on by the bytes of one page, or by all that are left. This is a global function so that the
+ * verifier forgets the counts, which it would otherwise follow down from one step to the next.
+ */
+__noinline int advance_walk(struct page_walk *walk, __u32 bytes)
+{
+	__u32 in_vector;
+
+	if (!walk)
+		return 0;
+	in_vector = PEEK(walk->vector, bv_len) - walk->done;
+	if (bytes > in_vector)
+		bytes = in_vector;
+	/* A bio that does not begin in a cache has no part in one. */
+	if (bytes > walk->left || !bytes || (!walk->inode && !walk->split))
+		bytes = walk->left;
+	walk->run.bytes += bytes;
+	walk->left -= bytes;
+	walk->done += bytes;
+	if (bytes == in_vector) {
+		walk->vector = (void *)walk->vector + bpf_core_type_size(struct bio_vec);
+		walk->done = 0;
+	}
+	return 0;
+}
+
 static long walk_page(__u32 step, struct page_walk *walk)
 {
 	__u32 start = PEEK(walk->vector, bv_offset) + walk->done;
-	__u32 in_vector = PEEK(walk->vector, bv_len) - walk->done;
 	struct page *page = page_after(PEEK(walk->vector, bv_page), start >> PAGE_BITS);
 	__u64 offset = 0, inode = locate_page((__u64)page, walk->writing, &offset);
-	__u32 bytes = PAGE_BYTES - start % PAGE_BYTES;
 
 	offset += start % PAGE_BYTES;
 	if (step &&
@@ -267,18 +291,7 @@ static long walk_page(__u32 step, struct page_walk *walk)
 		walk->run.offset = offset;
 		walk->inode = inode;
 	}
-	if (bytes > in_vector)
-		bytes = in_vector;
-	/* A bio that does not begin in a cache has no part in one. */
-	if (bytes > walk->left || !bytes || (!inode && !walk->split))
-		bytes = walk->left;
-	walk->run.bytes += bytes;
-	walk->left -= bytes;
-	walk->done += bytes;
-	if (bytes == in_vector) {
-		walk->vector = (void *)walk->vector + bpf_core_type_size(struct bio_vec);
-		walk->done = LOAD(shared.zero);
-	}
+	advance_walk(walk, PAGE_BYTES - start % PAGE_BYTES);
 	return !walk->left;
 }
 
@@ -375,16 +388,26 @@ __noinline int find_device_file(__u64 bio, struct run *run)
 	return 0;
 }
 
-static long step_back(__u32 step, struct page_walk *walk)
+/* Global for the same reason as advance_walk. */
+__noinline int retreat_walk(struct page_walk *walk)
 {
+	if (!walk)
+		return 0;
 	if (walk->back <= walk->done) {
 		walk->done -= walk->back;
-		return 1;
+		walk->back = 0;
+		return 0;
 	}
 	walk->back -= walk->done;
 	walk->vector = (void *)walk->vector - bpf_core_type_size(struct bio_vec);
 	walk->done = PEEK(walk->vector, bv_len);
 	return 0;
+}
+
+static long step_back(__u32 step, struct page_walk *walk)
+{
+	retreat_walk(walk);
+	return !walk->back;
 }
 
 /*
@@ -422,7 +445,7 @@ static __always_inline void find_runs(struct page_walk *walk, const struct disk_
 		return;
 	}
 	walk->bio = event->object;
-	walk->back = walk->writing ? behind_plain_bio(event->object) : LOAD(shared.zero);
+	walk->back = walk->writing ? behind_plain_bio(event->object) : 0;
 	if (walk->back)
 		bio = PEEK(bio, bi_private);
 	walk->vector = (void *)PEEK(bio, bi_io_vec) +
