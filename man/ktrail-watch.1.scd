@@ -37,6 +37,10 @@ as outstanding.
 	Write the history of each hit, and the whole of its cause, as one recording.
 	Nothing is written without a hit.
 
+*--keep* _N_
+	If the name after *--save* ends in a slash, it is a folder, in which each hit
+	gets a recording of its own. Keep only the newest _N_ of these.
+
 *--after* _TIME_
 	With *--save*, go on for this long after each hit.
 

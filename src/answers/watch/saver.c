@@ -1,6 +1,11 @@
 /* Copies stretches of the history to a recording. */
 #include "answers/watch/saver.h"
 
+#include "base/units.h"
+
+/* Hits that overlap share a file, until it covers this long. */
+#define FILE_SPAN_MAX_NS (60 * NS_PER_S)
+
 static int write_out(struct saver *saver, int64_t watermark, struct error *err)
 {
 	struct batch *out = saver->out;
@@ -10,6 +15,9 @@ static int write_out(struct saver *saver, int64_t watermark, struct error *err)
 	int result = ktr_writer_add(saver->writer, out, err);
 
 	batch_clear(out);
+	/* A sweep does not know of this writer, so it must hold no names between batches. */
+	if (result == 0 && saver->files)
+		return ktr_writer_flush(saver->writer, err);
 	return result;
 }
 
@@ -32,10 +40,17 @@ static int go_on(struct saver *saver, struct error *err)
 	return write_out(saver, MIN(saver->until, saver->out->trace->info.end), err);
 }
 
+int saver_finish(struct saver *saver, struct error *err)
+{
+	if (!saver->files || !saver->writer)
+		return 0;
+	return hit_files_close(saver->files, TAKE(saver->writer), err);
+}
+
 int saver_add(struct saver *saver, const struct batch *batch, struct error *err)
 {
 	struct history *history = &saver->history;
-	bool under_way = saver->begun && saver->next == history->end;
+	bool under_way = saver->writer && saver->begun && saver->next == history->end;
 
 	if (!saver->out)
 		saver->out = batch_create(batch->trace);
@@ -43,7 +58,9 @@ int saver_add(struct saver *saver, const struct batch *batch, struct error *err)
 	for (uint32_t i = 0; i < batch->first_result; i++)
 		if (trace_type(batch->trace, batch->type[i])->wanted)
 			history_add(history, batch, i);
-	return under_way ? go_on(saver, err) : 0;
+	if (under_way && go_on(saver, err) < 0)
+		return -1;
+	return batch->watermark > saver->until ? saver_finish(saver, err) : 0;
 }
 
 int saver_save(struct saver *saver, int64_t since, int64_t until, struct error *err)
@@ -52,6 +69,17 @@ int saver_save(struct saver *saver, int64_t since, int64_t until, struct error *
 
 	if (saver->begun && until <= saver->until)
 		return 0;
+	if (saver->files &&
+	    (!saver->writer || since > saver->until || until - saver->since > FILE_SPAN_MAX_NS)) {
+		if (saver_finish(saver, err) < 0)
+			return -1;
+		/* Two calls may have begun at one time, but no two files may share a name. */
+		saver->since = saver->begun ? MAX(since, saver->since + 1000) : since;
+		saver->writer = hit_files_open(saver->files, saver->out->trace, saver->since, err);
+		if (!saver->writer)
+			return -1;
+		saver->next = first;
+	}
 	/* Without this mark, all that was open at the end of a stretch would seem to hang. */
 	if (saver->begun && first > saver->next)
 		batch_add_lost(saver->out, MAX(since, saver->until), CPU_UNKNOWN, "watch",
@@ -69,6 +97,10 @@ bool saver_can_wait(const struct saver *saver, int64_t since)
 
 void saver_free(struct saver *saver)
 {
+	if (saver->files && saver->writer)
+		ktr_writer_destroy(saver->writer);
+	if (saver->files)
+		free(TAKE(saver->files->path));
 	history_free(&saver->history);
 	if (saver->out)
 		batch_destroy(saver->out);

@@ -3,16 +3,19 @@
 #pragma once
 
 #include "answers/watch/history.h"
-#include "store/writer.h"
+#include "answers/watch/hit_files.h"
 
-/* Set `writer` and `capacity`, and zero the rest. */
+/* Set `capacity`, and `writer` or `files`, and zero the rest. */
 struct saver {
 	struct ktr_writer *writer;
 	uint64_t capacity; /* how many events it keeps */
+	struct hit_files
+		*files; /* a file for each stretch; `writer` is then that of the open one */
 	struct history history;
 	struct batch *out;
 	bool begun;
 	uint64_t next; /* the number of the first event that is not written */
+	int64_t since; /* where the open one of `files` begins */
 	int64_t until; /* where the last stretch ends */
 };
 
@@ -25,4 +28,6 @@ int saver_add(struct saver *saver, const struct batch *batch, struct error *err)
 int saver_save(struct saver *saver, int64_t since, int64_t until, struct error *err);
 /* Whether a stretch from `since` on is in no danger of being dropped from the history. */
 bool saver_can_wait(const struct saver *saver, int64_t since);
+/* Makes the open one of `files` whole. */
+int saver_finish(struct saver *saver, struct error *err);
 void saver_free(struct saver *saver);

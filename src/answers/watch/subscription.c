@@ -65,7 +65,7 @@ static void want_group(struct trigger_subscription *subscription, const struct e
 			continue;
 		if (!setting->selection->events.count)
 			pipeline_want(setting->pipeline, (type_id)id, ALL_FIELDS);
-		if (setting->writer)
+		if (trigger_saves(setting))
 			trace_want(trace, (type_id)id, ALL_FIELDS);
 	}
 }
@@ -145,7 +145,7 @@ int trigger_subscription_init(struct trigger_subscription *subscription,
 	pipeline_want_loss(setting->pipeline);
 	for (size_t i = 0; i < events->count; i++)
 		pipeline_want_matching(setting->pipeline, events->items[i]);
-	for (type_id id = 0; setting->writer && id < BUILTIN_TYPES; id++)
+	for (type_id id = 0; trigger_saves(setting) && id < BUILTIN_TYPES; id++)
 		if (type_is_process(id))
 			trace_want(trace, id, ALL_FIELDS);
 	subscription->next_on_type = trace->on_type;

@@ -78,7 +78,8 @@ struct trigger *trigger_create(const struct trigger_setting *setting, struct err
 	trigger->setting = *setting;
 	trigger->reached = TIME_MIN;
 	trigger->queue_base = 1;
-	trigger->saver = (struct saver){ setting->writer, MAX(setting->last, SAVED_EVENTS_MAX) };
+	trigger->saver = (struct saver){ setting->writer, MAX(setting->last, SAVED_EVENTS_MAX),
+					 setting->files };
 	trigger->open_ios = batch_create(trace);
 	trigger->causes = batch_create(trace);
 	trigger->cause = batch_create(trace);
@@ -541,7 +542,7 @@ int trigger_feed(struct trigger *trigger, const struct batch *batch, struct erro
 	if (block)
 		settle_outstanding(trigger, block, now);
 	trigger->reached = now;
-	if (!trigger->setting.writer)
+	if (!trigger_saves(&trigger->setting))
 		return 0;
 	return saver_add(&trigger->saver, batch, err) < 0 ? -1 : save_hits(trigger, now, err);
 }
@@ -582,5 +583,10 @@ bool trigger_next_hit(struct trigger *trigger, struct hit *hit)
 bool trigger_done(const struct trigger *trigger)
 {
 	return !hits_wanted(trigger) &&
-	       (!trigger->setting.writer || trigger->reached > trigger->saver.until);
+	       (!trigger_saves(&trigger->setting) || trigger->reached > trigger->saver.until);
+}
+
+int trigger_finish(struct trigger *trigger, struct error *err)
+{
+	return saver_finish(&trigger->saver, err);
 }

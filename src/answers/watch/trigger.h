@@ -9,8 +9,8 @@
 #pragma once
 
 #include "answers/watch/history.h"
+#include "answers/watch/hit_files.h"
 #include "stages/pipeline.h"
-#include "store/writer.h"
 
 #define TRIGGER_LAST_MAX 1000000
 
@@ -25,8 +25,14 @@ struct trigger_setting {
 	/* A bit for each built-in event that a condition is tried on if it does not say. */
 	uint64_t usual_events;
 	struct ktr_writer *writer; /* to save the history of each hit, or NULL */
+	struct hit_files *files;   /* or to save each in a file of its own */
 	int64_t after_ns;          /* how much more to save */
 };
+
+static inline bool trigger_saves(const struct trigger_setting *setting)
+{
+	return setting->writer || setting->files;
+}
 
 struct hit {
 	uint64_t number; /* from 1 */
@@ -50,3 +56,5 @@ int trigger_feed(struct trigger *trigger, const struct batch *batch, struct erro
 bool trigger_next_hit(struct trigger *trigger, struct hit *hit);
 /* Whether all hits were taken and saved. */
 bool trigger_done(const struct trigger *trigger);
+/* Makes the last of the setting's `files` whole. */
+int trigger_finish(struct trigger *trigger, struct error *err);

@@ -8,7 +8,7 @@
 struct watch_args {
 	struct read_options read;
 	const char *when, *save;
-	uint64_t last, count;
+	uint64_t last, count, keep;
 	int64_t after_ns;
 };
 
@@ -20,10 +20,21 @@ static const struct option_row rows[] = {
 	{ "count", 0, OPTION_NUMBER, AT(count), "N",
 	  "stop after this many hits; 0 never (default: 1)" },
 	{ "save", 0, OPTION_TEXT, AT(save), "FILE",
-	  "write the history of the hits as a recording" },
+	  "write the history of the hits as a recording; to FOLDER/, one for each" },
+	{ "keep", 0, OPTION_NUMBER, AT(keep), "N", "with --save FOLDER/, keep the newest N" },
 	{ "after", 0, OPTION_OFFSET, AT(after_ns), "TIME", "save this much more after each hit" },
 	{ 0 },
 };
+
+static bool saves_to_folder(const struct watch_args *args)
+{
+	return args->save && *args->save && args->save[strlen(args->save) - 1] == '/';
+}
+
+static void tell_saved(const char *path)
+{
+	message("saved %s", path);
+}
 
 static int check_args(const struct watch_args *args, struct error *err)
 {
@@ -32,6 +43,8 @@ static int check_args(const struct watch_args *args, struct error *err)
 	if (args->last > TRIGGER_LAST_MAX)
 		return error_usage(err, "--last: the limit is %s (record --ring keeps more)",
 				   count_text(TRIGGER_LAST_MAX).text);
+	if (args->keep && !saves_to_folder(args))
+		return error_usage(err, "--keep needs --save FOLDER/");
 	if (args->after_ns && !args->save)
 		return error_usage(err, "--after needs --save FILE");
 	return 0;
@@ -84,10 +97,14 @@ static int run(void *data, struct error *err)
 		return -1;
 	AUTO(reading_close) struct reading *reading = reading_open(&args->read, err);
 	AUTO_VALUE(saving_close) struct saving saving = { 0 };
+	struct hit_files files = { args->save, args->keep, tell_saved };
 	struct hit hit = { 0 };
 
-	if (!reading || reading_open_output(reading, NULL, err) < 0 ||
-	    (args->save && saving_open(&saving, reading, args->save, err) < 0))
+	if (!reading || reading_open_output(reading, NULL, err) < 0)
+		return -1;
+	if (saves_to_folder(args)
+		    ? hit_files_prepare(&files, err) < 0
+		    : args->save && saving_open(&saving, reading, args->save, err) < 0)
 		return -1;
 	const struct trigger_setting setting = {
 		.condition = args->when,
@@ -98,13 +115,14 @@ static int run(void *data, struct error *err)
 		.selection = &reading->selection,
 		.usual_events = usual_events(reading),
 		.writer = saving.writer,
+		.files = saves_to_folder(args) ? &files : NULL,
 		.after_ns = args->after_ns,
 	};
 	AUTO(trigger_destroy) struct trigger *trigger = trigger_create(&setting, err);
 
 	pipeline_allow_sweeps(reading->pipeline, saving.writer);
 	if (!trigger || watch(reading, trigger, args->when, &hit, err) < 0 ||
-	    (hit.number && saving_finish(&saving, err) < 0))
+	    trigger_finish(trigger, err) < 0 || (hit.number && saving_finish(&saving, err) < 0))
 		return -1;
 	int status = reading_finish(reading, err);
 
