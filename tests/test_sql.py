@@ -242,3 +242,24 @@ def test_live(kernel, ktrail):
               " --format csv -o switches -- sleep 0.01")
     assert (ktrail.dir / "writes").read_text() == "n\n77\n"
     assert (ktrail.dir / "switches").read_text().endswith("\n1\n")
+
+
+def test_joins_compare_as_sqlite_does_on_an_export(ktrail):
+    """Each operator, between columns and expressions of every type and affinity."""
+    trace = ktr.Trace(kinds={"blob": ktr.BYTES})
+    texts = ["7", "07", "7.0", " 7", "1e1", "10", "", "/bin/sh", "-1", "z", None]
+    for n, text in enumerate(texts):
+        trace.add(n, "a:b", tid=5 + n, text=text, word=f"/{n % 3}", number=[7, 10, -1, None][n % 4],
+                  blob=text and text.encode())
+    trace.write(ktrail.dir / "trace.ktr")
+    ktrail("export", "--to", "sqlite")
+    columns = ["text", "word", "number", "blob"]
+    values = [*(f"o.{name}" for name in columns), "+o.number", "+o.text", "o.number / 2.0",
+              "o.number * 1.0", "cast(o.text as real)", "cast(o.number as text)"]
+    queries = [f"select count(*), total(o.time * 100 + i.time) from a__b o cross join a__b i"
+               f" on i.{column} {operator} {value}"
+               for column in columns for operator in ("=", "is", "<", ">=") for value in values]
+    export = sqlite3.connect(ktrail.dir / "trace.db")
+    ours = ask(ktrail, " union all ".join(queries))
+    assert dict(zip(queries, ours)) == {query: export.execute(query).fetchone() for query in queries}
+    export.close()

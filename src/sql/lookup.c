@@ -9,6 +9,8 @@ struct lookup {
 	const struct plan *plan;
 	sqlite3 *db;
 	sqlite3_stmt *insert, *search;
+	struct map searches;                  /* by the terms that they leave out, a bit for each */
+	bool has_numerals[TABLE_COLUMNS_MAX]; /* some of its text may pass for a number */
 	/* Each column is named for its number in the table. */
 	struct db_table copy;
 	unsigned sources[TABLE_COLUMNS_MAX];
@@ -37,6 +39,14 @@ static void choose_columns(struct lookup *lookup, const struct scan_request *req
 	}
 }
 
+static bool may_be_numeral(struct text text)
+{
+	for (size_t i = 0; i < text.length; i++)
+		if (!strchr("0123456789+-.eE \t\n\v\f\r", text.data[i]))
+			return false;
+	return text.length;
+}
+
 static int copy_rows(struct lookup *lookup, struct dataset *dataset, struct error *err)
 {
 	struct scan_request request = plan_request(lookup->plan, NULL);
@@ -54,8 +64,10 @@ static int copy_rows(struct lookup *lookup, struct dataset *dataset, struct erro
 	if (!scan)
 		return -1;
 	while ((more = scan_next(scan, err)) > 0) {
-		for (size_t i = 0; i < lookup->copy.columns.count; i++)
+		for (size_t i = 0; i < lookup->copy.columns.count; i++) {
 			cells[i] = scan_cell(scan, lookup->sources[i]);
+			lookup->has_numerals[lookup->sources[i]] |= may_be_numeral(cells[i].text);
+		}
 		if (sqlite_rows_add(lookup->insert, &lookup->copy, cells, err) < 0)
 			return -1;
 	}
@@ -99,20 +111,21 @@ static int make_index(struct lookup *lookup, struct error *err)
 	return sqlite_execute(lookup->db, sql, err);
 }
 
-static int prepare_search(struct lookup *lookup, struct error *err)
+static int prepare_search(struct lookup *lookup, uint64_t left_out, struct error *err)
 {
 	AUTO_VALUE(buffer_free) struct buffer sql = { 0 };
 	const struct plan *plan = lookup->plan;
 
-	buffer_add_string(&sql, "SELECT *, rowid FROM copy");
-	for (int i = 0; i < plan->term_count; i++)
-		buffer_printf(&sql, " %s c%d %s ?", i ? "AND" : "WHERE", plan->terms[i].column,
-			      operator_of(plan->terms[i].op));
+	buffer_add_string(&sql, "SELECT *, rowid FROM copy WHERE 1");
+	EACH_BIT(i, (BIT(plan->term_count) - 1) & ~left_out)
+		buffer_printf(&sql, " AND c%d %s ?%d", plan->terms[i].column,
+			      operator_of(plan->terms[i].op), (int)i + 1);
 	if (plan->ordered)
 		buffer_printf(&sql, " ORDER BY c%d%s", plan->range_column,
 			      plan->descending ? " DESC" : "");
 	if (sqlite3_prepare_v2(lookup->db, buffer_string(&sql), -1, &lookup->search, NULL))
 		return sqlite_error(lookup->db, err);
+	*map_at(&lookup->searches, left_out, 0) = (uintptr_t)lookup->search;
 	return 0;
 }
 
@@ -122,8 +135,7 @@ struct lookup *lookup_create(struct dataset *dataset, const struct plan *plan, s
 
 	lookup->plan = plan;
 	if (sqlite_connect("", setup, &lookup->db, err) < 0 ||
-	    copy_rows(lookup, dataset, err) < 0 || make_index(lookup, err) < 0 ||
-	    prepare_search(lookup, err) < 0) {
+	    copy_rows(lookup, dataset, err) < 0 || make_index(lookup, err) < 0) {
 		error_wrap(err, "indexing %s", plan->table->schema.name);
 		return NULL;
 	}
@@ -133,17 +145,51 @@ struct lookup *lookup_create(struct dataset *dataset, const struct plan *plan, s
 void lookup_destroy(struct lookup *lookup)
 {
 	sqlite3_finalize(lookup->insert);
-	sqlite3_finalize(lookup->search);
+	MAP_EACH(entry, &lookup->searches)
+		sqlite3_finalize((sqlite3_stmt *)(uintptr_t)entry->value);
+	map_free(&lookup->searches);
 	sqlite3_close(lookup->db);
 	db_table_free(&lookup->copy);
 	free(lookup);
 }
 
-void lookup_search(struct lookup *lookup, sqlite3_value **arguments)
+/*
+ * Against a numeric column SQLite makes numbers of our text, and against a constant it makes text
+ * of the number. It does not tell which the argument is, so where the two differ, the term is left
+ * to SQLite's own check.
+ */
+static bool depends_on_affinity(const struct lookup *lookup, const struct term *term,
+				sqlite3_value *argument)
 {
+	int type = sqlite3_value_type(argument);
+	bool is_range =
+		term->op != SQLITE_INDEX_CONSTRAINT_EQ && term->op != SQLITE_INDEX_CONSTRAINT_IS;
+
+	if (lookup->plan->table->schema.columns.items[term->column].type != DB_TEXT)
+		return false;
+	if (type == SQLITE_INTEGER || type == SQLITE_FLOAT)
+		return is_range || lookup->has_numerals[term->column];
+	return type == SQLITE_TEXT && is_range && lookup->has_numerals[term->column];
+}
+
+int lookup_search(struct lookup *lookup, sqlite3_value **arguments, struct error *err)
+{
+	const struct plan *plan = lookup->plan;
+	uint64_t left_out = 0;
+
+	for (int i = 0; i < plan->term_count; i++)
+		if (depends_on_affinity(lookup, &plan->terms[i], arguments[i]))
+			left_out |= BIT(i);
 	sqlite3_reset(lookup->search);
-	for (int i = 0; i < lookup->plan->term_count; i++)
-		sqlite3_bind_value(lookup->search, i + 1, arguments[i]);
+	const uint64_t *known = map_find(&lookup->searches, left_out, 0);
+
+	if (known)
+		lookup->search = (sqlite3_stmt *)(uintptr_t)*known;
+	else if (prepare_search(lookup, left_out, err) < 0)
+		return -1;
+	EACH_BIT(i, (BIT(plan->term_count) - 1) & ~left_out)
+		sqlite3_bind_value(lookup->search, (int)i + 1, arguments[i]);
+	return 0;
 }
 
 int lookup_next(struct lookup *lookup, struct error *err)

@@ -10,8 +10,8 @@
 struct lookup *lookup_create(struct dataset *dataset, const struct plan *plan, struct error *err);
 void lookup_destroy(struct lookup *lookup);
 
-/* Begins a search, with one argument for each of the plan's terms. */
-void lookup_search(struct lookup *lookup, sqlite3_value **arguments);
+/* Begins a search, with one argument for each of the plan's terms. It may find too many rows. */
+int lookup_search(struct lookup *lookup, sqlite3_value **arguments, struct error *err);
 /* Moves to the next row, or the first. Returns 1, or 0 at the end, or -1. */
 int lookup_next(struct lookup *lookup, struct error *err);
 sqlite3_value *lookup_value(struct lookup *lookup, int column);

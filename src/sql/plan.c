@@ -3,7 +3,7 @@
  * give more rows than were asked for.
  *
  * A comparison with a constant costs a scan like any other. One with a value from another table is
- * declared cheap, since lookup.c answers it from an index, and that leads SQLite to put this table
+ * declared cheap, since an index answers it, and that leads SQLite to put this table
  * inside the join.
  */
 #include "sql/plan.h"
@@ -11,6 +11,7 @@
 #include <math.h>
 
 #include "sql/grouping.h"
+#include "sql/hash_index.h"
 #include "sql/lookup.h"
 
 /* What the terms whose values vary say of one column. */
@@ -131,6 +132,8 @@ void plan_destroy(struct plan *plan)
 	VECTOR_FREE(plan->scans);
 	if (plan->grouping)
 		grouping_destroy(plan->grouping);
+	if (plan->hash_index)
+		hash_index_destroy(plan->hash_index);
 	if (plan->lookup)
 		lookup_destroy(plan->lookup);
 	free(plan);

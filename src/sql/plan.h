@@ -26,6 +26,7 @@ struct plan {
 	/* What running it has made, which lives until the statement ends. */
 	unsigned searches;
 	VECTOR(struct scan *) scans;
+	struct hash_index *hash_index;
 	struct lookup *lookup;
 	struct grouping *grouping;
 };

@@ -5,6 +5,7 @@
 #include "sql/virtual_tables.h"
 
 #include "sql/grouping.h"
+#include "sql/hash_index.h"
 #include "sql/lookup.h"
 
 /* Each table is a module of its own, which SQLite connects to only when a query names it. */
@@ -28,7 +29,7 @@ struct virtual_table {
 struct table_cursor {
 	sqlite3_vtab_cursor base;
 	struct plan *plan;
-	struct scan *scan; /* NULL if the plan's grouping or lookup has the rows */
+	struct scan *scan; /* NULL if the plan's grouping, hash index or lookup has the rows */
 	bool ended;
 	struct error err;
 };
@@ -100,10 +101,16 @@ static int cursor_next(sqlite3_vtab_cursor *base)
 {
 	struct table_cursor *cursor = cursor_of(base);
 	struct plan *plan = cursor->plan;
-	int more = cursor->scan     ? scan_next(cursor->scan, &cursor->err)
-		   : plan->grouping ? grouping_next(plan->grouping)
-				    : lookup_next(plan->lookup, &cursor->err);
+	int more;
 
+	if (cursor->scan)
+		more = scan_next(cursor->scan, &cursor->err);
+	else if (plan->hash_index)
+		more = hash_index_next(plan->hash_index);
+	else if (plan->grouping)
+		more = grouping_next(plan->grouping);
+	else
+		more = lookup_next(plan->lookup, &cursor->err);
 	cursor->ended = more <= 0;
 	return more < 0 ? failed(cursor) : SQLITE_OK;
 }
@@ -139,12 +146,18 @@ static int begin_lookup(struct table_cursor *cursor, sqlite3_value **arguments)
 	struct plan *plan = cursor->plan;
 
 	cursor->scan = NULL;
+	if (!plan->hash_index && !plan->lookup &&
+	    hash_index_create(dataset, plan, &plan->hash_index, &cursor->err) < 0)
+		return -1;
+	if (plan->hash_index) {
+		hash_index_search(plan->hash_index, arguments);
+		return 0;
+	}
 	if (!plan->lookup)
 		plan->lookup = lookup_create(dataset, plan, &cursor->err);
 	if (!plan->lookup)
 		return -1;
-	lookup_search(plan->lookup, arguments);
-	return 0;
+	return lookup_search(plan->lookup, arguments, &cursor->err);
 }
 
 static int cursor_filter(sqlite3_vtab_cursor *base, int number, const char *unused, int count,
@@ -176,14 +189,19 @@ static int cursor_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int
 	const struct plan *plan = cursor->plan;
 	struct scan *scan = cursor->scan;
 
-	if (!scan && !plan->grouping) {
+	if (!scan && plan->lookup) {
 		sqlite3_result_value(result, lookup_value(plan->lookup, column));
 		return SQLITE_OK;
 	}
 	enum db_type type = plan->table->schema.columns.items[column].type;
-	struct cell cell =
-		scan ? scan_cell(scan, (unsigned)column) : grouping_cell(plan->grouping, column);
+	struct cell cell;
 
+	if (scan)
+		cell = scan_cell(scan, (unsigned)column);
+	else if (plan->hash_index)
+		cell = hash_index_cell(plan->hash_index, column);
+	else
+		cell = grouping_cell(plan->grouping, column);
 	if (!cell.present)
 		sqlite3_result_null(result);
 	else if (type == DB_INTEGER)
@@ -231,9 +249,14 @@ static int cursor_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
 
 	if (windowed && leave_window(cursor) < 0)
 		return failed(cursor);
-	*rowid = scan                     ? (int64_t)cursor->scan->rows
-		 : cursor->plan->grouping ? grouping_rowid(cursor->plan->grouping)
-					  : lookup_rowid(cursor->plan->lookup);
+	if (scan)
+		*rowid = (int64_t)cursor->scan->rows;
+	else if (cursor->plan->hash_index)
+		*rowid = hash_index_rowid(cursor->plan->hash_index);
+	else if (cursor->plan->grouping)
+		*rowid = grouping_rowid(cursor->plan->grouping);
+	else
+		*rowid = lookup_rowid(cursor->plan->lookup);
 	return SQLITE_OK;
 }
 
