@@ -1,6 +1,12 @@
 """export --to clickhouse, against two real servers that form a cluster."""
 
+import concurrent.futures
+import http.client
+import http.server
 import socket
+import subprocess
+import threading
+import urllib.parse
 
 import pytest
 
@@ -77,6 +83,81 @@ def test_tables_gain_columns_but_keep_their_types(ktrail, server):
         result = export(ktrail, server, "--database", "grown", status=status)
     assert "column a Nullable(String)" in tables.one_line(result)
     assert server.query("select a, b from grown.k__t order by a") == [(1, None), (2, "x")]
+
+
+def test_a_column_that_a_shard_lacks_is_never_dropped(ktrail, shards):
+    def on_shards(chosen):
+        for shard in chosen:
+            export(ktrail, shard, "--database", "part", "--tables-only")
+
+    cluster = ["--database", "whole", "--cluster", "both", "--shard-database", "part"]
+    ktr.Trace().add(1, "k:t", a=1).write(ktrail.dir / "trace.ktr")
+    on_shards(shards)
+    export(ktrail, shards[0], *cluster)
+    ktr.Trace().add(2, "k:t", a=2, b="new").write(ktrail.dir / "trace.ktr")
+    on_shards(shards[:1])
+    assert "--tables-only" in tables.one_line(export(ktrail, shards[0], *cluster, status=1))
+    assert len(shards[0].query("select * from whole.k__t")) == 1
+    shards[0].query("alter table whole.k__t add column b Nullable(String)")
+    assert "--tables-only" in export(ktrail, shards[0], "--database", "whole", status=1).stderr
+    shards[0].query("alter table whole.k__t drop column b")
+    on_shards(shards[1:])
+    export(ktrail, shards[0], *cluster)
+    assert shards[0].query("select a, b from whole.k__t order by a") == [(1, None), (2, "new")]
+
+
+def test_loads_at_once_store_each_row_once(ktrail, server):
+    tables.calls(ktrail.dir / "trace.ktr", 500)
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        results = list(pool.map(lambda _: export(ktrail, server, "--database", "raced"), range(3)))
+    assert sum("already loaded" in result.stderr for result in results) == 2
+    for table, count in ("events", 1000), ("syscalls", 500), ("trace_info", 1):
+        assert server.query(f"select count() from raced.{table}") == [(count,)]
+
+
+def test_a_claim_from_elsewhere_is_waited_for_until_it_ends_or_runs_out(ktrail, server):
+    def claim(loader, number, age):
+        server.query(f"insert into waited.trace_loads select 'testhost', '{trace_id}', {number},"
+                     f" toInt64(toUInt32(now())) - {age}, '{loader}'")
+
+    trace = tables.calls(ktrail.dir / "trace.ktr", 1)
+    trace_id = ktrail.row("sql", "select trace_id from trace_info")["trace_id"]
+    export(ktrail, server, "--database", "waited", "--tables-only")
+    claim("killed", 0, 1000)
+    claim("busy", 0, 0)
+    with subprocess.Popen([ktrail.path, "export", "--to", "clickhouse", "--database", "waited",
+                           trace], env=server.env, stderr=subprocess.PIPE, text=True) as load:
+        assert "waiting" in load.stderr.readline()
+        assert server.query("select * from waited.events") == []
+        claim("busy", -1, 0)
+    assert load.returncode == 0 and server.query("select count() from waited.events") == [(2,)]
+
+
+def test_rows_are_neither_deduplicated_nor_inserted_later(ktrail, server):
+    """This server is older than async_insert, so a relay adds that to its settings."""
+    inserts = []
+
+    class Relay(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            settings = urllib.parse.parse_qs(urllib.parse.urlsplit(self.path).query)
+            if "query" in settings:
+                inserts.append((settings.get("async_insert"), settings.get("insert_deduplicate")))
+            onward = http.client.HTTPConnection(*server.address)
+            onward.request("POST", self.path.replace("&async_insert=0", ""), body)
+            answer = onward.getresponse()
+            data = answer.read() + b"\x0casync_insert\x011" * (b"system.settings" in body)
+            onward.close()
+            self.send_response_only(answer.status)
+            self.end_headers()
+            self.wfile.write(data)
+
+    with http.server.HTTPServer((LOOPBACK, 0), Relay) as relay:
+        threading.Thread(target=relay.serve_forever, daemon=True).start()
+        export(ktrail, server, "--database", "relayed", "--host", LOOPBACK, "--port",
+               relay.server_port, tables.calls(ktrail.dir / "t", 1))
+        relay.shutdown()
+    assert inserts and all(settings == (["0"], ["0"]) for settings in inserts)
 
 
 def test_logging_in(ktrail, server):

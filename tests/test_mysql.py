@@ -6,15 +6,17 @@ import pytest
 
 import lket
 import tables
-from harness import ROOT
+from harness import ROOT, run
 from servers import LOOPBACK, MariaDB
+
+# Nothing here outlives the machine, so the server need not wait for the disk.
+QUICK = ["--debug-no-sync", "--innodb-file-per-table=0", "--innodb-flush-method=nosync",
+         "--innodb-log-file-size=16M"]
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    # Nothing here outlives the machine, so the server need not wait for the disk.
-    with MariaDB(tmp_path_factory.mktemp("mariadb"), "--debug-no-sync", "--innodb-file-per-table=0",
-                 "--innodb-flush-method=nosync", "--innodb-log-file-size=16M") as server:
+    with MariaDB(tmp_path_factory.mktemp("mariadb"), *QUICK) as server:
         yield server
 
 
@@ -79,6 +81,73 @@ def test_logging_in(ktrail, server):
     result = export(ktrail, server, "in", env=elsewhere, status=1)
     assert "cannot connect" in tables.one_line(result) and "none" in result.stderr
     assert server.query("show databases like 'in_'") == [["in1"], ["in2"]]
+
+
+def test_option_files_are_read_as_by_the_client(ktrail, server):
+    tables.calls(ktrail.dir / "trace.ktr", 1)
+    server.query("create user cat@localhost identified by 'a #b';"
+                 "grant all on *.* to cat@localhost")
+    (ktrail.dir / "conf.d").mkdir()
+    (ktrail.dir / "conf.d/a.cnf").write_text(
+        '[mariadb-client] # ours\r\nloose_user = cat # and no other\r\npassword = "a #b"\r\n')
+    (ktrail.dir / "cnf").write_text(f"[client]\nuser=nobody\nsocket={server.address}\n"
+                                    f"!includedir {ktrail.dir}/conf.d\n[mysqld]\nuser=mysql\n")
+    assert run(["mariadb", f"--defaults-file={ktrail.dir}/cnf", "-Ne", "select user()"]).lines == \
+        ["cat@localhost"]
+    server.query("set global userstat = 1")
+    export(ktrail, server, "grouped", "--defaults-file", "cnf")
+    assert ["cat"] in server.query("select user from information_schema.user_statistics")
+
+
+def test_a_server_that_demands_primary_keys(ktrail, server):
+    server.query("set global innodb_force_primary_key = 1")
+    try:
+        export(ktrail, server, "keyed", tables.calls(ktrail.dir / "t", 3))
+    finally:
+        server.query("set global innodb_force_primary_key = 0")
+    heading, *rows = server.query("select * from syscalls", "keyed", heading=True)
+    assert heading == list(ktrail.rows("sql", "select * from syscalls", "t")[0]) and len(rows) == 3
+
+
+@pytest.fixture(scope="module")
+def tls_server(tmp_path_factory):
+    """Its user `safe` is let in only over TLS. other.pem did not sign its certificate."""
+    folder = tmp_path_factory.mktemp("tls")
+    for name in "server", "other":
+        run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+             "-nodes", "-subj", "/CN=localhost", "-keyout", f"{name}.key", "-out", f"{name}.pem"],
+            cwd=folder)
+    with MariaDB(folder, *QUICK, f"--ssl-cert={folder}/server.pem",
+                 f"--ssl-key={folder}/server.key") as server:
+        server.query("create user safe@localhost require ssl; grant all on *.* to safe@localhost")
+        yield server
+
+
+def export_with(ktrail, server, settings, status):
+    (ktrail.dir / "cnf").write_text(f"[client]\nsocket={server.address}\n{settings}\n")
+    server.query("drop database if exists tls")
+    result = export(ktrail, server, "tls", "--defaults-file", "cnf",
+                    tables.calls(ktrail.dir / "t", 1), status=status)
+    assert bool(server.query("show databases like 'tls'")) == (status == 0)
+    return result.stderr
+
+
+@pytest.mark.parametrize("settings", ["ssl", "ssl=on", "ssl_mode = required",
+                                      "[mariadb-client]\nssl-verify-server-cert\nssl-ca={pem}",
+                                      "ssl-mode=VERIFY_CA\nssl-ca={pem}"])
+def test_tls_that_is_asked_for_is_used_or_nothing_is_sent(ktrail, server, tls_server, settings):
+    settings = settings.format(pem=tls_server.dir / "server.pem")
+    export_with(ktrail, tls_server, f"user=safe\n{settings}", 0)
+    assert re.search("TLS|SSL", export_with(ktrail, server, settings, 1))
+
+
+def test_tls_is_verified_and_can_be_turned_off(ktrail, server, tls_server):
+    for settings in "ssl-verify-server-cert", "ssl-mode=VERIFY_IDENTITY\nssl-ca={other}":
+        settings = settings.format(other=tls_server.dir / "other.pem")
+        assert re.search("TLS|SSL", export_with(ktrail, tls_server, settings, 1))
+    assert "Access denied" in export_with(ktrail, tls_server, "user=safe\nssl\nskip-ssl", 1)
+    assert "none of" in export_with(ktrail, server, "ssl-mode=REQUIRE", 1)
+    export_with(ktrail, server, "ssl-mode=PREFERRED", 0)
 
 
 def test_a_failed_load_is_taken_back(ktrail, server):

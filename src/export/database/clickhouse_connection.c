@@ -7,6 +7,7 @@
 
 #include "base/library.h"
 #include "base/memory.h"
+#include "base/scan.h"
 
 #define CONNECT_TIMEOUT_S 20L
 #define SILENCE_TIMEOUT_S 600L
@@ -28,7 +29,9 @@ struct clickhouse_connection {
 	} call;
 	CURL *curl;
 	char *url;
+	struct buffer settings; /* more of them, each after an ampersand */
 	struct curl_slist headers;
+	bool is_broken;
 	char reason[CURL_ERROR_SIZE];
 };
 
@@ -92,6 +95,7 @@ void clickhouse_connection_close(struct clickhouse_connection *connection)
 	if (connection->curl)
 		connection->call.curl_easy_cleanup(connection->curl);
 	free(connection->url);
+	buffer_free(&connection->settings);
 	free(connection);
 }
 
@@ -119,6 +123,7 @@ static void set_request(struct clickhouse_connection *connection, const char *sq
 
 	buffer_printf(&url, "%s%c" SETTINGS, connection->url,
 		      strchr(connection->url, '?') ? '&' : '?');
+	buffer_add(&url, connection->settings.data, connection->settings.size);
 	if (data) {
 		char *escaped = connection->call.curl_easy_escape(connection->curl, sql, 0);
 
@@ -143,6 +148,7 @@ int clickhouse_connection_run(struct clickhouse_connection *connection, const ch
 	SET(connection, CURLOPT_WRITEDATA, answer);
 	CURLcode code = connection->call.curl_easy_perform(connection->curl);
 
+	connection->is_broken = code != CURLE_OK;
 	if (code != CURLE_OK)
 		return error_set(err, "%s ClickHouse at %s: %s",
 				 code == CURLE_COULDNT_CONNECT ? "cannot connect to"
@@ -152,6 +158,54 @@ int clickhouse_connection_run(struct clickhouse_connection *connection, const ch
 						     : connection->call.curl_easy_strerror(code));
 	(connection->call.curl_easy_getinfo)(connection->curl, CURLINFO_RESPONSE_CODE, &status);
 	return status == 200 ? 0 : refused(connection, status, buffer_string(answer), err);
+}
+
+/*
+ * A server refuses a setting that it does not know, or that its user may not change, so only those
+ * are sent that it has with another value.
+ */
+int clickhouse_connection_settle(struct clickhouse_connection *connection, struct error *err)
+{
+	static const char *const wanted[] = {
+		/* Rows that are sent again, once they have been deleted, are no duplicates. */
+		"insert_deduplicate=0",
+		/* An INSERT that has returned is stored, even if its table batches inserts. */
+		"async_insert=0",
+		"wait_for_async_insert=1",
+		/* What the tables lack is asked of all shards, and as of now. */
+		"skip_unavailable_shards=0",
+		"use_query_cache=0",
+	};
+	AUTO_VALUE(buffer_free) struct buffer answer = { 0 };
+	struct cursor in, name, value;
+
+	if (clickhouse_connection_run(connection,
+				      "SELECT name, value FROM system.settings FORMAT RowBinary",
+				      NULL, &answer, err) < 0)
+		return -1;
+	for (in = buffer_cursor(&answer); cursor_sized(&in, &name) && cursor_sized(&in, &value);) {
+		for (size_t i = 0; i < ARRAY_COUNT(wanted); i++) {
+			size_t length = strcspn(wanted[i], "=");
+
+			if (cursor_left(&name) == length && !memcmp(name.at, wanted[i], length) &&
+			    !scan_equals(value, wanted[i] + length + 1))
+				buffer_printf(&connection->settings, "&%s", wanted[i]);
+		}
+	}
+	return 0;
+}
+
+bool clickhouse_connection_is_broken(const struct clickhouse_connection *connection)
+{
+	return connection->is_broken;
+}
+
+void clickhouse_where_trace(struct buffer *out, const char *host, const char *trace_id)
+{
+	buffer_add_string(out, " WHERE host = ");
+	clickhouse_quote(out, host, '\'');
+	buffer_add_string(out, " AND trace_id = ");
+	clickhouse_quote(out, trace_id, '\'');
 }
 
 void clickhouse_quote(struct buffer *out, const char *text, char quote)

@@ -17,5 +17,11 @@ void clickhouse_connection_close(struct clickhouse_connection *connection);
 int clickhouse_connection_run(struct clickhouse_connection *connection, const char *sql,
 			      const struct buffer *data, struct buffer *answer, struct error *err);
 
+/* Whether the last statement got no answer at all. */
+bool clickhouse_connection_is_broken(const struct clickhouse_connection *connection);
+/* Overrides, from now on, the server's settings under which a load would lose or repeat rows. */
+int clickhouse_connection_settle(struct clickhouse_connection *connection, struct error *err);
+
+void clickhouse_where_trace(struct buffer *out, const char *host, const char *trace_id);
 /* A name in backquotes, or a string in single ones. */
 void clickhouse_quote(struct buffer *out, const char *text, char quote);

@@ -25,6 +25,9 @@ bool clickhouse_tables_may_have_rows(const struct clickhouse_tables *tables, con
 /* Makes sure that rows with these columns fit. The first columns are host, trace_id, trace_row. */
 int clickhouse_tables_provide(struct clickhouse_tables *tables, const struct db_table *schema,
 			      struct error *err);
+/* Fails if the table is a Distributed one, and a shard lacks any of these columns. */
+int clickhouse_tables_check_shards(struct clickhouse_tables *tables, const struct db_table *schema,
+				   struct error *err);
 /* `database`.`name` */
 void clickhouse_tables_name(const struct clickhouse_tables *tables, struct buffer *out,
 			    const char *name);

@@ -3,23 +3,25 @@
  *
  * There are no transactions, and rows cannot be deleted through a Distributed table. So each row
  * carries its number within its trace and table, and a load sends only the numbers that are
- * missing. That makes a second load empty, and lets one finish what another left.
+ * missing. That makes a second load empty, and lets one finish what another left. Loads of
+ * one trace take turns: see clickhouse_claim.h.
  */
 #include <inttypes.h>
 
 #include "dataset/catalog.h"
-#include "export/database/clickhouse_tables.h"
+#include "export/database/clickhouse_claim.h"
 #include "export/format.h"
 
 #define HTTP_PORT 8123
 #define SEND_BYTES (16 << 20)
+#define ROWS_PER_RENEWAL 4096
 #define PAGE_ROWS BIT(23) /* how many numbers one question to the server covers */
 
 struct clickhouse_writer {
 	struct table_writer writer;
 	struct clickhouse_tables tables;
-	const char *host, *trace_id;
-	struct buffer row_start; /* the two, encoded */
+	struct clickhouse_claim claim;
+	struct buffer row_start; /* the host and the trace id, encoded */
 	struct buffer answer;
 	bool sent;
 };
@@ -68,10 +70,7 @@ static int ask_for_stored(struct clickhouse_writer *clickhouse, struct written_t
 		      "groupBitOr(bitShiftLeft(toUInt64(1), toUInt64(trace_row %% 64))) FROM ",
 		      table->rows);
 	clickhouse_tables_name(&clickhouse->tables, &sql, fleet->schema.name);
-	buffer_add_string(&sql, " WHERE host = ");
-	clickhouse_quote(&sql, clickhouse->host, '\'');
-	buffer_add_string(&sql, " AND trace_id = ");
-	clickhouse_quote(&sql, clickhouse->trace_id, '\'');
+	clickhouse_where_trace(&sql, clickhouse->claim.host, clickhouse->claim.trace_id);
 	buffer_printf(&sql,
 		      " AND trace_row >= %" PRIu64 " AND trace_row < %" PRIu64
 		      " GROUP BY word FORMAT RowBinary",
@@ -104,6 +103,11 @@ static int writer_add(struct table_writer *writer, struct written_table *table,
 	uint64_t place = table->rows % PAGE_ROWS;
 	struct buffer *out = &table->held;
 
+	if (place % ROWS_PER_RENEWAL == 0 && clickhouse_claim_renew(&clickhouse->claim, err) < 0)
+		return load_failed(table, err);
+	if (!table->rows &&
+	    clickhouse_tables_check_shards(&clickhouse->tables, &fleet->schema, err) < 0)
+		return -1;
 	if (!place && fleet->may_have_rows && ask_for_stored(clickhouse, table, err) < 0)
 		return load_failed(table, err);
 	if (place / 64 < fleet->stored.count && fleet->stored.items[place / 64] & BIT(place % 64))
@@ -139,7 +143,8 @@ static int writer_send(struct table_writer *writer, struct written_table *table,
 	}
 	buffer_add_string(&sql, ") FORMAT RowBinary");
 	clickhouse->sent = true;
-	if (clickhouse_connection_run(clickhouse->tables.connection, buffer_string(&sql),
+	if (clickhouse_claim_renew(&clickhouse->claim, err) < 0 ||
+	    clickhouse_connection_run(clickhouse->tables.connection, buffer_string(&sql),
 				      &table->held, &clickhouse->answer, err) < 0)
 		return load_failed(table, err);
 	return 0;
@@ -208,7 +213,9 @@ static int connect_to(struct clickhouse_tables *tables, const struct export_opti
 	tables->shard_database = options->shard_database;
 	tables->connection = clickhouse_connection_open(
 		&(struct clickhouse_address){ url, user, getenv("CLICKHOUSE_PASSWORD") }, err);
-	return tables->connection ? clickhouse_tables_survey(tables, err) : -1;
+	if (!tables->connection || clickhouse_connection_settle(tables->connection, err) < 0)
+		return -1;
+	return clickhouse_tables_survey(tables, err);
 }
 
 static int load(struct clickhouse_writer *clickhouse, struct dataset *dataset,
@@ -224,15 +231,20 @@ static int load(struct clickhouse_writer *clickhouse, struct dataset *dataset,
 	}
 	if (catalog_take(dataset, err) < 0)
 		return -1;
-	clickhouse->host = host;
-	clickhouse->trace_id = catalog_trace_id(dataset->catalog);
+	const char *trace_id = catalog_trace_id(dataset->catalog);
+
+	clickhouse->claim = (struct clickhouse_claim){ &clickhouse->tables, host, trace_id,
+						       dataset->stop, job->tell };
+	/* The load that was waited for may have made tables. */
+	if (clickhouse_claim_take(&clickhouse->claim, err) < 0 ||
+	    clickhouse_tables_survey(&clickhouse->tables, err) < 0)
+		return -1;
 	buffer_add_sized(&clickhouse->row_start, host, strlen(host));
-	buffer_add_sized(&clickhouse->row_start, clickhouse->trace_id, TRACE_ID_LENGTH);
+	buffer_add_sized(&clickhouse->row_start, trace_id, TRACE_ID_LENGTH);
 	if (load_dataset(dataset, &clickhouse->writer, job->show_progress, err) < 0)
 		return -1;
 	if (!clickhouse->sent)
-		job->tell("the trace %s was already loaded; nothing was added",
-			  clickhouse->trace_id);
+		job->tell("the trace %s was already loaded; nothing was added", trace_id);
 	return 0;
 }
 
@@ -248,9 +260,15 @@ static int run(struct export_job *job, struct error *err)
 
 	if (!dataset)
 		return -1;
-	if (job->options->tables_only)
-		return load_create_tables(dataset, writer, err);
-	return load(clickhouse, dataset, job, err);
+	if (!job->options->tables_only) {
+		int result = load(clickhouse, dataset, job, err);
+
+		clickhouse_claim_release(&clickhouse->claim);
+		return result;
+	}
+	if (clickhouse_claims_provide(&clickhouse->tables, err) < 0)
+		return -1;
+	return load_create_tables(dataset, writer, err);
 }
 
 static const struct export_format clickhouse_format = {

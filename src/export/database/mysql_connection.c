@@ -9,11 +9,12 @@
 #include <mysqld_error.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <unistd.h>
+#include <strings.h>
 
 #include "base/library.h"
 #include "base/memory.h"
 #include "base/units.h"
+#include "export/database/mysql_options.h"
 
 #define CONNECT_TIMEOUT_S 20
 #define ANSWER_TIMEOUT_S 600
@@ -26,7 +27,7 @@
 #define FUNCTIONS(X) \
 	X(mysql_init) X(mysql_options) X(mysql_real_connect) X(mysql_close) X(mysql_real_query) \
 	X(mysql_error) X(mysql_errno) X(mysql_affected_rows) X(mysql_warning_count) \
-	X(mysql_set_local_infile_handler)
+	X(mysql_set_local_infile_handler) X(mysql_get_ssl_cipher)
 /* clang-format on */
 
 struct mysql_connection {
@@ -78,33 +79,89 @@ static const char *from_environment(const char *name)
 }
 
 /* The environment beats the option files, because Debian's always name the system's socket. */
-static struct mysql_address complete_address(struct mysql_address address)
+static struct mysql_address complete_address(struct mysql_address address,
+					     const struct mysql_settings *settings)
 {
-	const char *port = from_environment("MYSQL_TCP_PORT");
+	const char *port = NULL;
 
-	if (address.defaults_file || address.socket)
-		return address;
-	address.socket = from_environment("MYSQL_UNIX_PORT");
+	if (!address.defaults_file && !address.socket) {
+		address.socket = from_environment("MYSQL_UNIX_PORT");
+		port = from_environment("MYSQL_TCP_PORT");
+		if (!address.host)
+			address.host = from_environment("MYSQL_HOST");
+	} else if (address.socket && !address.host) {
+		address.host = "localhost";
+	}
 	if (!address.host)
-		address.host = from_environment("MYSQL_HOST");
+		address.host = mysql_settings_value(settings, "host");
+	if (!address.socket)
+		address.socket = mysql_settings_value(settings, "socket");
+	if (!address.user)
+		address.user = mysql_settings_value(settings, "user");
+	if (!port)
+		port = mysql_settings_value(settings, "port");
 	if (!address.port && port && !parse_uint(port, &address.port))
 		address.port = UINT64_MAX;
 	return address;
 }
 
-static void set_options(struct mysql_connection *connection, const struct mysql_address *given)
+static void pass_on_settings(struct mysql_connection *connection,
+			     const struct mysql_settings *settings, enum mysql_tls tls)
+{
+	static const struct {
+		const char *name;
+		enum mysql_option option;
+		bool is_for_tls;
+	} texts[] = {
+		{ "ssl-ca", MYSQL_OPT_SSL_CA, true },
+		{ "ssl-capath", MYSQL_OPT_SSL_CAPATH, true },
+		{ "ssl-cert", MYSQL_OPT_SSL_CERT, true },
+		{ "ssl-cipher", MYSQL_OPT_SSL_CIPHER, true },
+		{ "ssl-crl", MYSQL_OPT_SSL_CRL, true },
+		{ "ssl-crlpath", MYSQL_OPT_SSL_CRLPATH, true },
+		{ "ssl-fp", MARIADB_OPT_TLS_PEER_FP, true },
+		{ "ssl-fplist", MARIADB_OPT_TLS_PEER_FP_LIST, true },
+		{ "ssl-fp-list", MARIADB_OPT_TLS_PEER_FP_LIST, true },
+		{ "ssl-key", MYSQL_OPT_SSL_KEY, true },
+		{ "ssl-passphrase", MARIADB_OPT_TLS_PASSPHRASE, true },
+		{ "tls-version", MARIADB_OPT_TLS_VERSION, true },
+		{ "bind-address", MYSQL_OPT_BIND },
+		{ "default-auth", MYSQL_DEFAULT_AUTH },
+		{ "init-command", MYSQL_INIT_COMMAND },
+		{ "plugin-dir", MYSQL_PLUGIN_DIR },
+		{ "server-public-key", MYSQL_SERVER_PUBLIC_KEY },
+		{ "server-public-key-path", MYSQL_SERVER_PUBLIC_KEY },
+	};
+	__typeof__(mysql_options) *set = connection->call.mysql_options;
+
+	for (size_t i = 0; i < ARRAY_COUNT(texts); i++) {
+		const char *value = mysql_settings_value(settings, texts[i].name);
+
+		if (value && (tls != TLS_OFF || !texts[i].is_for_tls))
+			set(connection->mysql, texts[i].option, value);
+	}
+	if (tls != TLS_OFF)
+		set(connection->mysql, MYSQL_OPT_SSL_ENFORCE, &(my_bool){ 1 });
+	set(connection->mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &(my_bool){ tls == TLS_VERIFIED });
+	if (mysql_settings_is_on(settings, "compress"))
+		set(connection->mysql, MYSQL_OPT_COMPRESS, NULL);
+}
+
+static void set_options(struct mysql_connection *connection, const struct mysql_address *given,
+			const struct mysql_settings *settings)
 {
 	__typeof__(mysql_options) *set = connection->call.mysql_options;
+	const char *protocol = mysql_settings_value(settings, "protocol");
+	const char *timeout = mysql_settings_value(settings, "connect-timeout");
+	uint64_t seconds;
 	MYSQL *mysql = connection->mysql;
 
-	if (given->defaults_file)
-		set(mysql, MYSQL_READ_DEFAULT_FILE, given->defaults_file);
-	/* The groups [client] and [client-server] are always read. */
-	set(mysql, MYSQL_READ_DEFAULT_GROUP, "mysql");
 	/* A port that is asked for by name is meant, even on localhost. */
-	if (given->port && !given->socket)
+	if (!given->socket && (given->port || (protocol && !strcasecmp(protocol, "tcp"))))
 		set(mysql, MYSQL_OPT_PROTOCOL, &(unsigned){ MYSQL_PROTOCOL_TCP });
-	set(mysql, MYSQL_OPT_CONNECT_TIMEOUT, &(unsigned){ CONNECT_TIMEOUT_S });
+	if (!timeout || !parse_uint(timeout, &seconds))
+		seconds = CONNECT_TIMEOUT_S;
+	set(mysql, MYSQL_OPT_CONNECT_TIMEOUT, &(unsigned){ (unsigned)seconds });
 	set(mysql, MYSQL_OPT_READ_TIMEOUT, &(unsigned){ ANSWER_TIMEOUT_S });
 	set(mysql, MYSQL_OPT_WRITE_TIMEOUT, &(unsigned){ ANSWER_TIMEOUT_S });
 	set(mysql, MYSQL_OPT_LOCAL_INFILE, &(unsigned){ 1 });
@@ -115,25 +172,32 @@ static void set_options(struct mysql_connection *connection, const struct mysql_
 static int connect_to(struct mysql_connection *connection, const struct mysql_address *given,
 		      struct error *err)
 {
-	struct mysql_address address = complete_address(*given);
+	AUTO_VALUE(mysql_settings_free) struct mysql_settings settings = { 0 };
+	enum mysql_tls tls;
+
+	if (mysql_settings_read(&settings, given->defaults_file, err) < 0 ||
+	    mysql_settings_tls(&settings, &tls, err) < 0)
+		return -1;
+	struct mysql_address address = complete_address(*given, &settings);
 
 	if (address.port > UINT16_MAX)
 		return error_usage(err, "the port is not a number up to 65535");
-	if (address.defaults_file && access(address.defaults_file, R_OK) < 0)
-		return error_errno(err, "cannot read %s", address.defaults_file);
 	if (library_load("libmariadb.so.3", "libmariadb3", FUNCTIONS(LIBRARY_NAME),
 			 &connection->call, err) < 0)
 		return -1;
 	connection->mysql = connection->call.mysql_init(NULL);
 	if (!connection->mysql)
 		return error_set(err, "libmariadb cannot start");
-	set_options(connection, given);
-	if (!connection->call.mysql_real_connect(
-		    connection->mysql, address.host || !given->socket ? address.host : "localhost",
-		    address.user, NULL, NULL, (unsigned)address.port, address.socket, 0))
+	set_options(connection, given, &settings);
+	pass_on_settings(connection, &settings, tls);
+	if (!connection->call.mysql_real_connect(connection->mysql, address.host, address.user,
+						 mysql_settings_value(&settings, "password"), NULL,
+						 (unsigned)address.port, address.socket, 0))
 		return server_error(connection, err);
-	/* An option file may have asked for it, but a new session would have lost rows. */
-	connection->call.mysql_options(connection->mysql, MYSQL_OPT_RECONNECT, &(my_bool){ 0 });
+	/* Unless it verifies, libmariadb goes on in plain text with a server that has no TLS. */
+	if (tls >= TLS_REQUIRED && !connection->call.mysql_get_ssl_cipher(connection->mysql))
+		return error_set(err,
+				 "the option files ask for TLS, and the server does not offer it");
 	/* The mode decides what a backslash means, and the character set what a byte does. */
 	return mysql_connection_run(
 		connection, err,

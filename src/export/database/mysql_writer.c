@@ -58,6 +58,26 @@ static int give_up(struct mysql_writer *mysql, const char *what, struct error *e
 	return -1;
 }
 
+/*
+ * Some servers refuse a table without a primary key. This one is invisible, so the table has the
+ * columns that it has everywhere. Each comment is code only to a server that knows such columns.
+ */
+static void add_primary_key(struct buffer *definition, const struct db_table *schema)
+{
+	static const char *const since[] = { "M!100303", "!80023" };
+	AUTO_VALUE(buffer_free) struct buffer name = { 0 };
+
+	buffer_add_string(&name, "trace_row");
+	while (db_table_column(schema, buffer_string(&name)) >= 0)
+		buffer_add_char(&name, '_');
+	definition->size -= strlen(")");
+	for (size_t i = 0; i < ARRAY_COUNT(since); i++)
+		buffer_printf(definition,
+			      " /*%s , %s BIGINT NOT NULL AUTO_INCREMENT INVISIBLE PRIMARY KEY */",
+			      since[i], name.data);
+	buffer_add_char(definition, ')');
+}
+
 static int writer_create(struct table_writer *writer, struct written_table *table,
 			 struct error *err)
 {
@@ -65,6 +85,7 @@ static int writer_create(struct table_writer *writer, struct written_table *tabl
 	struct mysql_writer *mysql = mysql_of(writer);
 
 	db_describe(&definition, working_name(table).text, table->schema, '`', types);
+	add_primary_key(&definition, table->schema);
 	if (mysql_connection_run(mysql->connection, err, "CREATE TABLE %s",
 				 buffer_string(&definition)) < 0)
 		return give_up(mysql, table->schema->name, err);
