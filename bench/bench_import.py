@@ -1,5 +1,6 @@
-"""Reading other tools' files: a trace.dat beside trace-cmd, and crash dumps of two sizes."""
+"""Reading other tools' files: a trace.dat beside trace-cmd, crash dumps, and text."""
 
+import math
 import shlex
 
 from framework import KTRAIL, BenchError, benchmark
@@ -58,3 +59,38 @@ def crash_dump(bench):
               ratio_at_most=1)
     bench.row("peak memory of that report", large.rss, "B", peer=(peer, small.rss),
               ratio_at_most=1)
+
+
+TASK, IDLE = "        postgres-{tid}    [{cpu:03}]", "          <idle>-0       [{cpu:03}]"
+TEXT_LINES = "".join(line + "\n" for line in [
+    TASK + " ..... {time}01: sys_enter: NR 17 (5, 7ffd051c0580, 2000, {n:x}, 0, 0)",
+    TASK + " ..... {time}02: block_bio_queue: 8,0 R {n} + 16 [postgres]",
+    TASK + " ..... {time}03: block_rq_issue: 8,0 R 8192 () {n} + 16 be,0,4 [postgres]",
+    TASK + " d..2. {time}04: sched_switch: prev_comm=postgres prev_pid={tid} prev_prio=120 "
+    "prev_state=D ==> next_comm=swapper/{cpu} next_pid=0 next_prio=120",
+    IDLE + " d.h1. {time}50: block_rq_complete: 8,0 R () {n} + 16 be,0,4 [0]",
+    IDLE + " dNh3. {time}51: sched_wakeup: comm=postgres pid={tid} prio=120 target_cpu={cpu:03}",
+    IDLE + " d..2. {time}52: sched_switch: prev_comm=swapper/{cpu} prev_pid=0 prev_prio=120 "
+    "prev_state=R ==> next_comm=postgres next_pid={tid} next_prio=120",
+    TASK + " ..... {time}53: sys_exit: NR 17 = 8192"])
+
+
+@benchmark
+def text(bench):
+    """The kernel's text of 200 processes that read from a disk: calls, scheduling and block I/O."""
+    def make(path):
+        block = "".join(TEXT_LINES.format(tid=1000 + n % 200, cpu=n % 8, time=f"@.{n:04}", n=16 * n)
+                        for n in range(10_000))
+        with open(path, "w") as file:
+            for second in range(100, 100 + math.ceil(bench.scaled(10**9) / len(block))):
+                file.write(block.replace("@", str(second)))
+
+    path = bench.input("trace.txt", make)
+    if bench.info(path)["gaps"]:
+        raise BenchError(f"lines of {path} were not read")
+    ours, peer = bench.race([KTRAIL, "summary", path], ["env", "LC_ALL=C", "wc", "-w", path],
+                            runs=2)
+    bench.row("summary of a trace in text", ours.wall, "s", peer=("wc -w", peer.wall),
+              ratio_at_most=3, note=f"{path.stat().st_size / 1e9:.2f} GB")
+    bench.row("peak memory of that summary", ours.rss, "B", at_most=32 << 20)
+    path.unlink()

@@ -2,7 +2,8 @@
 
 import struct
 
-from blktrace_files import device_number, from_lines, pack
+import pytest
+from blktrace_files import SAMPLES, device_number, from_lines, pack
 from harness import ROOT
 
 NAMESPACE, PATH = (259, 2), (259, 1)
@@ -47,3 +48,28 @@ def test_bios_that_merge_on_a_path_all_complete(ktrail):
     (ktrail.dir / "both").write_bytes(pack(records))
     ios = [row["fields"] for row in ktrail.rows("report", "-e", "ios", "-d", "259,2", "both")]
     assert [(io["sector"], io["q2c"], io["error"]) for io in ios] == [(8, 7000, 0), (16, 5000, -5)]
+
+
+def test_a_partition_of_the_traces_disk_stands_for_that_disk(ktrail):
+    whole = ktrail("io", "count", "-d", "vdb", SAMPLES / "stack")
+    part = ktrail("io", "count", "-d", "/dev/vdb1", SAMPLES / "stack")
+    assert part.lines == whole.lines != [] and "whole disk" in part.stderr
+    assert "is no device" in ktrail("io", "count", "-d", "dm-01", SAMPLES / "stack",
+                                    status=2).stderr
+
+
+@pytest.mark.kernels("dev")
+def test_a_mounted_partition_is_found_again_in_its_recording(kernel):
+    done = kernel.sh("""
+        truncate -s 64M image; mkdir m
+        disk=$(losetup -f -P --show image)
+        trap 'umount m; losetup -d $disk' EXIT
+        addpart $disk 1 2048 100000
+        read -r number </sys/class/block/${disk#/dev/}p1/dev
+        mknod part b ${number/:/ }
+        mkfs.ext4 -q part; mount part m
+        ktrail record -d m -- dd if=/dev/zero of=m/x bs=1M count=2 conv=fsync status=none
+        for name in m part; do ktrail io files trace.ktr -d $name --format json; done
+    """)
+    assert [row["write_bytes"] for row in done.rows()
+            if str(row["path"]).endswith("/x")] == [2 << 20] * 2

@@ -261,5 +261,6 @@ def test_joins_compare_as_sqlite_does_on_an_export(ktrail):
                for column in columns for operator in ("=", "is", "<", ">=") for value in values]
     export = sqlite3.connect(ktrail.dir / "trace.db")
     ours = ask(ktrail, " union all ".join(queries))
-    assert dict(zip(queries, ours)) == {query: export.execute(query).fetchone() for query in queries}
+    assert dict(zip(queries, ours)) == {query: export.execute(query).fetchone()
+                                        for query in queries}
     export.close()

@@ -104,9 +104,8 @@ def test_cut_compression_is_named(ktrail, data):
 @pytest.mark.parametrize("content, said", [
     (b"", "is empty"),
     (b"PERFILE2" + bytes(200), "perf.data"),
-    (b"  8,0    1        1     0.000000000  697  G   W 223490 + 8 [dd]\n", "blkparse's text"),
     (b"# tracer: nop\n#\n", "ftrace's text"),
-    (b"\xfd7zXZ\0\0", "xz"),
+    (b"\xfd7zXZ\0\0", "cannot be unpacked"),
     (b"hello\r\n", "is text"),
     (bytes(range(256)), "not a trace"),
 ])

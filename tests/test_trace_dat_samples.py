@@ -12,8 +12,8 @@ import re
 import pytest
 from harness import ROOT, run
 from public_samples import public_sample
-from ring_pages import Machine
-from trace_dat import assert_same_as_trace_cmd, trace_cmd_report
+from ring_pages import FUNCTION, Machine, pages
+from trace_dat import TraceDat, assert_same_as_trace_cmd, trace_cmd_report
 
 SAMPLES = ROOT / "tests/samples/trace-dat"
 NAMES = ["syscalls-sched", "function", "function-graph", "dropped"]
@@ -142,3 +142,43 @@ def test_arm_recordings_of_the_trappy_project(ktrail, name, long, count):
     """These belong to github.com/ARM-software/trappy, so they are not in this repository."""
     path = public_sample(f"trappy/{name}")
     assert len(assert_same_as_trace_cmd(ktrail, path, Machine(long=long))) == count
+
+
+@pytest.mark.parametrize("name, function, durations", [
+    ("graph-threshold", "vfs_read", [387_865, 518_440, 217_768]),
+    ("graph-nosleep", "do_nanosleep", [951_371])])
+def test_a_graph_has_the_durations_that_trace_cmd_prints(ktrail, name, function, durations):
+    """With tracing_thresh there are no entries, and with nosleep-time a sleep does not count."""
+    path = unpack(ktrail.dir, name)
+    assert [(row["fields"]["function"], row["fields"]["duration"])
+            for row in ktrail.rows("report", "-e", "calls", path)] == \
+        [(function, duration) for duration in durations]
+    row, = (row for row in ktrail.rows("summary", path) if row["section"] == "functions")
+    assert (row["calls"], row["total"]) == (len(durations), sum(durations))
+    assert f"{round(durations[-1] / 1000)}us" in ktrail("report", "--tree", path).lines[-1]
+
+
+def test_the_last_boots_addresses_get_the_right_names(ktrail):
+    row = ktrail.row("report", unpack(ktrail.dir, "lastboot"))
+    assert (row["fields"]["function"], row["fields"]["caller"]) == ("panic", "die")
+
+
+def test_the_last_boots_modules_have_moved_too_and_two_boots_are_not_mixed(ktrail):
+    machine = Machine()
+    symbols = {0x1000000: "_text", 0x1001000: "panic", 0x1201000: "wrong",
+               0x9000100: "xfs_end_io\t[xfs]", 0x9100100: "unloaded\t[zram]"}
+
+    def buffer(*calls):
+        return [pages(machine, [(1000, FUNCTION.record(machine, 7, *call)) for call in calls])]
+
+    dat = TraceDat({"": buffer((0x1201000, 0x1001000)),
+                    "boot": buffer((0x1201000, 0x8000100), (0x9100100, 0x1201000))},
+                   symbols=symbols, comms={7: "of-this-boot"},
+                   options=[(24, b"boot:1200000\t[kernel]\n8000000\txfs\n\0")],
+                   modules=b"xfs 4096 1 - Live 0x9000000\nzram 4096 0 - Live 0x9100000\n")
+    path = dat.write(ktrail.dir / "trace.dat")
+    assert [(row["comm"], row["fields"]["function"], row["fields"]["caller"])
+            for row in ktrail.rows("report", "--instance", "boot", path)] == \
+        [(None, "panic", "xfs_end_io"), (None, "0x9100100", "panic")]
+    result = ktrail("report", path)
+    assert len(result.lines) == 1 and "from the boot before" in result.stderr

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from harness import run
 from ring_pages import FORMATS, PAGE_SIZE, Machine
 
-BUFFER, UNAME, CPU_COUNT = 3, 5, 8
+BUFFER, UNAME, CPU_COUNT, MODULES = 3, 5, 8, 25
 CODECS = {
     "zlib": zlib.compress,
     "zstd": lambda data: subprocess.run(["zstd", "-c"], input=data, capture_output=True,
@@ -27,6 +27,7 @@ class TraceDat:
     strings: dict = field(default_factory=dict)
     comms: dict = field(default_factory=dict)
     options: list = field(default_factory=list)
+    modules: bytes = b""
     uname: str = "Linux box 6.1.0 x86_64"
 
     def write(self, path, version=7, compression="none"):
@@ -108,6 +109,8 @@ class TraceDat:
         first = len(data) - 8
         options = [(id, pack("Q", section(id, block(part) if codec else part)))
                    for id, part in enumerate(self._parts(), 16)]
+        if self.modules:
+            options.append((MODULES, pack("Q", section(MODULES, self.modules, False))))
         options.append((CPU_COUNT, pack("I", self._cpu_count())))
         for name, cpus in self.buffers.items():
             body, table = bytearray(), []

@@ -1,13 +1,10 @@
-/* Takes the gzip or zstd wrapper off a stream. */
+/*
+ * Takes the gzip or zstd wrapper off a stream. libarchive does all other unpacking, but it does not
+ * check gzip's checksum, and of a stream that is cut short it drops the last intact block.
+ */
 #pragma once
 
-#include "base/cursor.h"
-#include "base/error.h"
+#include "base/input.h"
 
-#define INFLATER_MAGIC_SIZE 4
-
-/* `head` is all that has been read from `fd` so far. Returns NULL if it is not compressed. */
-struct inflater *inflater_open(int fd, struct cursor head);
-/* Returns 0 at the end, having set `failure` if that came too early. */
-size_t inflater_read(struct inflater *inflater, char *to, size_t size, struct error *failure);
-void inflater_close(struct inflater *inflater);
+/* Peeks. NULL if the input is not compressed so; otherwise the reader takes the input over. */
+struct input_reader *inflater_open(struct input *packed);

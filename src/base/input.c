@@ -3,6 +3,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,10 +16,63 @@
 
 #define READ_AHEAD (32 << 10)
 
+static struct input *file_of(struct input *in)
+{
+	while (in->packed)
+		in = in->packed;
+	return in;
+}
+
+void input_refuse(struct input *in, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(in->failure.text, sizeof(in->failure.text), format, args);
+	va_end(args);
+	for (const struct error *why = &in->failure; in; in = in->packed) {
+		if (why != &in->failure)
+			in->failure = *why;
+		in->refused = in->ended = true;
+	}
+}
+
+bool input_is_refused(const struct input *in)
+{
+	return in->refused || (in->packed && input_is_refused(in->packed));
+}
+
+bool input_is_ready(const struct input *in, int timeout_ms)
+{
+	struct pollfd wait = { in->fd, POLLIN };
+
+	return in->reader || in->seekable || in->ended || poll(&wait, 1, timeout_ms) != 0;
+}
+
+static size_t unpack_some(struct input *in, char *to, size_t size)
+{
+	struct input *file = file_of(in);
+	size_t got = in->reader->read(in->reader, to, size, &in->failure);
+
+	file->bytes_unpacked += got;
+	if (file->bytes_unpacked >
+	    INPUT_UNPACKED_FREELY + INPUT_UNPACKED_RATIO * file->bytes_read) {
+		input_refuse(in,
+			     "it unpacks to more than the limit of %d MiB plus %d times its size "
+			     "(if that is meant, unpack it yourself)",
+			     INPUT_UNPACKED_FREELY >> 20, INPUT_UNPACKED_RATIO);
+		return 0;
+	}
+	/* The cause lies in the outermost layer that has failed. */
+	if (in->failure.text[0] && in->packed->failure.text[0])
+		in->failure = in->packed->failure;
+	return got;
+}
+
 static size_t read_some(struct input *in, char *to, size_t size)
 {
-	if (in->inflater)
-		return inflater_read(in->inflater, to, size, &in->failure);
+	if (in->reader)
+		return unpack_some(in, to, size);
 	if (in->seekable)
 		return input_read_at(in, in->offset + in->window.size, to, size);
 	ssize_t got = read(in->fd, to, size);
@@ -24,7 +80,9 @@ static size_t read_some(struct input *in, char *to, size_t size)
 	/* The signals that interrupt a read all ask ktrail to stop, so that is an end too. */
 	if (got < 0 && errno != EINTR)
 		error_errno(&in->failure, "cannot read on");
-	return got < 0 ? 0 : (size_t)got;
+	got = MAX(got, 0);
+	in->bytes_read += (size_t)got;
+	return (size_t)got;
 }
 
 struct cursor input_fill(struct input *in, size_t size)
@@ -47,6 +105,30 @@ struct cursor input_fill(struct input *in, size_t size)
 	return buffer_cursor(window);
 }
 
+static struct input *inflated(struct input *in)
+{
+	struct input_reader *inflater = inflater_open(in);
+
+	return inflater ? input_unpacking(in, inflater, in->name, 1) : in;
+}
+
+struct input *input_unpacking(struct input *packed, struct input_reader *reader, const char *name,
+			      unsigned layers)
+{
+	struct input *in = NEW(struct input);
+
+	in->name = memory_copy_string(name);
+	in->fd = -1;
+	in->size = packed->size;
+	in->reader = reader;
+	in->packed = packed;
+	in->layers = packed->layers + layers;
+	if (in->layers > INPUT_LAYERS_MAX)
+		input_refuse(in, "the limit is %d layers of compression and archives",
+			     INPUT_LAYERS_MAX);
+	return layers ? inflated(in) : in;
+}
+
 static struct input *input_over(int fd, const char *name)
 {
 	struct input *in = NEW(struct input);
@@ -58,16 +140,7 @@ static struct input *input_over(int fd, const char *name)
 		in->seekable = true;
 		in->size = (uint64_t)status.st_size;
 	}
-	struct cursor head = input_peek(in, INFLATER_MAGIC_SIZE);
-
-	in->inflater = inflater_open(fd, head);
-	if (in->inflater) {
-		if (in->seekable)
-			lseek(fd, (off_t)in->window.size, SEEK_SET);
-		in->seekable = in->ended = false;
-		in->window.size = 0;
-	}
-	return in;
+	return inflated(in);
 }
 
 struct input *input_open(const char *path, struct error *err)
@@ -95,11 +168,19 @@ struct input *input_from_memory(const void *data, size_t size, struct error *err
 	return NULL;
 }
 
+static void close_origin(struct input *in)
+{
+	if (!in->reader)
+		close(in->fd);
+	else if (in->reader->close)
+		in->reader->close(in->reader);
+	in->reader = NULL;
+	in->packed = NULL;
+}
+
 void input_close(struct input *in)
 {
-	if (in->inflater)
-		inflater_close(in->inflater);
-	close(in->fd);
+	close_origin(in);
 	buffer_free(&in->window);
 	free(in->name);
 	free(in);
@@ -138,6 +219,7 @@ size_t input_read_at(struct input *in, uint64_t offset, void *to, size_t size)
 			break;
 		done += (size_t)got;
 	}
+	in->bytes_read += done;
 	return done;
 }
 
@@ -169,9 +251,11 @@ int input_make_seekable(struct input *in, struct error *err)
 		}
 		input_consume(in, cursor_left(&next));
 	}
-	if (in->inflater)
-		inflater_close(TAKE(in->inflater));
-	close(in->fd);
+	if (input_is_refused(in)) {
+		close(copy.fd);
+		return error_set(err, "%s", in->failure.text);
+	}
+	close_origin(in);
 	lseek(copy.fd, 0, SEEK_SET);
 	in->fd = copy.fd;
 	in->size = copy.written;

@@ -9,6 +9,19 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+/* Compression and archives around one another. */
+#define INPUT_LAYERS_MAX 5
+/* All that a file unpacks to may be this much, and so many times what has been read of it. */
+#define INPUT_UNPACKED_FREELY (256 << 20)
+#define INPUT_UNPACKED_RATIO 500
+
+/* Makes one input's content out of another's. The first member of its owner's state. */
+struct input_reader {
+	/* Returns 0 at the end, having set `failure` if that came too early. */
+	size_t (*read)(struct input_reader *reader, char *to, size_t size, struct error *failure);
+	void (*close)(struct input_reader *reader); /* optional */
+};
+
 struct input {
 	char *name;      /* the path, or "standard input" */
 	int fd;          /* for libraries; it holds the content only if `seekable` */
@@ -21,15 +34,33 @@ struct input {
 	struct buffer window;
 	size_t window_at;
 	bool ended;
-	struct inflater *inflater;
+	/* If it is unpacked on the way: by what, out of what, and through how many layers in all.
+	 */
+	struct input_reader *reader;
+	struct input *packed;
+	unsigned layers;
+	/* If it is a file: what has been read of it, and unpacked from that. */
+	uint64_t bytes_read, bytes_unpacked;
+	bool refused;
 };
 
 /* "-" is standard input. */
 struct input *input_open(const char *path, struct error *err);
 /* An input with a copy of these bytes as its content. */
 struct input *input_from_memory(const void *data, size_t size, struct error *err);
+/* What the reader makes of `packed`, which outlives it. `layers` is how many the reader takes off.
+ */
+struct input *input_unpacking(struct input *packed, struct input_reader *reader, const char *name,
+			      unsigned layers);
 void input_close(struct input *in);
 DEFINE_AUTO(input_close, struct input)
+
+/* Ends the input, and all else that comes out of its file, for being past a limit. */
+PRINTF_LIKE(2, 3) void input_refuse(struct input *in, const char *format, ...);
+/* Whether that is why it ended. It is an error then, and no damage. */
+bool input_is_refused(const struct input *in);
+/* Whether reading on would give something, or the end, within `timeout_ms`. */
+bool input_is_ready(const struct input *in, int timeout_ms);
 
 struct cursor input_fill(struct input *in, size_t size);
 

@@ -37,6 +37,7 @@ struct ftrace_record {
 	uint32_t size;
 	bool big_endian;
 	uint8_t flags, preempt; /* common_flags and common_preempt_count, whole */
+	bool lacks_flags;       /* it was read from a text without that column, so both are 0 */
 	uint16_t cpu;
 	int32_t tid;
 	uint32_t task_info; /* a task_info_id */

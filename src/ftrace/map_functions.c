@@ -6,7 +6,9 @@
 
 enum {
 	ADDRESS,
-	OTHER /* the caller, or the result */
+	OTHER, /* the caller, or the result */
+	CALL_TIME,
+	RETURN_TIME
 };
 
 struct row ftrace_add_call(const struct ftrace_context *context, struct batch *batch,
@@ -49,6 +51,12 @@ static bool returned(struct mapped *mapped, const struct ftrace_record *record, 
 
 	row_set(row, FUNC_FUNCTION, function_of(mapped, record));
 	mapped_copy(mapped, record, OTHER, row, FUNC_RET);
+	uint64_t called_at = mapped_number(mapped, record, CALL_TIME);
+	int64_t duration = (int64_t)(mapped_number(mapped, record, RETURN_TIME) - called_at);
+
+	/* On another CPU's clock, a call may seem to end before it began. */
+	if (called_at && duration >= 0)
+		row_set(row, FUNC_DURATION, (uint64_t)duration);
 	return true;
 }
 
@@ -63,6 +71,11 @@ const struct mapping function_mappings[] = {
 	  called,
 	  { "func", "retaddr" },
 	  FLAGS },
-	{ EVENT_FUNC_RETURN, "ftrace", "funcgraph_exit", returned, { "func", "?retval" }, FLAGS },
+	{ EVENT_FUNC_RETURN,
+	  "ftrace",
+	  "funcgraph_exit",
+	  returned,
+	  { "func", "?retval", "?calltime", "?rettime" },
+	  FLAGS },
 	{ 0 },
 };

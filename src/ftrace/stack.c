@@ -65,7 +65,7 @@ static bool lies_past_module(struct symbols *symbols, const struct symbol *symbo
 	       next->address - symbol->address > MODULE_GAP_MIN;
 }
 
-static enum frame_kind classify(struct symbols *symbols, uint64_t address)
+bool stack_frame_is_tracers(const char *function)
 {
 	/* clang-format off */
 	static const char *const tracers[] = {
@@ -75,14 +75,21 @@ static enum frame_kind classify(struct symbols *symbols, uint64_t address)
 		"kretprobe_*", "aggr_pre_handler", "opt_pre_handler", "optimized_callback",
 		"fentry_*", "fexit_*", "fprobe_*", "rethook_*", "arch_rethook_*",
 		"call_break_hook", "brk_handler", "do_debug_exception", "el1_dbg",
-		"el1h_64_sync*", "function_graph_enter*",
+		"el1h_64_sync*", "function_graph_enter*", "perf_trace_*",
 	};
 	/* clang-format on */
+	for (size_t i = 0; i < ARRAY_COUNT(tracers); i++)
+		if (!fnmatch(tracers[i], function, 0))
+			return true;
+	return false;
+}
+
+static enum frame_kind classify(struct symbols *symbols, uint64_t address)
+{
 	const struct symbol *symbol = symbols_find(symbols, address);
 
-	for (size_t i = 0; symbol && i < ARRAY_COUNT(tracers); i++)
-		if (!fnmatch(tracers[i], symbol->name, 0))
-			return FRAME_TRACER;
+	if (symbol && stack_frame_is_tracers(symbol->name))
+		return FRAME_TRACER;
 	if (!symbol || lies_past_module(symbols, symbol, address))
 		return FRAME_UNNAMED;
 	return FRAME_TRACED;

@@ -1,9 +1,7 @@
-/* Gathers the input files, finds their format, and keeps them open for its source. */
+/* Finds the format of the input files, and keeps them open for its source. */
 #include "import/importer.h"
 
-#include <dirent.h>
-#include <sys/stat.h>
-
+#include "import/inputs.h"
 #include "import/unknown_formats.h"
 
 REGISTRY(importers);
@@ -11,9 +9,10 @@ REGISTRY(importers);
 /* Stands in front of the format's own source. */
 struct import {
 	struct source source;
+	struct source_ops ops;
 	struct source *inner;
 	struct import_options options;
-	VECTOR(struct input *) inputs;
+	struct inputs inputs;
 };
 
 struct source *import_inner(struct source *source)
@@ -39,6 +38,8 @@ static int import_next(struct source *source, struct batch *batch, struct error 
 	for (size_t i = 0; !result && i < import->inputs.count; i++) {
 		const struct input *in = import->inputs.items[i];
 
+		if (input_is_refused(in))
+			return error_set(err, "%s: %s", in->name, in->failure.text);
 		if (in->failure.text[0])
 			trace_damaged(source->trace, "%s: %s", in->name, in->failure.text);
 	}
@@ -49,9 +50,7 @@ static void import_destroy(struct import *import)
 {
 	if (import->inner)
 		source_close(import->inner);
-	for (size_t i = 0; i < import->inputs.count; i++)
-		input_close(import->inputs.items[i]);
-	VECTOR_FREE(import->inputs);
+	inputs_free(&import->inputs);
 	free(import);
 }
 DEFINE_AUTO(import_destroy, struct import)
@@ -61,6 +60,11 @@ static void import_close(struct source *source)
 	import_destroy(CONTAINER_OF(source, struct import, source));
 }
 
+static void import_keep(struct source *source)
+{
+	import_inner(source)->ops->keep(import_inner(source));
+}
+
 static const struct source_ops import_ops = {
 	.declare = import_declare,
 	.start = import_start,
@@ -68,66 +72,15 @@ static const struct source_ops import_ops = {
 	.close = import_close,
 };
 
-static const struct importer *recognise(struct input *in)
+const struct importer *importer_recognising(struct input *in)
 {
 	REGISTRY_EACH(struct importer, importer, importers)
-		if (importer->recognises(in))
+		if (!importer->is_text && importer->recognises(in))
+			return importer;
+	REGISTRY_EACH(struct importer, importer, importers)
+		if (importer->is_text && importer->recognises(in))
 			return importer;
 	return NULL;
-}
-
-static int add_file(struct import *import, const char *path, struct error *err)
-{
-	struct input *in = input_open(path, err);
-
-	if (!in)
-		return -1;
-	*VECTOR_ADD(import->inputs) = in;
-	return 0;
-}
-
-/* Notes, scripts and results lie beside a recording's files; known kinds of those are passed over.
- */
-static int add_entry(struct import *import, const char *folder, const char *name, struct error *err)
-{
-	AUTO(free) char *path = memory_format("%s/%s", folder, name);
-	size_t length = strlen(name);
-	struct stat status;
-
-	if (name[0] == '.' || (length > 4 && !strcmp(name + length - 4, ".old")) ||
-	    stat(path, &status) < 0 || !S_ISREG(status.st_mode))
-		return 0;
-	if (add_file(import, path, err) < 0)
-		return -1;
-	struct input *in = import->inputs.items[import->inputs.count - 1];
-
-	if (!recognise(in) && unknown_format_kind(in))
-		input_close(import->inputs.items[--import->inputs.count]);
-	return 0;
-}
-
-static int add_path(struct import *import, const char *path, struct error *err)
-{
-	size_t before = import->inputs.count;
-	struct dirent **entries;
-	struct stat status;
-	int result = 0;
-
-	if (!strcmp(path, "-") || stat(path, &status) < 0 || !S_ISDIR(status.st_mode))
-		return add_file(import, path, err);
-	int count = scandir(path, &entries, NULL, versionsort);
-
-	if (count < 0)
-		return error_errno(err, "cannot read the folder %s", path);
-	for (int i = 0; i < count; i++) {
-		if (!result)
-			result = add_entry(import, path, entries[i]->d_name, err);
-		free(entries[i]);
-	}
-	free(entries);
-	if (!result && import->inputs.count == before)
-		return error_set(err, "the folder %s holds no trace", path);
-	return result;
 }
 
 static const struct importer *choose_importer(const struct import *import, struct error *err)
@@ -137,7 +90,7 @@ static const struct importer *choose_importer(const struct import *import, struc
 
 	for (size_t i = 0; i < import->inputs.count; i++) {
 		struct input *in = import->inputs.items[i];
-		const struct importer *importer = recognise(in);
+		const struct importer *importer = importer_recognising(in);
 
 		if (importer && chosen && importer != chosen) {
 			error_set(err, "%s (%s) and %s (%s) are not one recording", first->name,
@@ -166,14 +119,19 @@ static int open_inner(struct import *import, struct trace *trace,
 
 	if (!importer)
 		return -1;
-	import->source = (struct source){ .ops = &import_ops, .trace = trace };
+	import->ops = import_ops;
+	import->source = (struct source){ .ops = &import->ops, .trace = trace };
 	import->options = *options;
 	trace->info.format = importer->name;
 	for (size_t i = 0; i < import->inputs.count; i++)
 		trace->info.bytes += import->inputs.items[i]->size;
 	import->inner = importer->open(trace, import->inputs.items, import->inputs.count,
 				       &import->options, err);
-	return import->inner ? 0 : -1;
+	if (!import->inner)
+		return -1;
+	if (import->inner->ops->keep)
+		import->ops.keep = import_keep;
+	return 0;
 }
 
 struct source *import_open(struct trace *trace, const struct words *paths,
@@ -182,7 +140,7 @@ struct source *import_open(struct trace *trace, const struct words *paths,
 	AUTO(import_destroy) struct import *import = NEW(struct import);
 
 	for (size_t i = 0; i < paths->count; i++)
-		if (add_path(import, paths->items[i], err) < 0)
+		if (inputs_add_path(&import->inputs, paths->items[i], err) < 0)
 			return NULL;
 	return open_inner(import, trace, options, err) < 0 ? NULL : &TAKE(import)->source;
 }
@@ -193,8 +151,7 @@ struct source *import_open_memory(struct trace *trace, const void *data, size_t 
 	AUTO(import_destroy) struct import *import = NEW(struct import);
 	struct input *in = input_from_memory(data, size, err);
 
-	if (!in)
+	if (!in || inputs_add(&import->inputs, in, err) < 0)
 		return NULL;
-	*VECTOR_ADD(import->inputs) = in;
 	return open_inner(import, trace, options, err) < 0 ? NULL : &TAKE(import)->source;
 }

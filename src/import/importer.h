@@ -22,11 +22,16 @@ struct importer {
 	 */
 	struct source *(*open)(struct trace *trace, struct input *const *inputs, size_t count,
 			       const struct import_options *options, struct error *err);
+	bool one_file; /* so whatever lies beside it in a folder is no part of it */
+	bool is_text;  /* so it is tried last, and gives way to a binary file beside it */
 };
 
 /* Each format does REGISTER(importers, its_importer). */
 
-/* A folder stands for the files in it, and "-" for standard input. */
+/* NULL if no format recognises it. */
+const struct importer *importer_recognising(struct input *in);
+
+/* A folder or an archive stands for the files in it, and "-" for standard input. */
 struct source *import_open(struct trace *trace, const struct words *paths,
 			   const struct import_options *options, struct error *err);
 /* The format's own source, behind one that import_open returned. */

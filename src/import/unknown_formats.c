@@ -15,17 +15,6 @@ static const struct {
 	const char *kind;
 } binaries[] = {
 	{ 0, MAGIC("PERFILE2"), "a perf.data file, which ktrail does not read (use perf script)" },
-	{ 0,
-	  MAGIC("\xfd"
-		"7zXZ"),
-	  "compressed with xz (unpack it, or pipe it in with xzcat)" },
-	{ 0, MAGIC("BZh"), "compressed with bzip2 (unpack it, or pipe it in with bzcat)" },
-	{ 0, MAGIC("\x04\x22\x4d\x18"),
-	  "compressed with lz4 (unpack it, or pipe it in with lz4cat)" },
-	{ 0, MAGIC("\x1f\x8b\x08"), "compressed twice (unpack it once)" },
-	{ 0, MAGIC("\x28\xb5\x2f\xfd"), "compressed twice (unpack it once)" },
-	{ 0, MAGIC("PK\x03\x04"), "a zip archive (unpack it, and name the trace inside)" },
-	{ 257, MAGIC("ustar"), "a tar archive (unpack it, and name the trace inside)" },
 	{ 0, MAGIC("SQLite format 3"), "an SQLite database (open it with sqlite3)" },
 	{ 0,
 	  MAGIC("\x7f"
@@ -37,11 +26,11 @@ static const struct {
 static const struct {
 	const char *expression, *kind;
 } texts[] = {
-	{ "^ *[0-9]+,[0-9]+ +[0-9]+ +[0-9]+ +[0-9]+\\.[0-9]{9} ",
-	  "blkparse's text (give the binary NAME.blktrace.N files, or those of blkparse -d)" },
-	{ "^(# tracer: |cpus=[0-9]+)", "ftrace's text (give the binary trace.dat)" },
+	{ "^(# tracer: |cpus=[0-9]+)",
+	  "ftrace's text, but has no line with a task, a CPU and a time (see the trace options "
+	  "context-info, raw, hex and bin)" },
 	{ "^version https://git-lfs", "a Git LFS pointer (fetch the file with git lfs pull)" },
-	{ "", "text, not a binary trace" },
+	{ "", "text, with no line of ftrace, trace-cmd, perf script or blkparse in it" },
 };
 
 static bool is_text(const char *text, size_t length)
@@ -97,7 +86,7 @@ int unknown_format_refuse(struct input *in, struct error *err)
 	if (!cursor_left(&head))
 		return error_set(err, "%s is empty", in->name);
 	return error_set(err,
-			 "%s is not a trace that ktrail knows (.ktr, blktrace, trace.dat, LKET "
-			 "or a crash dump), or its beginning is damaged",
+			 "%s is not a trace that ktrail knows (.ktr, blktrace, trace.dat, LKET, "
+			 "a crash dump or a tracer's text), or its beginning is damaged",
 			 in->name);
 }

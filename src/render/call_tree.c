@@ -29,7 +29,8 @@ void call_tree_want(struct trace *trace)
 	if (!trace_type(trace, EVENT_FUNC_ENTRY)->wanted)
 		return;
 	trace_want(trace, EVENT_FUNC_ENTRY, BIT(FUNC_ENTRY_DEPTH));
-	trace_want(trace, EVENT_FUNC_RETURN, BIT(FUNC_RETURN_DEPTH) | BIT(FUNC_ENTRY_TIME));
+	trace_want(trace, EVENT_FUNC_RETURN,
+		   BIT(FUNC_RETURN_DEPTH) | BIT(FUNC_ENTRY_TIME) | BIT(FUNC_DURATION));
 }
 
 struct call_tree *call_tree_create(struct event_lines *lines, const struct style *style)
@@ -141,9 +142,10 @@ static void add_return(struct call_tree *tree, struct buffer *out, const struct 
 		buffer_add_string(out, "} ");
 		add_field(tree, out, batch, event, FUNC_FUNCTION);
 	}
-	if (paired) {
-		struct unit_text duration =
-			duration_text(wrapping_sub(batch->time[event], entry_time));
+	if (paired || row_has(row, FUNC_DURATION)) {
+		struct unit_text duration = duration_text(
+			row_has(row, FUNC_DURATION) ? (int64_t)row_value(row, FUNC_DURATION)
+						    : wrapping_sub(batch->time[event], entry_time));
 		size_t length = MIN(strlen(duration.text), DURATION_WIDTH);
 
 		memcpy(out->data + duration_at + DURATION_WIDTH - length, duration.text, length);

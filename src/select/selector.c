@@ -45,7 +45,7 @@ static int parse_devices(struct selector *selector, struct error *err)
 	for (size_t i = 0; i < devices->count; i++) {
 		struct range *range = VECTOR_ADD(selector->devices.all);
 
-		if (device_parse(selector->trace, devices->items[i], &range->low, err) < 0)
+		if (device_parse_disk(selector->trace, devices->items[i], &range->low, err) < 0)
 			return -1;
 		range->high = range->low;
 	}

@@ -42,7 +42,7 @@ static struct stage *pair_open(struct trace *trace, bool owners)
 		trace->look_back |= BIT(FOLLOW_FUNCTIONS);
 	trace->look_ahead |= BIT(FOLLOW_FUNCTIONS);
 	trace_want(trace, EVENT_FUNC_ENTRY, BIT(FUNC_FUNCTION));
-	trace_want(trace, EVENT_FUNC_RETURN, BIT(FUNC_FUNCTION));
+	trace_want(trace, EVENT_FUNC_RETURN, BIT(FUNC_FUNCTION) | BIT(FUNC_DURATION));
 	if (result->wanted_fields & BIT(CALLS_RET))
 		trace_want(trace, EVENT_FUNC_RETURN, BIT(FUNC_RET));
 	if (result->wanted_fields & BIT(CALLS_CALLER))
@@ -71,6 +71,37 @@ static void pair_entry(struct function_stage *pairs, struct batch *batch, uint32
 	};
 }
 
+static struct row add_call(struct batch *batch, uint32_t event, const struct frame *frame,
+			   int64_t duration)
+{
+	struct row result = batch_add_result(batch, RESULT_CALLS, frame->time, frame->cpu,
+					     frame->task_info, event);
+	struct row row = batch_row(batch, event);
+
+	row_set(result, CALLS_FUNCTION, frame->function);
+	row_set(result, CALLS_DURATION, (uint64_t)duration);
+	if (frame->caller)
+		row_set(result, CALLS_CALLER, frame->caller);
+	if (row_has(row, FUNC_RET))
+		row_set(result, CALLS_RET, row_value(row, FUNC_RET));
+	return result;
+}
+
+/* A return that has measured itself is a call, though its depth and its children are unknown. */
+static void add_call_without_entry(struct batch *batch, uint32_t event)
+{
+	struct row row = batch_row(batch, event);
+	int64_t duration = MAX((int64_t)row_value(row, FUNC_DURATION), 0);
+	struct frame frame = {
+		.time = MAX(saturating_add(batch->time[event], -duration), TIME_MIN + 1),
+		.function = (string_id)row_get(row, FUNC_FUNCTION),
+		.task_info = batch->task_info[event],
+		.cpu = batch->cpu[event],
+	};
+
+	add_call(batch, event, &frame, duration);
+}
+
 static void pair_return(struct function_stage *pairs, struct batch *batch, uint32_t event,
 			struct call_stack *stack)
 {
@@ -79,12 +110,18 @@ static void pair_return(struct function_stage *pairs, struct batch *batch, uint3
 
 	while (depth && stack->frames.items[depth - 1].function != row_get(row, FUNC_FUNCTION))
 		depth--;
-	if (!depth)
+	if (!depth) {
+		if (pairs->results && row_has(row, FUNC_DURATION))
+			add_call_without_entry(batch, event);
 		return;
+	}
 	stack->frames.count = --depth;
 	struct frame *frame = &stack->frames.items[depth];
-	int64_t duration = MAX(wrapping_sub(batch->time[event], frame->time), 0);
+	int64_t duration = row_has(row, FUNC_DURATION)
+				   ? (int64_t)row_value(row, FUNC_DURATION)
+				   : wrapping_sub(batch->time[event], frame->time);
 
+	duration = MAX(duration, 0);
 	if (depth)
 		frame[-1].in_children = saturating_add(frame[-1].in_children, duration);
 	if (pairs->entry_times)
@@ -93,17 +130,10 @@ static void pair_return(struct function_stage *pairs, struct batch *batch, uint3
 		row_set(row, FUNC_RETURN_DEPTH, depth);
 	if (!pairs->results)
 		return;
-	struct row result = batch_add_result(batch, RESULT_CALLS, frame->time, frame->cpu,
-					     frame->task_info, event);
+	struct row result = add_call(batch, event, frame, duration);
 
-	row_set(result, CALLS_FUNCTION, frame->function);
-	row_set(result, CALLS_DURATION, (uint64_t)duration);
 	row_set(result, CALLS_OWN, (uint64_t)MAX(duration - frame->in_children, 0));
 	row_set(result, CALLS_DEPTH, depth);
-	if (frame->caller)
-		row_set(result, CALLS_CALLER, frame->caller);
-	if (row_has(row, FUNC_RET))
-		row_set(result, CALLS_RET, row_value(row, FUNC_RET));
 }
 
 static void pair_run(struct stage *stage, struct batch *batch)

@@ -114,7 +114,7 @@ static int run(void *data, struct error *err)
 	for (size_t i = 0; i < devices.count; i++) {
 		uint64_t device;
 
-		if (device_parse(reading->trace, devices.items[i], &device, err) < 0)
+		if (device_parse_disk(reading->trace, devices.items[i], &device, err) < 0)
 			return -1;
 		map_at(&printing.devices, device, 0);
 	}

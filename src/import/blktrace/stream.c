@@ -2,7 +2,6 @@
 #include "import/blktrace/stream.h"
 
 #include <inttypes.h>
-#include <poll.h>
 
 #include "import/blktrace/file_names.h"
 #include "import/blktrace/reorder.h"
@@ -118,11 +117,10 @@ bool blk_stream_next(struct blk_stream *stream)
 
 bool blk_stream_is_ready(const struct blk_stream *stream, int timeout_ms)
 {
-	struct pollfd wait = { stream->in->fd, POLLIN };
 	struct blk_record record;
 
-	return blk_parse(stream->window, &record) != BLK_CUT_SHORT || stream->in->inflater ||
-	       stream->in->seekable || stream->in->ended || poll(&wait, 1, timeout_ms) != 0;
+	return blk_parse(stream->window, &record) != BLK_CUT_SHORT ||
+	       input_is_ready(stream->in, timeout_ms);
 }
 
 bool blk_stream_may_wait(const struct blk_stream *stream)

@@ -115,4 +115,5 @@ void dat_file_free(struct dat_file *file)
 	free(file->uname);
 	free(file->clock);
 	free(file->recorder);
+	free(file->last_boot);
 }

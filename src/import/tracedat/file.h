@@ -36,6 +36,8 @@ enum dat_option {
 	DAT_STRINGS,
 	DAT_COMMS,
 	DAT_TEXT_BUFFER,
+	DAT_LAST_BOOT = 24,
+	DAT_MODULES,
 };
 
 struct dat_extent {
@@ -69,13 +71,15 @@ struct dat_file {
 	unsigned version;
 	struct ftrace_abi abi;
 	uint32_t page_size, cpu_count;
-	struct dat_codec *codec;                /* NULL if nothing is compressed */
-	struct dat_extent parts[DAT_COMMS + 1]; /* from DAT_HEADERS on; an offset of 0 is none */
+	struct dat_codec *codec;                  /* NULL if nothing is compressed */
+	struct dat_extent parts[DAT_MODULES + 1]; /* from DAT_HEADERS on; an offset of 0 is none */
 	VECTOR(struct dat_buffer) buffers;
 	size_t stream_count;
 	uint64_t chunk_bytes; /* held for all CPUs together */
 
 	char *uname, *clock, *recorder;
+	char *last_boot;      /* "INSTANCE:" and its last_boot_info, or NULL */
+	bool reads_last_boot; /* that instance is the one being read */
 	VECTOR(struct dat_stats) stats;
 	VECTOR(char *) stats_names;
 	uint64_t time_offset_ns;

@@ -3,12 +3,18 @@
 #include "import/tracedat/file.h"
 
 #define OPTION_TEXT_MAX 1024
+#define LAST_BOOT_TEXT_MAX (64 << 10)
+
+static char *text_up_to(struct cursor body, size_t limit)
+{
+	size_t size = MIN(cursor_left(&body), limit);
+
+	return memory_copy_text((const char *)body.at, strnlen((const char *)body.at, size));
+}
 
 static char *text_of(struct cursor body)
 {
-	size_t size = MIN(cursor_left(&body), OPTION_TEXT_MAX);
-
-	return memory_copy_text((const char *)body.at, strnlen((const char *)body.at, size));
+	return text_up_to(body, OPTION_TEXT_MAX);
 }
 
 char *dat_chosen_clock(struct cursor text)
@@ -79,6 +85,9 @@ void dat_apply_option(struct dat_file *file, unsigned id, struct cursor body)
 		break;
 	case DAT_VERSION:
 		keep_first(&file->recorder, TAKE(text));
+		break;
+	case DAT_LAST_BOOT:
+		keep_first(&file->last_boot, text_up_to(body, LAST_BOOT_TEXT_MAX));
 		break;
 	case DAT_CPU_COUNT:
 		if (cursor_u32(&body, &first) && first <= CPUS_MAX)

@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "import/tracedat/last_boot.h"
+
 static struct cursor load(struct dat_file *file, enum dat_option part, struct buffer *content)
 {
 	struct error err;
@@ -79,6 +81,9 @@ void dat_describe_kernel(struct dat_file *file, struct ftrace_decoder *decoder)
 	/* It is damage only if a record needs one of them, which the decoder then says. */
 	if (!whole || systems)
 		trace_warn(file->trace, "%s: some event formats cannot be read", file->in->name);
+	/* The saved names are those of the later boot's tasks, which only share the ids. */
+	if (file->reads_last_boot)
+		return;
 	ftrace_decoder_add_comms(decoder, load_text(file, DAT_COMMS, &content));
 	ftrace_decoder_add_strings(decoder, load_text(file, DAT_STRINGS, &content));
 }
@@ -89,4 +94,27 @@ void dat_read_symbols(struct dat_file *file, struct symbols *symbols)
 	struct cursor text = load_text(file, DAT_SYMBOLS, &content);
 
 	symbols_parse(symbols, (const char *)text.at, cursor_left(&text));
+}
+
+void dat_read_last_boot(struct dat_file *file, struct symbols *symbols,
+			struct ftrace_decoder *decoder)
+{
+	AUTO(symbols_destroy) struct symbols *now = symbols_create(file->trace);
+	AUTO_VALUE(buffer_free) struct buffer modules = { 0 };
+	AUTO_VALUE(buffer_free) struct buffer strings = { 0 };
+	AUTO_VALUE(buffer_free) struct buffer moved = { 0 };
+	const char *info = strchr(file->last_boot, ':') + 1;
+	struct last_boot boot = { cursor_over(info, strlen(info)),
+				  load(file, DAT_MODULES, &modules), now };
+	uint64_t shift;
+
+	dat_read_symbols(file, now);
+	if (!last_boot_kernel_shift(&boot, &shift))
+		trace_warn(file->trace,
+			   "%s: where the kernel lay in the last boot cannot be told, so its "
+			   "addresses are shown as numbers",
+			   file->in->name);
+	last_boot_move_symbols(&boot, symbols);
+	last_boot_move_strings(&boot, load_text(file, DAT_STRINGS, &strings), &moved);
+	ftrace_decoder_add_strings(decoder, buffer_cursor(&moved));
 }

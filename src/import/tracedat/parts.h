@@ -7,3 +7,6 @@
 /* Formats, task names and constant strings. */
 void dat_describe_kernel(struct dat_file *file, struct ftrace_decoder *decoder);
 void dat_read_symbols(struct dat_file *file, struct symbols *symbols);
+/* The symbols and strings, where they were in the boot before the file was made. */
+void dat_read_last_boot(struct dat_file *file, struct symbols *symbols,
+			struct ftrace_decoder *decoder);

@@ -73,7 +73,8 @@ static void load_symbols(void *owner)
 {
 	struct dat_source *dat = owner;
 
-	dat_read_symbols(&dat->file, dat->symbols);
+	if (!dat->file.reads_last_boot)
+		dat_read_symbols(&dat->file, dat->symbols);
 }
 
 static const char *name_of(const struct dat_buffer *buffer)
@@ -117,6 +118,23 @@ static int add_buffer(struct dat_source *dat, const struct dat_buffer *buffer, s
 	return 0;
 }
 
+static bool is_of_last_boot(const struct dat_file *file, const struct dat_buffer *buffer)
+{
+	size_t length = strlen(buffer->name);
+
+	return file->last_boot && !strncmp(file->last_boot, buffer->name, length) &&
+	       file->last_boot[length] == ':' && !strstr(file->last_boot, "# Current");
+}
+
+static bool has_records_of_this_boot(const struct dat_file *file)
+{
+	for (size_t i = 0; i < file->buffers.count; i++)
+		if (file->buffers.items[i].cpus.count &&
+		    !is_of_last_boot(file, &file->buffers.items[i]))
+			return true;
+	return false;
+}
+
 static int add_buffers(struct dat_source *dat, const char *instance, struct error *err)
 {
 	struct dat_file *file = &dat->file;
@@ -124,10 +142,22 @@ static int add_buffers(struct dat_source *dat, const char *instance, struct erro
 
 	list_instances(file);
 	for (size_t i = 0; i < file->buffers.count; i++) {
-		if (instance && strcmp(instance, name_of(&file->buffers.items[i])) != 0)
+		const struct dat_buffer *buffer = &file->buffers.items[i];
+
+		if (instance && strcmp(instance, name_of(buffer)) != 0)
 			continue;
 		found = true;
-		if (add_buffer(dat, &file->buffers.items[i], err) < 0)
+		if (is_of_last_boot(file, buffer)) {
+			if (!instance && has_records_of_this_boot(file)) {
+				trace_warn(file->trace,
+					   "the instance %s is from the boot before, and is left "
+					   "out; read it with --instance",
+					   name_of(buffer));
+				continue;
+			}
+			file->reads_last_boot = true;
+		}
+		if (add_buffer(dat, buffer, err) < 0)
 			return -1;
 	}
 	if (!dat->streams.count && file->has_text_buffer)
@@ -163,6 +193,10 @@ static int prepare(struct dat_source *dat, const struct import_options *options,
 	if (add_buffers(dat, options->instance, err) < 0)
 		return -1;
 	dat_describe_kernel(file, dat->decoder);
+	if (file->reads_last_boot) {
+		trace_set_fact(trace, "boot", "the one before the file was made");
+		dat_read_last_boot(file, dat->symbols, dat->decoder);
+	}
 	if (ftrace_merge_start(dat->merge, err) < 0)
 		return -1;
 	if (file->dated && trace->info.start != TIME_MIN)
@@ -203,5 +237,6 @@ static const struct importer dat_importer = {
 	.name = "trace.dat",
 	.recognises = dat_recognises,
 	.open = dat_open,
+	.one_file = true,
 };
 REGISTER(importers, dat_importer);

@@ -71,7 +71,7 @@ static int read_buffer_option(struct dat_file *file, struct cursor in, struct er
 
 static bool is_part(unsigned id)
 {
-	return id >= DAT_HEADERS && id <= DAT_COMMS;
+	return (id >= DAT_HEADERS && id <= DAT_COMMS) || id == DAT_MODULES;
 }
 
 /* Returns 1 and the next section's offset if this one is whole. */
