@@ -64,9 +64,10 @@ def agree(ours, theirs):
     return plain(ours) == plain(theirs)
 
 
-def result_agrees(ours, theirs):
+def result_agrees(name, ours, theirs):
     theirs = re.sub(r"^\? ", "-1 ", re.sub(r" \(.*\)$", "", theirs))
-    return plain(ours) == plain(theirs)
+    # ktrail does not describe the descriptor that F_DUPFD gives.
+    return plain(ours) == plain(theirs) or (name == "fcntl" and theirs.startswith(f"{ours}<"))
 
 
 def compare(reference, rows):
@@ -87,7 +88,7 @@ def compare(reference, rows):
             elif len(shown) < len(arguments):
                 verdicts.append(False)
             if name != "rt_sigreturn":
-                verdicts.append(result_agrees(call["result"], result))
+                verdicts.append(result_agrees(name, call["result"], result))
             equal[name] += verdicts.count(True)
             if False in verdicts:
                 differences.append(f"{name}({call['args']}) = {call['result']}\n"

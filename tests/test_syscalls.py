@@ -6,8 +6,13 @@ import pytest
 
 import ktr
 import strace_log
+from harness import ROOT
 
 pytestmark = pytest.mark.slow("6.1")
+
+NEVER_IMPLEMENTED = """_sysctl afs_syscall create_module epoll_ctl_old epoll_wait_old
+    get_kernel_syms getpmsg lookup_dcookie nfsservctl putpmsg query_module security tuxcall
+    vserver""".split()
 
 # The test's folder is on 9p in a guest, which cannot do all that the workloads do.
 IN_SCRATCH = """
@@ -99,6 +104,25 @@ def test_lines_read_like_those_of_strace(known):
     assert lines[-2:] == ["exit_group(1) = ?", "+++ exited with 1 +++"]
 
 
+def test_the_table_has_every_call_of_a_64_bit_machine_with_its_count_of_arguments():
+    def rows(path):
+        lines = re.findall(r"^CALL\((.*)\)", (ROOT / path).read_text(), re.M)
+        return {name: rest for name, *rest in (line.split(", ") for line in lines)}
+
+    types = rows("src/event/calls/types.def")
+    for machine in "x86", "arm":
+        calls = rows(f"src/arch/syscalls_{machine}.def")
+        counts = {name: int(row[1]) for name, row in calls.items()
+                  if row[0].isdigit() and name not in NEVER_IMPLEMENTED}
+        assert {name: len(types.get(name, [])) - 1 for name in counts} == counts
+
+
+@pytest.mark.kernels("dev")
+def test_a_32_bit_program(kernel, ktrail):
+    kernel.sh("ktrail syscalls -o calls.txt -- compat_calls32")
+    assert re.search(r'open\("[^"]+", O_\w+.*\) = \d</', (ktrail.dir / "calls.txt").read_text())
+
+
 def test_flags_are_those_of_the_machine_that_made_the_trace(ktrail):
     for machine, name in ("x86_64", "O_DIRECT"), ("aarch64", "O_DIRECTORY"):
         trace = ktr.Trace(machine=machine)
@@ -122,7 +146,19 @@ SERVER = """
     python3 -u -m http.server --bind 127.0.0.1 0 >server.log 2>&1 &
     until port=$(grep -oP 'port \\K\\d+' server.log); do sleep 0.1; done
 """
+POSTGRESQL = """
+    cluster=$(mktemp -d)
+    trap 'rm -r $cluster' EXIT
+    chown postgres $cluster
+    PATH=$(echo /usr/lib/postgresql/*/bin):$PATH
+    as_postgres="setpriv --reuid postgres --regid postgres --clear-groups env -C /"
+    $as_postgres initdb -N -A trust --no-locale -D $cluster >/dev/null
+    session="pg_ctl -s -w -D $cluster -l $cluster/log -o '-c listen_addresses= -k $cluster' start
+        psql -h $cluster -c 'create table t as select generate_series(1, 5000)' -c checkpoint
+        pg_ctl -s -w -D $cluster -m fast stop"
+"""
 PROGRAMS = {
+    "postgres": (POSTGRESQL, '$as_postgres sh -c "$session"'),
     "tar": ("", "tar czf docs.tgz -C $ROOT docs"),
     "git": ("git init -q; cp -r $ROOT/man .; git add man; echo >new", "git status"),
     "python3": ("", "python3 -c 'import json, subprocess; subprocess.run([\"true\"])'"),
@@ -131,7 +167,8 @@ PROGRAMS = {
 
 
 @pytest.mark.kernels("dev")
-@pytest.mark.parametrize("program", PROGRAMS)
+@pytest.mark.parametrize("program", [
+    pytest.param(name, marks=[pytest.mark.slow] * (name == "postgres")) for name in PROGRAMS])
 def test_calls_equal_those_that_strace_sees(kernel, ktrail, program):
     preparation, command = PROGRAMS[program]
     kernel.sh(f"""{preparation}

@@ -21,6 +21,7 @@
 #include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/resource.h>
+#include <sys/sem.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/time.h>
@@ -124,6 +125,9 @@ static const struct constant *const names_of[ARG_TYPES] = {
 		IS(BLKGETSIZE64), IS(BLKSSZGET), IS(BLKFLSBUF), IS(BLKDISCARD), IS(BLKRRPART),
 		IS(SIOCGIFCONF), IS(SIOCGIFFLAGS), IS(SIOCSIFFLAGS), IS(SIOCGIFADDR),
 		IS(SIOCGIFMTU), IS(SIOCGIFHWADDR), IS(SIOCGIFINDEX), IS(SIOCGIFNAME)),
+	[ARG_IPC_COMMAND] = NAMES(IS(IPC_RMID), IS(IPC_SET), IS(IPC_STAT), IS(IPC_INFO),
+		IS(GETNCNT), IS(GETZCNT), IS(SETVAL), IS(SETALL)),
+	[ARG_IPC_FLAGS] = NAMES(HAS(IPC_CREAT), HAS(IPC_EXCL)),
 	[ARG_IPV6_OPTION] = NAMES(IS(IPV6_UNICAST_HOPS), IS(IPV6_MTU_DISCOVER), IS(IPV6_MTU),
 		IS(IPV6_RECVERR), IS(IPV6_V6ONLY), IS(IPV6_RECVPKTINFO), IS(IPV6_TCLASS)),
 	[ARG_IP_OPTION] = NAMES(IS(IP_TOS), IS(IP_TTL), IS(IP_HDRINCL), IS(IP_OPTIONS),
@@ -323,7 +327,7 @@ void constant_add(struct buffer *out, const struct arch *arch, enum arg_type typ
 	if (!spelling.left && out->size > spelling.start)
 		return;
 	add_bar(&spelling);
-	if (type == ARG_NODE_MODE)
+	if (type == ARG_NODE_MODE || type == ARG_IPC_FLAGS)
 		buffer_printf(out, "%#03o", spelling.left);
 	else if (spelling.left)
 		buffer_commit(out, put_hex(buffer_reserve(out, DIGITS_ROOM), spelling.left));

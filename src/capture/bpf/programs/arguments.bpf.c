@@ -4,6 +4,9 @@
  *
  * A program cannot wait for a page. What is not in memory at the entry is tried again at the
  * return, when the kernel has read it itself.
+ *
+ * Older kernels verify every global function, even one that is never called. So each begins with
+ * a look at `settings.decode`, and costs nothing to load without it.
  */
 #include "capture/bpf/programs/arguments.h"
 
@@ -64,7 +67,7 @@ __noinline int send_bytes(struct source *source, __u32 form, __u64 address, __u6
 	struct argument_record *record;
 	struct claim claim;
 
-	if (!source || size > PATH_BYTES)
+	if (!settings.decode || !source || size > PATH_BYTES)
 		return 1;
 	record = claim_argument(&claim, source, form, size);
 	if (!record)
@@ -86,7 +89,9 @@ static __always_inline int send_directory_key(struct source *source)
 
 __noinline int send_current_directory(struct source *source)
 {
-	return !source || (send_directory_key(source) && send_bytes(source, FORM_FILE, 0, 0));
+	if (!settings.decode || !source)
+		return 1;
+	return send_directory_key(source) && send_bytes(source, FORM_FILE, 0, 0);
 }
 
 static __always_inline int send_descriptor(struct source *source, __u32 type)
@@ -104,7 +109,7 @@ __noinline int send_string(struct source *source, __u64 address, __u32 from_dire
 	char byte = '\0';
 	long size;
 
-	if (!source || !sink)
+	if (!settings.decode || !source || !sink)
 		return 1;
 	size = bpf_probe_read_user_str(sink, PATH_BYTES, (void *)address);
 	if (size <= 0)
@@ -155,7 +160,7 @@ __noinline int send_argv(struct source *source)
 	struct argument_record *record;
 	struct claim claim;
 
-	if (!source)
+	if (!settings.decode || !source)
 		return 1;
 	record = claim_argument(&claim, source, FORM_STRINGS, ARGV_BYTES_MAX);
 	if (!record)
@@ -234,7 +239,7 @@ __noinline int send_input(struct source *source, __u32 type, __u64 next, __u64 s
 {
 	__u64 pointer = source ? source->argument.value : 0;
 
-	if (!source)
+	if (!settings.decode || !source)
 		return 1;
 	if (type == ARG_ARGV)
 		return send_argv(source);
@@ -262,7 +267,7 @@ __noinline int send_output(struct source *source, __u32 type, __u64 next, __s64 
 {
 	__u64 pointer = source ? source->argument.value : 0;
 
-	if (!source)
+	if (!settings.decode || !source)
 		return 1;
 	if (type == ARG_PEER_OUT || type == ARG_LOCAL_OUT)
 		return send_address(source, FORM_BYTES, pointer, user_word(next, 4));
@@ -347,7 +352,7 @@ __noinline int send_arguments(__u32 number, __u32 flags, __u32 phase, __u32 retu
 	__u8 *unread = unread_slot();
 	struct call call = {};
 
-	if (!reading || !unread)
+	if (!settings.decode || !reading || !unread)
 		return 1;
 	read_own_call(&call, &source, number, flags, returned);
 	if (returned && call.ret >= 0)

@@ -154,7 +154,7 @@ __noinline int send_file(struct source *source, __u64 address, __u32 all)
 	source->argument.inode = PEEK(inode, i_ino);
 	if (!has_path(file)) {
 		source->argument.key = PEEK(PEEK(inode, i_sb), s_magic);
-		if (!all)
+		if (!all || !settings.decode)
 			return 1;
 		if (source->argument.key == SOCKFS_MAGIC)
 			return send_socket(source, file);
