@@ -5,6 +5,7 @@ import json
 import pytest
 
 import ktr
+from harness import run
 
 COUNT = 40_000  # enough for several sweeps
 
@@ -62,3 +63,18 @@ def test_live_intervals_name_each_task(kernel, ktrail):
     rows = [json.loads(line) for line in (ktrail.dir / "tasks.json").read_text().splitlines()]
     names = {row["task"]: row["comm"] for row in rows if row["tid"] != row["pid"]}
     assert [names[task] for task in sorted(names)] == [f"t{number}" for number in range(15000)]
+
+
+@pytest.mark.parametrize("command", [
+    ["watch", "--when", 'file.read.path == "/none"'], ["script", "s.lua"],
+    ["report", "-e", "syscalls,ios"]], ids=lambda command: command[0])
+def test_memory_does_not_grow(traces, ktrail, command):
+    (ktrail.dir / "s.lua").write_text('ktrail.on("file", function(e) local _ = e.path end)')
+
+    def peak_kib(trace):
+        run(["/usr/bin/time", "-q", "-f", "%M", "-o", ktrail.dir / "peak", ktrail.release.path,
+             *command, trace, "-o", "/dev/null"], cwd=ktrail.dir, status=(0, 4))
+        return int((ktrail.dir / "peak").read_text())
+
+    # Without sweeps, the larger trace takes 12 MiB more.
+    assert peak_kib(traces[1]) < peak_kib(traces[0]) + 3 * 1024
