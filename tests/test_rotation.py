@@ -135,8 +135,9 @@ def test_rotation_by_time(kernel, ktrail):
                      until [ -e t/db.ktr.000003 ]; do sleep 0.05; done'""")
     infos = [ktrail.row("info", path) for path in sorted((ktrail.dir / "t").iterdir())]
     assert all(info["complete"] for info in infos)
-    for n, (before, info) in enumerate(zip(infos, infos[1:3]), 1):
-        assert info["start"] == before["end"] >= infos[0]["start"] + n * 300 * MS
+    for before, info in zip(infos, infos[1:]):
+        assert before["start"] < before["end"] == info["start"]
+        assert (info["start"] - infos[0]["start"]) % (300 * MS) == 0
 
 
 @ON

@@ -40,7 +40,6 @@ struct ktr_writer {
 	bool replaced; /* a snapshot has taken the name of the file that is open */
 	struct ktr_progress progress;
 	struct rotation *rotation;
-	int64_t part_due; /* when the open part has had its time, or 0 if that is not yet known */
 	struct outage outage;
 };
 
@@ -139,15 +138,14 @@ static int begin_file(struct ktr_writer *writer, struct error *err)
 	return ktr_file_begin(&writer->file, err);
 }
 
-/* Parts end on a fixed beat from the start, however late each end is noticed. */
-static bool part_is_due(struct ktr_writer *writer, int64_t time)
+/* Parts end on a fixed beat from the start. The last one up to `time`, or TIME_MIN for none. */
+static int64_t last_beat(const struct ktr_writer *writer, int64_t time)
 {
-	if (!writer->limits.rotate_ns || writer->trace->info.start == TIME_MIN)
-		return false;
-	if (!writer->part_due)
-		writer->part_due =
-			saturating_add(writer->trace->info.start, writer->limits.rotate_ns);
-	return time >= writer->part_due;
+	int64_t start = writer->trace->info.start, period = writer->limits.rotate_ns;
+
+	if (!period || start == TIME_MIN || time < start || time - start < period)
+		return TIME_MIN;
+	return time - (time - start) % period;
 }
 
 static int end_part(struct ktr_writer *writer, struct error *err)
@@ -157,8 +155,6 @@ static int end_part(struct ktr_writer *writer, struct error *err)
 	if (ktr_file_end(&writer->file, err) < 0)
 		return -1;
 	rotation_advance(writer->rotation, writer->file.out->written, held.events - held.gaps);
-	while (part_is_due(writer, writer->written.watermark))
-		writer->part_due = saturating_add(writer->part_due, writer->limits.rotate_ns);
 	return 0;
 }
 
@@ -168,9 +164,9 @@ static int add_to_parts(struct ktr_writer *writer, const struct encoded *chunk, 
 	struct ktr_file *file = &writer->file;
 	uint64_t limit = writer->limits.rotate_bytes, bytes = file->out->written;
 	bool full = limit && bytes + chunk->size > limit;
+	bool due = last_beat(writer, writer->written.watermark) > file->header.start;
 
-	if (!file->ended && file->index.chunks &&
-	    (full || part_is_due(writer, writer->written.watermark)) && end_part(writer, err) < 0)
+	if (!file->ended && file->index.chunks && (full || due) && end_part(writer, err) < 0)
 		return -1;
 	if (file->ended) {
 		bytes = file->out->written;
@@ -254,6 +250,7 @@ static int store(struct ktr_writer *writer, const struct encoded *chunk, struct 
 
 static int end_chunk(struct ktr_writer *writer, int64_t watermark, struct error *err)
 {
+	tell_of_outage(writer);
 	struct encoded chunk = encoder_finish(writer->encoder, watermark);
 	int stored = store(writer, &chunk, err);
 
@@ -266,12 +263,28 @@ static int end_chunk(struct ktr_writer *writer, int64_t watermark, struct error 
 	return 0;
 }
 
-static bool chunk_is_due(struct ktr_writer *writer)
+/* So that a part can end there, and not just where a batch does. */
+static int end_chunk_at_beat(struct ktr_writer *writer, int64_t time, struct error *err)
 {
-	if (part_is_due(writer, writer->watermark) && writer->chunk_began < writer->part_due)
-		return true;
-	return writer->trace->info.live &&
-	       wrapping_sub(writer->watermark, writer->chunk_began) >= CHUNK_PERIOD_NS;
+	int64_t beat = last_beat(writer, time);
+
+	return beat > writer->chunk_began ? end_chunk(writer, beat, err) : 0;
+}
+
+/* Adds events from `*next` on, as far as the chunk's room or the next beat. */
+static int add_some(struct ktr_writer *writer, const struct batch *batch, uint32_t *next,
+		    struct error *err)
+{
+	struct batch head = *batch;
+
+	if (end_chunk_at_beat(writer, batch->time[*next], err) < 0)
+		return -1;
+	while (head.first_result > *next + 1 &&
+	       last_beat(writer, batch->time[head.first_result - 1]) > writer->chunk_began)
+		head.first_result--;
+	tell_of_outage(writer);
+	*next = encoder_add(writer->encoder, &head, *next);
+	return *next < head.first_result ? end_chunk(writer, batch->time[*next], err) : 0;
 }
 
 /* A part that finds no room for its header gets it with its first chunk. */
@@ -287,21 +300,21 @@ int ktr_writer_add(struct ktr_writer *writer, const struct batch *batch, struct 
 {
 	if (begin_early(writer, err) < 0)
 		return -1;
-	for (uint32_t next = 0;;) {
-		tell_of_outage(writer);
-		next = encoder_add(writer->encoder, batch, next);
-		if (next >= batch->first_result)
-			break;
-		if (end_chunk(writer, batch->time[next], err) < 0)
+	for (uint32_t next = 0; next < batch->first_result;)
+		if (add_some(writer, batch, &next, err) < 0)
 			return -1;
-	}
 	if (batch->first_result)
 		writer->watermark = MAX(writer->watermark, batch->time[batch->first_result - 1]);
 	if (batch->watermark != TIME_MAX)
 		writer->watermark = MAX(writer->watermark, batch->watermark);
+	if (end_chunk_at_beat(writer, writer->watermark, err) < 0)
+		return -1;
 	if (writer->chunk_began == TIME_MIN)
 		writer->chunk_began = writer->watermark;
-	return chunk_is_due(writer) ? end_chunk(writer, writer->watermark, err) : 0;
+	if (!writer->trace->info.live ||
+	    wrapping_sub(writer->watermark, writer->chunk_began) < CHUNK_PERIOD_NS)
+		return 0;
+	return end_chunk(writer, writer->watermark, err);
 }
 
 int ktr_writer_flush(struct ktr_writer *writer, struct error *err)
@@ -309,7 +322,6 @@ int ktr_writer_flush(struct ktr_writer *writer, struct error *err)
 	bool moved =
 		writer->watermark > (writer->any_written ? writer->written.watermark : TIME_MIN);
 
-	tell_of_outage(writer);
 	return encoder_pending(writer->encoder) || moved ? end_chunk(writer, writer->watermark, err)
 							 : 0;
 }
