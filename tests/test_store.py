@@ -137,6 +137,12 @@ def test_a_file_over_4_gib(ktrail):
     info = ktrail.row("info")
     assert (info["events"], info["verified"]) == (20, False)
     assert addresses(report(ktrail)) == list(range(20))
+    # With the first events ruined, only a reader that seeks past them notices nothing.
+    with open(ktrail.dir / "trace.ktr", "r+b") as file:
+        file.seek(len(ktr.chunk(*parts[0])) + 30)
+        file.write(b"ruined")
+    assert addresses(report(ktrail, "--since", "15us")) == list(range(15, 20))
+    ktrail("report", "--until", "5us", status=3)
 
 
 def test_export_cuts_a_window_and_keeps_losses(ktrail):

@@ -121,7 +121,7 @@ struct trace {
 	/* The subscription's window. A source may skip what is outside, or deliver it. */
 	int64_t since, until;
 	/* What else it must deliver, as BIT(enum follow): how what goes on in the window began. */
-	unsigned look_back, look_ahead;
+	unsigned look_back;
 	/* From now on it need deliver nothing but trace.lost. */
 	bool gaps_only;
 	/* Lets the consumer state its subscription on a type that is new or has gained fields. */

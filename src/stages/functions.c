@@ -40,7 +40,6 @@ static struct stage *pair_open(struct trace *trace, bool owners)
 	pairs->depths = depths;
 	if (entry_times || depths || result->wanted_fields & BIT(CALLS_DEPTH))
 		trace->look_back |= BIT(FOLLOW_FUNCTIONS);
-	trace->look_ahead |= BIT(FOLLOW_FUNCTIONS);
 	trace_want(trace, EVENT_FUNC_ENTRY, BIT(FUNC_FUNCTION));
 	trace_want(trace, EVENT_FUNC_RETURN, BIT(FUNC_FUNCTION) | BIT(FUNC_DURATION));
 	if (result->wanted_fields & BIT(CALLS_RET))
