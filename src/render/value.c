@@ -122,11 +122,23 @@ static void add_hex_bytes(struct buffer *out, struct text bytes, bool quoted)
 	buffer_commit(out, at + quoted);
 }
 
+/* A kernel stack is one word. A program's frames may have spaces, and '<' of their own. */
+static const char *frame_separator(const struct style *style, const struct stack *stack)
+{
+	if (style->format == FORMAT_JSON)
+		return ",";
+	for (uint32_t i = 0; i < stack->count; i++)
+		if (strpbrk(stack_label(style->trace, stack, i)->text, " <"))
+			return " < ";
+	return "<";
+}
+
 void add_stack(struct buffer *out, const struct style *style, uint64_t value)
 {
 	AUTO_VALUE(buffer_free) struct buffer joined = { 0 };
 	const struct stack *stack = stack_of(style->trace, value);
 	struct buffer *to = style->format == FORMAT_CSV ? &joined : out;
+	const char *separator = frame_separator(style, stack);
 	bool json = style->format == FORMAT_JSON;
 
 	if (json)
@@ -135,7 +147,7 @@ void add_stack(struct buffer *out, const struct style *style, uint64_t value)
 		const struct string *label = stack_label(style->trace, stack, i);
 
 		if (i)
-			buffer_add_char(to, json ? ',' : '<');
+			buffer_add_string(to, separator);
 		(json ? escape_json : escape_text)(to, label->text, label->length);
 	}
 	if (json)

@@ -42,7 +42,7 @@ static inline void add_colour(struct buffer *out, const struct style *style, con
 char *put_time(char *at, const struct style *style, int64_t time, unsigned width);
 /* A value whose kind is neither a name nor a blob. */
 char *put_number(char *at, const struct style *style, enum field_kind kind, uint64_t value);
-/* A FIELD_STACK of style->trace: a list in JSON, and elsewhere one word. */
+/* A FIELD_STACK of style->trace: a list in JSON, and elsewhere joined by '<'. */
 void add_stack(struct buffer *out, const struct style *style, uint64_t value);
 /* Any other name or blob, escaped. In text it is quoted unless it is `bare`. */
 void add_text(struct buffer *out, const struct style *style, enum field_kind kind, struct text text,
