@@ -19,8 +19,9 @@ endif
 list_sources = find_program('tools/sources')
 includes = include_directories('src')
 # Libraries that pkg-config knows go in required_packages, and any other in plain_libraries.
-required_packages = ['libbpf', 'libzstd', 'zlib', 'libxxhash', 'libarchive', 'sqlite3', 'libedit', 'lua5.4']
-plain_libraries = ['m']
+required_packages = ['libbpf', 'libzstd', 'zlib', 'libxxhash', 'libarchive', 'sqlite3', 'libedit',
+                     'lua5.4', 'jansson', 'libelf', 'libdw', 'liblzma']
+plain_libraries = ['m', 'iberty']
 libraries = [dependency('threads')]
 foreach name : plain_libraries
   libraries += cc.find_library(name)
