@@ -1,0 +1,109 @@
+/* The queue between the recorder and the thread that reads debug information. */
+#include "symbols/user/namer.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+
+#include "base/vector.h"
+
+struct sites {
+	VECTOR(struct code_site *) all;
+};
+
+struct namer {
+	pthread_t thread;
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	struct sites waiting;
+	uint64_t asked, served;
+	bool closing;
+};
+
+static void *serve(void *context)
+{
+	struct namer *namer = context;
+
+	pthread_mutex_lock(&namer->lock);
+	while (!namer->closing) {
+		struct sites taken = namer->waiting;
+
+		if (!taken.all.count) {
+			pthread_cond_wait(&namer->changed, &namer->lock);
+			continue;
+		}
+		namer->waiting = (struct sites){ 0 };
+		for (size_t i = 0; i < taken.all.count && !namer->closing; i++) {
+			pthread_mutex_unlock(&namer->lock);
+			module_name_site(taken.all.items[i]);
+			pthread_mutex_lock(&namer->lock);
+			namer->served++;
+			pthread_cond_broadcast(&namer->changed);
+		}
+		VECTOR_FREE(taken.all);
+	}
+	pthread_mutex_unlock(&namer->lock);
+	return NULL;
+}
+
+struct namer *namer_create(struct error *err)
+{
+	AUTO(free) struct namer *namer = NEW(struct namer);
+	sigset_t all, before;
+
+	pthread_mutex_init(&namer->lock, NULL);
+	pthread_cond_init(&namer->changed, NULL);
+	/* Signals are for the main thread, whose waits they are to cut short. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	int failure = pthread_create(&namer->thread, NULL, serve, namer);
+
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (!failure)
+		return TAKE(namer);
+	errno = failure;
+	error_errno(err, "cannot start a thread");
+	return NULL;
+}
+
+void namer_destroy(struct namer *namer)
+{
+	pthread_mutex_lock(&namer->lock);
+	namer->closing = true;
+	pthread_cond_broadcast(&namer->changed);
+	pthread_mutex_unlock(&namer->lock);
+	pthread_join(namer->thread, NULL);
+	VECTOR_FREE(namer->waiting.all);
+	free(namer);
+}
+
+void namer_ask(struct namer *namer, struct code_site *site)
+{
+	site->ticket = ++namer->asked;
+	pthread_mutex_lock(&namer->lock);
+	*VECTOR_ADD(namer->waiting.all) = site;
+	pthread_cond_broadcast(&namer->changed);
+	pthread_mutex_unlock(&namer->lock);
+}
+
+uint64_t namer_ticket(const struct namer *namer)
+{
+	return namer->asked;
+}
+
+bool namer_has_served(struct namer *namer, uint64_t ticket)
+{
+	pthread_mutex_lock(&namer->lock);
+	bool served = namer->served >= ticket;
+
+	pthread_mutex_unlock(&namer->lock);
+	return served;
+}
+
+void namer_wait_for(struct namer *namer, uint64_t ticket)
+{
+	pthread_mutex_lock(&namer->lock);
+	while (namer->served < ticket)
+		pthread_cond_wait(&namer->changed, &namer->lock);
+	pthread_mutex_unlock(&namer->lock);
+}
