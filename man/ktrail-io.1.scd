@@ -33,7 +33,7 @@ In JSON and CSV, times are nanoseconds, sizes are bytes, and a device is
 
 *latency*
 	The time between two steps of an I/O, by device. Keys: _device_, _stage_,
-	_count_, _min_, _mean_, _p50_, _p90_, _p99_, _max_, _histogram_. The stages
+	_count_, _min_, _mean_, _p50_, _p90_, _p99_, _max_, _histogram_. The phases
 	are q2q, q2a, q2g, g2i, q2m, i2d, m2d, q2d, d2c and q2c, for queue, remap
 	(a), getrq, insert, merge, issue (d) and complete. _histogram_ is a list of
 	objects with _from_, _below_ and _count_, by powers of two. What stays
