@@ -128,6 +128,7 @@ def test_a_trace_that_is_quoted_again_does_not_count_twice(ktrail):
 
 @pytest.mark.parametrize("head, comm, tid, pid, cpu", [
     ("     Web Content-4321  [003] ....  12.000001:", "Web Content", 4321, None, 3),
+    ("    x-1 [0] 1: a-77    [003] d.h1. 12.000001:", "x-1 [0] 1: a", 77, None, 3),
     ("  [pango] FcInit-77    [003] d.h1. 12.000001:", "[pango] FcInit", 77, None, 3),
     (" kworker/u16:1-2-99    (   98) [003] d..2 12.000001:", "kworker/u16:1-2", 99, 98, 3),
     ("           <...>-99    (-------) [1023] 12.000001:", None, 99, None, 1023),

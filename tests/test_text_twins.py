@@ -214,7 +214,7 @@ def test_a_dump_on_the_console(ktrail, recorded):
 
 
 @pytest.mark.kernels("dev")
-@pytest.mark.parametrize("recording, fields", [("", ""), ("-g", "-F +pid --ns --header")])
+@pytest.mark.parametrize("recording, fields", [("", "-F +pid"), ("-g", "--ns --header")])
 def test_perf_script(kernel, ktrail, recording, fields):
     kernel.sh(f"""
         perf record -q --no-buildid --no-buildid-cache --no-bpf-event {recording} \\

@@ -6,6 +6,7 @@
 #include "event/trace.h"
 
 #define COMM_LENGTH_MAX 15
+#define COMM_COLUMNS 16
 #define LATENCY_COMM_WIDTH 8
 #define TID_COLUMN_MAX 128
 #define PREEMPT_RESCHED 0x20
@@ -195,6 +196,11 @@ bool line_head_parse(struct cursor line, struct line_head *head)
 
 	if (line.at == end)
 		return false;
+	/* Where the padding is intact, it tells the name's end, even of one that looks like a head.
+	 */
+	if (end - line.at > COMM_COLUMNS + 1 && line.at[0] == ' ' && line.at[COMM_COLUMNS] == '-' &&
+	    parse_from(line, line.at + COMM_COLUMNS + 1, head))
+		return true;
 	for (const uint8_t *at = line.at + 1; at < end; at++)
 		if (is_digit(*at) && (at[-1] == '-' || is_blank(at[-1])) &&
 		    parse_from(line, at, head))

@@ -185,11 +185,19 @@ static bool parse_switch(struct cursor in, struct graph_line *line)
 	return parse_task(in, &line->head);
 }
 
+static struct graph_line empty_line(void)
+{
+	const struct cursor none = cursor_over(NULL, 0);
+	const struct line_head head = {
+		.comm = none, .tid = ID_UNKNOWN, .pid = ID_UNKNOWN, .cpu = CPU_UNKNOWN, .body = none
+	};
+
+	return (struct graph_line){ .head = head, .function = none, .caller = none };
+}
+
 bool graph_line_parse(struct cursor in, struct graph_line *line)
 {
-	*line = (struct graph_line){
-		.head = { .tid = ID_UNKNOWN, .pid = ID_UNKNOWN, .cpu = CPU_UNKNOWN }
-	};
+	*line = empty_line();
 	scan_blanks(&in);
 	take_times(&in, line);
 	take_cpu(&in, line);
@@ -208,7 +216,9 @@ bool graph_line_parse(struct cursor in, struct graph_line *line)
 bool graph_line_parse_report(const struct line_head *head, struct cursor in,
 			     struct graph_line *line)
 {
-	*line = (struct graph_line){ .head = *head, .has_time = true, .has_task = true };
+	*line = empty_line();
+	line->head = *head;
+	line->has_time = line->has_task = true;
 	scan_blanks(&in);
 	take_duration(&in, line);
 	return line->bars && parse_call(in, line) && line->step != GRAPH_COMMENT;
