@@ -5,6 +5,7 @@
 #include "import/inputs.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -167,6 +168,9 @@ static int add_file(struct inputs *inputs, const char *path, enum origin origin,
 {
 	struct input *in = input_open(path, err);
 
+	/* A recorder may have removed its oldest part since the folder was listed. */
+	if (!in && origin == IN_FOLDER && err->code == ENOENT)
+		return 0;
 	return in ? add(inputs, in, origin, err) : -1;
 }
 
