@@ -187,6 +187,8 @@ void answer_add_part(struct answer *answer, const struct batch *batch, uint32_t 
 {
 	bool results = first >= batch->first_result;
 
+	if (answer->question->takes_every_batch)
+		answer->question->add(answer, batch, first, end);
 	for (size_t i = 0; first < end && i < answer->wanted.count; i++) {
 		type_id type = answer->wanted.items[i];
 		bool is_result = trace_type(answer->trace, type)->origin;

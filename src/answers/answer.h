@@ -53,8 +53,9 @@ struct question {
 	struct order_step order[ORDER_STEPS_MAX + 1];
 	/* Its place among the sections of a summary, the page and `diff`; 0 if it is none. */
 	unsigned rank;
-	bool lists;         /* each row is one call or I/O, made with answer_list; none merge */
-	bool parts_by_name; /* a task has other rows after a rename, as at an exec */
+	bool takes_every_batch; /* it reads from a stage, so `add` is called whatever a batch has */
+	bool lists;             /* each row is one call or I/O, made with answer_list; none merge */
+	bool parts_by_name;     /* a task has other rows after a rename, as at an exec */
 	/* Each event or result adds to a row by itself, so the page may split and merge the rows.
 	 */
 	bool divisible;

@@ -16,6 +16,7 @@ struct capture_request {
 	struct words devices; /* as the user wrote them */
 	bool all;
 	bool no_descendants; /* only the threads of the command or the pids */
+	bool neighbours;     /* adds the scheduling and disk I/O of all other tasks */
 
 	int64_t duration_ns;   /* or 0 */
 	uint64_t buffer_bytes; /* for all CPUs and engines together, or 0 for the default */

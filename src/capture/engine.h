@@ -22,11 +22,14 @@ struct engine {
 	const struct engine_ops *ops;
 	/* Readable when a buffer is filling up. Without one, -1, the engine is read every 10 ms. */
 	int wake_fd;
+	/* Unless 0, `stop` has ended the trace at this time, and later events are dropped. */
+	int64_t cut_at;
 };
 
 struct engine_ops {
 	const char *name;
-	int rank; /* the lowest that is available comes first */
+	int rank;            /* the lowest that is available comes first */
+	bool has_neighbours; /* it can add them to a scope of tasks */
 	/* Whether it can capture the built-in events here; if not, the reason and the remedy. */
 	int (*available)(struct error *err);
 	/* The mask of the built-in events that it has on any kernel. */

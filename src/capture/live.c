@@ -168,7 +168,7 @@ static int live_start(struct source *source, struct error *err)
 			live->longest_period_ms = POLL_PERIOD_MS;
 	}
 	/* A command has done nothing yet, whichever engines have been set up since. */
-	if (request->command && plan->scope == SCOPE_TASKS)
+	if (request->command && plan->scope == SCOPE_TASKS && !plan->neighbours)
 		clocks_stamp_start(source->trace);
 	live->deadline = request->duration_ns ? saturating_add(monotonic_ns(), request->duration_ns)
 					      : TIME_MAX;
@@ -248,7 +248,7 @@ static void advance_phase(struct live *live)
 		return;
 	for (size_t i = live->engine_count; i--;)
 		live->engines[i]->ops->stop(live->engines[i]);
-	live->stopped_at = monotonic_ns();
+	live->stopped_at = live->engines[0]->cut_at ? live->engines[0]->cut_at : monotonic_ns();
 	live->phase = PHASE_DRAINING;
 }
 

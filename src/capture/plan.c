@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "capture/engine.h"
 #include "capture/memory_limit.h"
+#include "event/wakeup.h"
 #include "select/patterns.h"
 
 #define BUFFER_BYTES_PER_CPU (16 << 20)
@@ -47,6 +48,8 @@ bool capture_takes_by_default(const struct capture_request *request, type_id typ
 
 	if (!has_functions(request))
 		events |= only_devices ? BLOCK_EVENTS : builtin_events(TAKEN_BY_DEFAULT);
+	if (request->neighbours)
+		events |= SCHED_EVENTS;
 	return type < BUILTIN_EVENTS && events & BIT(type);
 }
 
@@ -63,6 +66,9 @@ static int check_request(const struct capture_request *request, struct error *er
 			err, "-p is a scope of its own, and does not go with -a or a command");
 	if (request->no_descendants && scope_of(request) != SCOPE_TASKS)
 		return error_usage(err, "--no-descendants needs -p or -- COMMAND");
+	if (request->neighbours && scope_of(request) == SCOPE_DEVICES)
+		return error_usage(
+			err, "a device has no neighbours or waits: trace -- COMMAND, -p PID or -a");
 	if (request->user && !request->command)
 		return error_usage(err, "--user needs -- COMMAND");
 	if ((request->function_args || request->function_returns) && !request->functions.count)
@@ -153,9 +159,16 @@ static bool needs_owners(const struct capture_plan *plan)
 void plan_choose_events(struct capture_plan *plan)
 {
 	const struct capture_request *request = plan->request;
+	uint64_t implied = implied_events(request);
 
+	/* The wait events only add to switches and wake-ups, and mean little one by one. */
+	EACH_BIT(id, WAIT_EVENTS)
+		if (trace_type(plan->trace, (type_id)id)->wanted)
+			implied |= WAIT_EVENTS | SCHED_EVENTS;
+	plan->neighbours = request->neighbours && plan->scope == SCOPE_TASKS &&
+			   plan->engines[0]->has_neighbours;
 	plan->events = plan->stacks = plan->gaps.count = 0;
-	EACH_BIT(id, implied_events(request))
+	EACH_BIT(id, implied)
 		trace_want(plan->trace, (type_id)id, ALL_FIELDS);
 	for (type_id id = 0; id < BUILTIN_EVENTS; id++) {
 		const struct event_type *type = trace_type(plan->trace, id);
@@ -231,6 +244,30 @@ static void name_events(const struct capture_plan *plan, uint64_t events, struct
 	}
 }
 
+/* A reader must know whom the trace is about, to tell a thread that is idle from one not seen. */
+static void announce_scope(const struct capture_plan *plan)
+{
+	const char *scope = plan->neighbours ? "neighbours" : "tasks";
+	uint64_t events = plan->events & plan->engines[0]->events();
+
+	for (size_t i = 0; i < plan->gaps.count; i++)
+		events &= ~plan->gaps.items[i].group.events;
+	if (plan->scope != SCOPE_DEVICES)
+		trace_set_fact(plan->trace, FACT_SCOPE,
+			       plan->scope == SCOPE_SYSTEM ? "system" : scope);
+	if (events & EVENT_BIT(WAIT_STATE))
+		trace_set_fact(plan->trace, FACT_WAITS, "true");
+	if (plan->request->command) {
+		AUTO(free)
+		char *pid = memory_format("%d", plan->targets.items[plan->targets.count - 1].pid);
+
+		trace_set_fact(plan->trace, FACT_COMMAND_PID, pid);
+	}
+	if (plan->request->neighbours && plan->scope == SCOPE_TASKS && !plan->neighbours)
+		trace_warn(plan->trace, "the %s engine cannot add neighbours; -a traces all tasks",
+			   plan->engines[0]->name);
+}
+
 void plan_announce(const struct capture_plan *plan)
 {
 	const struct engine_ops *engine = plan->engines[0];
@@ -254,4 +291,5 @@ void plan_announce(const struct capture_plan *plan)
 	}
 	if (groups.size)
 		trace_set_fact(plan->trace, FACT_INCOMPLETE, buffer_string(&groups));
+	announce_scope(plan);
 }

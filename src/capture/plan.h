@@ -44,7 +44,8 @@ struct capture_plan {
 
 	enum scope_kind scope;
 	VECTOR(struct plan_target) targets;
-	bool descendants;           /* of the targets are in scope too */
+	bool descendants; /* of the targets are in scope too */
+	bool neighbours;  /* of SCOPE_TASKS: all others' scheduling and disk I/O is taken too */
 	struct device_list devices; /* empty if every device counts */
 	bool functions;             /* kernel functions are traced, or stop the capture */
 
@@ -58,6 +59,12 @@ struct capture_plan {
 	uint64_t buffer_bytes; /* for all CPUs and engines together */
 	VECTOR(struct plan_gap) gaps;
 };
+
+/* Whether only the disk I/O that concerns the targets is taken. */
+static inline bool plan_narrows_io(const struct capture_plan *plan)
+{
+	return plan->scope == SCOPE_TASKS && !plan->neighbours;
+}
 
 /* Settles the scope, and takes the best engine that is available. Free the plan on failure too. */
 int plan_begin(struct capture_plan *plan, struct trace *trace,

@@ -10,6 +10,10 @@ static const char *const engines[] = { "auto", "bpf", "ftrace", NULL };
 
 const struct option_row live_option_rows[] = {
 	{ "all", 'a', OPTION_FLAG, REQUEST(all), NULL, "trace the whole system" },
+	{ "neighbours", 0, OPTION_FLAG, REQUEST(neighbours), NULL,
+	  "add the scheduling and disk I/O of all other tasks (the default for why)" },
+	{ "no-neighbours", 0, OPTION_FLAG, offsetof(struct live_options, no_neighbours), NULL,
+	  "trace nothing outside the scope" },
 	{ "duration", 0, OPTION_DURATION, REQUEST(duration_ns), "TIME", "stop after this long" },
 	{ "function", 'f', OPTION_WORDS, REQUEST(functions), "FUNCTIONS",
 	  "kernel functions: name, glob, /regex/, MODULE:pattern, address; ! excludes" },
@@ -37,6 +41,10 @@ struct source *live_open(struct trace *trace, struct live_options *options, char
 {
 	struct capture_request *request = &options->request;
 
+	if (request->neighbours && options->no_neighbours) {
+		error_usage(err, "--neighbours and --no-neighbours do not go together");
+		return NULL;
+	}
 	request->command = command;
 	request->decode |= options->decode_by_default;
 	request->devices = *devices;
@@ -55,6 +63,12 @@ struct source *live_open(struct trace *trace, struct live_options *options, char
 	return capture_open(trace, request, err);
 }
 
+void live_options_for_why(struct live_options *options)
+{
+	options->request.neighbours |= !options->no_neighbours;
+	options->decode_by_default = true;
+}
+
 bool live_options_given(const struct live_options *options)
 {
 	const struct capture_request *request = &options->request;
@@ -62,6 +76,7 @@ bool live_options_given(const struct live_options *options)
 	return request->duration_ns || request->functions.count || request->function_args ||
 	       request->function_returns || request->stop_at.count || request->stacks.count ||
 	       request->decode || request->sync || request->buffer_bytes || request->user ||
+	       request->neighbours ||
 	       options->engine;
 }
 

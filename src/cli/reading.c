@@ -13,6 +13,7 @@
 #include "event/wall_clock.h"
 #include "select/missing.h"
 #include "select/moment.h"
+#include "select/patterns.h"
 #include "store/part_names.h"
 
 #define DEFAULT_INPUT "trace.ktr"
@@ -231,6 +232,7 @@ struct reading *reading_open(struct read_options *options, struct error *err)
 
 	trace->on_warning = message_warning;
 	reading->options = options;
+	patterns_expand(&options->selection.events);
 	reading->selection = options->selection;
 	reading->style = (struct style){ trace, options->format, options->clock };
 	if (check_options(options, &since, &until, err) < 0)

@@ -134,3 +134,12 @@ int device_parse_disk(struct trace *trace, const char *text, uint64_t *disk, str
 		   text, device_major(*disk), device_minor(*disk));
 	return 0;
 }
+
+string_id device_label(struct trace *trace, uint64_t device)
+{
+	const char *name = device_name(trace, device);
+	char numbers[24];
+
+	snprintf(numbers, sizeof(numbers), "%u,%u", device_major(device), device_minor(device));
+	return trace_name(trace, name ? name : numbers);
+}

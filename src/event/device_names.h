@@ -12,3 +12,5 @@ int device_parse(const struct trace *trace, const char *text, uint64_t *device, 
 int device_parse_disk(struct trace *trace, const char *text, uint64_t *disk, struct error *err);
 /* The name that the trace has for a device, or NULL. */
 const char *device_name(const struct trace *trace, uint64_t device);
+/* The same, or else "MAJOR,MINOR". */
+string_id device_label(struct trace *trace, uint64_t device);

@@ -63,6 +63,14 @@ static bool ended(struct mapped *mapped, const struct ftrace_record *record, str
 	return true;
 }
 
+static bool completed(struct mapped *mapped, const struct ftrace_record *record,
+		      struct batch *batch)
+{
+	mapped_note_interrupt(mapped, record, CONTEXT_DISK,
+			      (uint32_t)mapped_number(mapped, record, DEVICE));
+	return !mapped_wanted(mapped) || ended(mapped, record, batch);
+}
+
 /* The second key of mapping_memory.disks. */
 enum {
 	DISK_ABOVE,
@@ -132,7 +140,8 @@ const struct mapping block_mappings[] = {
 	{ EVENT_BLOCK_GETRQ, "block", "block_getrq", plain, { IO } },
 	{ EVENT_BLOCK_INSERT, "block", "block_rq_insert", plain, { IO } },
 	{ EVENT_BLOCK_ISSUE, "block", "block_rq_issue", plain, { IO } },
-	{ EVENT_BLOCK_COMPLETE, "block", "block_rq_complete", ended, { IO, "?error|errors" } },
+	{ EVENT_BLOCK_COMPLETE, "block", "block_rq_complete", completed, { IO, "?error|errors" },
+	  MAPPING_ALWAYS },
 	{ EVENT_BLOCK_COMPLETE, "block", "block_bio_complete", bio_ended, { IO, "?error" } },
 	{ EVENT_BLOCK_BACKMERGE, "block", "block_bio_backmerge", plain, { IO } },
 	{ EVENT_BLOCK_BACKMERGE, "block", "block_rq_merge", plain, { IO }, MAPPING_OPTIONAL },

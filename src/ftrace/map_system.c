@@ -26,8 +26,17 @@ static bool packet(struct mapped *mapped, const struct ftrace_record *record, st
 static bool signalled(struct mapped *mapped, const struct ftrace_record *record,
 		      struct batch *batch)
 {
-	struct row row = mapped_add(mapped, record, batch);
+	struct trace *trace = mapped->context->trace;
+	struct wake_source sender = mapped_wake_source(mapped, record);
+	bool is_sent = mapped->type->id == EVENT_SIGNAL_SEND;
+	struct ftrace_record stamped = *record;
 
+	if (is_sent && trace->info.live)
+		stamped.task_info = sender.task;
+	struct row row = mapped_add(mapped, &stamped, batch);
+
+	if (is_sent)
+		row_set_context(trace, row, SEND_CONTEXT, sender.context);
 	mapped_copy(mapped, record, 0, row, SIGNAL_NUMBER);
 	row_set(row, SIGNAL_TARGET_TID,
 		mapped->fields[1] ? mapped_number(mapped, record, 1) : (uint64_t)record->tid);
@@ -39,6 +48,7 @@ static bool hard_irq(struct mapped *mapped, const struct ftrace_record *record, 
 {
 	uint64_t *name = map_at(&mapped->memory->irq_names, record->cpu, 0);
 
+	mapped_note_interrupt(mapped, record, CONTEXT_UNKNOWN, 0);
 	if (mapped->fields[1])
 		*name = mapped_name(mapped, record, 1);
 	if (!mapped_wanted(mapped))

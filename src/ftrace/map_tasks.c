@@ -1,4 +1,4 @@
-/* Process and scheduler events, which also tell who each task is. */
+/* Process events, which also tell who each task is. */
 #include <linux/sched.h>
 
 #include "ftrace/mapping.h"
@@ -23,18 +23,6 @@ enum {
 	NAME
 };
 
-static int32_t tid_in(const struct mapped *mapped, const struct ftrace_record *record,
-		      unsigned field)
-{
-	return (int32_t)mapped_number(mapped, record, field);
-}
-
-static task_info_id task_info_of(struct mapped *mapped, const struct ftrace_record *record,
-				 int32_t tid)
-{
-	return saved_task_info(mapped->memory->saved, tid, record->cpu, record->time);
-}
-
 static void note_threads(struct mapped *mapped, int32_t pid, enum threads threads)
 {
 	if (pid > 0)
@@ -46,7 +34,7 @@ static void add_fork(struct mapped *mapped, const struct ftrace_record *record, 
 		     int thread)
 {
 	const struct ftrace_context *context = mapped->context;
-	int32_t child = tid_in(mapped, record, TID);
+	int32_t child = mapped_tid(mapped, record, TID);
 	int32_t group = trace_task_info(context->trace, record->task_info)->pid;
 	int32_t pid = thread < 0 ? ID_UNKNOWN : thread ? group : child;
 
@@ -56,7 +44,7 @@ static void add_fork(struct mapped *mapped, const struct ftrace_record *record, 
 			    mapped_name(mapped, record, NAME));
 	if (!mapped_wanted(mapped))
 		return;
-	task_info_id task_info = task_info_of(mapped, record, child);
+	task_info_id task_info = mapped_task(mapped, record, child);
 	struct row row = mapped_add(mapped, record, batch);
 
 	row_set(row, FORK_CHILD, (uint64_t)child);
@@ -69,14 +57,16 @@ static void add_fork(struct mapped *mapped, const struct ftrace_record *record, 
 
 static bool new_task(struct mapped *mapped, const struct ftrace_record *record, struct batch *batch)
 {
-	*map_at(&mapped->memory->born, (uint32_t)tid_in(mapped, record, TID), 0) = BIRTH_NEWTASK;
+	*map_at(&mapped->memory->born, (uint32_t)mapped_tid(mapped, record, TID), 0) =
+		BIRTH_NEWTASK;
 	add_fork(mapped, record, batch, !!(mapped_number(mapped, record, 2) & CLONE_THREAD));
 	return true;
 }
 
 static bool forked(struct mapped *mapped, const struct ftrace_record *record, struct batch *batch)
 {
-	uint64_t *birth = map_at(&mapped->memory->born, (uint32_t)tid_in(mapped, record, TID), 0);
+	uint64_t *birth =
+		map_at(&mapped->memory->born, (uint32_t)mapped_tid(mapped, record, TID), 0);
 	bool is_new = *birth != BIRTH_NEWTASK;
 
 	*birth = BIRTH_COMPLETE;
@@ -98,7 +88,7 @@ static string_id name_after(struct trace *trace, struct cursor path)
 static bool executed(struct mapped *mapped, const struct ftrace_record *record, struct batch *batch)
 {
 	const struct ftrace_context *context = mapped->context;
-	int32_t tid = tid_in(mapped, record, TID), old_tid = tid_in(mapped, record, 2);
+	int32_t tid = mapped_tid(mapped, record, TID), old_tid = mapped_tid(mapped, record, 2);
 	struct ftrace_record after = *record;
 
 	note_threads(mapped, tid, THREADS_ONE);
@@ -154,7 +144,7 @@ static bool renames_itself(struct mapped *mapped, const struct ftrace_record *re
 static int32_t renamed_tid(struct mapped *mapped, const struct ftrace_record *record)
 {
 	if (mapped->fields[TID])
-		return tid_in(mapped, record, TID);
+		return mapped_tid(mapped, record, TID);
 	if (renames_itself(mapped, record))
 		return record->tid;
 	uint64_t *told = map_at(&mapped->cache, 0, 0);
@@ -173,7 +163,7 @@ static bool renamed(struct mapped *mapped, const struct ftrace_record *record, s
 	string_id name = mapped_name(mapped, record, NAME);
 
 	if (tid > 0) {
-		task_info_of(mapped, record, tid);
+		mapped_task(mapped, record, tid);
 		tasks_update(mapped->context->tasks, record->time, tid, ID_UNKNOWN, name);
 	}
 	if (!mapped_wanted(mapped))
@@ -198,93 +188,6 @@ static bool exited(struct mapped *mapped, const struct ftrace_record *record, st
 	return true;
 }
 
-/*
- * Takes a name from a scheduler record, for a task that has none, or only its parent's. Any other
- * keeps the saved name, which is the one that the kernel's own text and trace-cmd show.
- */
-static string_id learn_name(struct mapped *mapped, const struct ftrace_record *record,
-			    unsigned tid_field, unsigned name_field)
-{
-	const struct ftrace_context *context = mapped->context;
-	int32_t tid = tid_in(mapped, record, tid_field);
-	string_id name = mapped_name(mapped, record, name_field);
-
-	if (tid <= 0)
-		return name;
-	task_info_id task_info = task_info_of(mapped, record, tid);
-	string_id known = trace_task_info(context->trace, task_info)->comm;
-
-	if (known != name && (!known || map_find(&mapped->memory->born, (uint32_t)tid, 0)))
-		tasks_update(context->tasks, record->time, tid, ID_UNKNOWN, name);
-	return name;
-}
-
-/* The bits have changed over the years. The format lists them as in { 0x00000002, "D" }. */
-static char state_letter(const struct ftrace_format *format, uint64_t state)
-{
-	static const char current[] = "SDTtXZPI";
-	const char *at = strchr(format->print, '{');
-	uint64_t seen = 0;
-	char letter = 'R';
-
-	if (!at && state % BIT(strlen(current)))
-		return current[__builtin_ctzll(state)];
-	for (char *end; at; at = strchr(at + 1, '{')) {
-		uint64_t bit = strtoull(at + 1, &end, 0);
-
-		end += strspn(end, ", ");
-		if (*end == '"' && end[1] && state & bit && !seen) {
-			seen = bit;
-			letter = end[1];
-		}
-	}
-	return letter;
-}
-
-enum {
-	NEXT_TID = NAME + 1,
-	NEXT_NAME,
-	STATE
-};
-
-static bool switched(struct mapped *mapped, const struct ftrace_record *record, struct batch *batch)
-{
-	string_id next_name = learn_name(mapped, record, NEXT_TID, NEXT_NAME);
-	struct ftrace_record named = *record;
-
-	learn_name(mapped, record, TID, NAME);
-	if (!mapped_wanted(mapped))
-		return true;
-	uint64_t state = (uint16_t)mapped_number(mapped, record, STATE);
-	uint64_t *letter = map_at(&mapped->cache, state, 0);
-
-	if (!*letter)
-		*letter = names_add(&mapped->context->trace->names,
-				    &(char){ state_letter(mapped->format, state) }, 1);
-	named.task_info = task_info_of(mapped, record, record->tid);
-	struct row row = mapped_add(mapped, &named, batch);
-
-	mapped_copy(mapped, record, TID, row, SWITCH_PREV_TID);
-	row_set(row, SWITCH_PREV_STATE, *letter);
-	mapped_copy(mapped, record, NEXT_TID, row, SWITCH_NEXT_TID);
-	row_set(row, SWITCH_NEXT_COMM, next_name);
-	return true;
-}
-
-static bool woken(struct mapped *mapped, const struct ftrace_record *record, struct batch *batch)
-{
-	string_id name = learn_name(mapped, record, TID, NAME);
-
-	if (!mapped_wanted(mapped))
-		return true;
-	struct row row = mapped_add(mapped, record, batch);
-
-	mapped_copy(mapped, record, TID, row, WAKEUP_TARGET_TID);
-	mapped_copy(mapped, record, 2, row, WAKEUP_TARGET_CPU);
-	row_set(row, WAKEUP_TARGET_COMM, name);
-	return true;
-}
-
 /* clang-format off */
 const struct mapping task_mappings[] = {
 	{ EVENT_PROCESS_FORK, "task", "task_newtask", new_task, { "pid", "comm", "clone_flags" },
@@ -296,12 +199,6 @@ const struct mapping task_mappings[] = {
 	{ EVENT_PROCESS_RENAME, "task", "task_rename", renamed, { "?pid", "newcomm", "oldcomm" },
 	  MAPPING_ALWAYS },
 	{ EVENT_PROCESS_EXIT, "sched", "sched_process_exit", exited, { 0 }, MAPPING_ALWAYS },
-	{ EVENT_SCHED_SWITCH, "sched", "sched_switch", switched,
-	  { "prev_pid", "prev_comm", "next_pid", "next_comm", "prev_state" }, MAPPING_ALWAYS },
-	{ EVENT_SCHED_WAKEUP, "sched", "sched_wakeup", woken, { "pid", "comm", "?target_cpu" },
-	  MAPPING_ALWAYS },
-	{ EVENT_SCHED_WAKEUP, "sched", "sched_wakeup_new", woken, { "pid", "comm", "?target_cpu" },
-	  MAPPING_ALWAYS },
 	{ 0 },
 };
 /* clang-format on */

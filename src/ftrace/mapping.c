@@ -6,7 +6,8 @@
 #define ORIGINS_MAX 64
 
 static const struct mapping *const tables[] = {
-	syscall_mappings, task_mappings, block_mappings, system_mappings, function_mappings,
+	syscall_mappings, task_mappings,   sched_mappings,
+	block_mappings,   system_mappings, function_mappings,
 };
 
 #define EACH_MAPPING(row)                                                                          \
@@ -101,6 +102,7 @@ void mapping_memory_forget(struct mapping_memory *memory)
 {
 	memset(memory->syscall_names, 0, sizeof(memory->syscall_names));
 	map_clear(&memory->irq_names);
+	wakings_keep(&memory->wakings, memory->saved->context->trace);
 }
 
 void mapping_memory_free(struct mapping_memory *memory)
@@ -109,4 +111,6 @@ void mapping_memory_free(struct mapping_memory *memory)
 	map_free(&memory->born);
 	map_free(&memory->disks);
 	map_free(&memory->irq_names);
+	VECTOR_FREE(memory->interrupts);
+	wakings_free(&memory->wakings);
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "event/wakeup.h"
 #include "ftrace/builtins.h"
 #include "ftrace/saved.h"
 
@@ -16,6 +17,12 @@ struct last_syscall {
 	uint64_t number;
 };
 
+/* The last sign of what a CPU's interrupt is for. */
+struct interrupt_hint {
+	struct wake_source source;
+	int64_t time;
+};
+
 /* What the rows remember, across all formats. Names are caches, which a sweep drops. */
 struct mapping_memory {
 	struct ftrace_saved *saved;
@@ -24,6 +31,8 @@ struct mapping_memory {
 	struct map born;      /* the tids whose fork was seen, to an enum birth */
 	struct map disks;     /* what is known of block devices: see map_block.c */
 	struct map irq_names; /* by CPU, of the handler that runs there */
+	VECTOR(struct interrupt_hint) interrupts; /* by CPU */
+	struct wakings wakings;
 };
 
 /* A row bound to a format. */
@@ -56,7 +65,7 @@ struct mapping {
 };
 
 /* Each ends in a row without a system. */
-extern const struct mapping syscall_mappings[], task_mappings[], block_mappings[],
+extern const struct mapping syscall_mappings[], task_mappings[], sched_mappings[], block_mappings[],
 	system_mappings[], function_mappings[];
 
 /* NULL if no row takes the format. */
@@ -65,6 +74,12 @@ void mapped_destroy(struct mapped *mapped);
 /* Drops all names. */
 void mapping_memory_forget(struct mapping_memory *memory);
 void mapping_memory_free(struct mapping_memory *memory);
+
+/* The interrupt on the record's CPU is of this kind from now on; CONTEXT_UNKNOWN if of none. */
+void mapped_note_interrupt(struct mapped *mapped, const struct ftrace_record *record,
+			   enum wake_context context, uint32_t device);
+/* In whose name the record was written. */
+struct wake_source mapped_wake_source(struct mapped *mapped, const struct ftrace_record *record);
 
 static inline bool mapped_wanted(const struct mapped *mapped)
 {
@@ -95,4 +110,16 @@ static inline void mapped_copy(const struct mapped *mapped, const struct ftrace_
 {
 	if (ftrace_has(record, mapped->fields[field]))
 		row_set(row, to, mapped_number(mapped, record, field));
+}
+
+static inline int32_t mapped_tid(const struct mapped *mapped, const struct ftrace_record *record,
+				 unsigned field)
+{
+	return (int32_t)mapped_number(mapped, record, field);
+}
+
+static inline task_info_id mapped_task(struct mapped *mapped, const struct ftrace_record *record,
+				       int32_t tid)
+{
+	return saved_task_info(mapped->memory->saved, tid, record->cpu, record->time);
 }

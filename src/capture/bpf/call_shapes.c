@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "arch/arch.h"
+#include "capture/bpf/sched_record.h"
+#include "event/calls/types.h"
 
 _Static_assert(CALL_ABIS == SYSCALL_ABIS && CALL_NUMBERS == SYSCALL_NUMBERS, "one table fits both");
 
@@ -55,4 +57,22 @@ void call_shapes_fill(__u16 shapes[CALL_ABIS][CALL_NUMBERS])
 		for (int number = 0; number < CALL_NUMBERS; number++)
 			shapes[abi][number] =
 				(__u16)shape_of(syscall_find(arch_native(), abi, number));
+}
+
+static enum call_object object_of(const struct syscall *call)
+{
+	if (!call)
+		return OBJECT_NONE;
+	if (!strcmp(call->name, "futex") || !strcmp(call->name, "futex_time64"))
+		return OBJECT_FUTEX;
+	return call_descriptor_index(call_type_find(call->name)) == 0 ? OBJECT_DESCRIPTOR
+								      : OBJECT_NONE;
+}
+
+void call_objects_fill(__u8 objects[CALL_ABIS][CALL_NUMBERS])
+{
+	for (enum syscall_abi abi = 0; abi < SYSCALL_ABIS; abi++)
+		for (int number = 0; number < CALL_NUMBERS; number++)
+			objects[abi][number] =
+				(__u8)object_of(syscall_find(arch_native(), abi, number));
 }

@@ -4,9 +4,9 @@
 #include <errno.h>
 #include <xxhash.h>
 
+#include "base/pointer_map.h"
 #include "capture/bpf/disks.h"
 #include "capture/bpf/layers.h"
-#include "capture/bpf/pointer_map.h"
 
 #define NO_SECTOR UINT64_MAX
 

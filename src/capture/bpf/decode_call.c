@@ -20,27 +20,36 @@ static unsigned shape_of(const struct decoder *decoder, const struct record *rec
 		       : CALL_ARGS_MAX;
 }
 
-static string_id look_up_name(struct decoder *decoder, const struct record *record)
+static string_id look_up_name(struct decoder *decoder, enum syscall_abi abi, uint32_t number)
 {
-	const struct syscall *call = syscall_find(arch_native(), abi_of(record), record->detail);
-	char number[16];
+	const struct syscall *call = syscall_find(arch_native(), abi, number);
+	char digits[16];
 
 	if (!call)
-		snprintf(number, sizeof(number), "%d", (int32_t)record->detail);
-	string_id name = trace_name(decoder->trace, call ? call->name : number);
+		snprintf(digits, sizeof(digits), "%d", (int32_t)number);
+	string_id name = trace_name(decoder->trace, call ? call->name : digits);
 
-	if (record->detail < CALL_NUMBERS)
-		decoder->call_names[abi_of(record)][record->detail] = name;
+	if (number < CALL_NUMBERS)
+		decoder->call_names[abi][number] = name;
 	return name;
+}
+
+static inline string_id name_in(struct decoder *decoder, enum syscall_abi abi, uint32_t number)
+{
+	string_id name =
+		LIKELY(number < CALL_NUMBERS) ? decoder->call_names[abi][number] : STRING_EMPTY;
+
+	return LIKELY(name) ? name : look_up_name(decoder, abi, number);
 }
 
 static inline string_id name_of(struct decoder *decoder, const struct record *record)
 {
-	string_id name = LIKELY(record->detail < CALL_NUMBERS)
-				 ? decoder->call_names[abi_of(record)][record->detail]
-				 : STRING_EMPTY;
+	return name_in(decoder, abi_of(record), record->detail);
+}
 
-	return LIKELY(name) ? name : look_up_name(decoder, record);
+string_id decoder_call_name(struct decoder *decoder, bool compat, uint32_t number)
+{
+	return name_in(decoder, compat ? SYSCALL_ABI_32 : SYSCALL_ABI_64, number);
 }
 
 static inline struct thread *enter(struct decoder *decoder, const struct record *record,

@@ -22,7 +22,9 @@ const struct record_decoder decoders[RECORD_KINDS] = {
 	[RECORD_RENAME] = { decode_rename, EVENT_BIT(PROCESS_RENAME) },
 	[RECORD_EXIT] = { decode_exit, EVENT_BIT(PROCESS_EXIT) },
 	[RECORD_SWITCH] = { decode_switch, EVENT_BIT(SCHED_SWITCH) },
-	[RECORD_WAKEUP] = { decode_wakeup, EVENT_BIT(SCHED_WAKEUP) },
+	[RECORD_WAKING] = { decode_waking, EVENT_BIT(SCHED_WAKEUP) },
+	[RECORD_WAKEUP] = { decode_wakeup },
+	[RECORD_SLEEPER] = { decode_sleeper },
 	[RECORD_EVENT] = { decode_event },
 	[RECORD_ARGUMENT] = { decode_argument },
 	[RECORD_DIRTY] = { decode_pages },
@@ -58,7 +60,7 @@ void decoder_init(struct decoder *decoder, const struct engine_context *context,
 		.threads = { .trace = context->trace, .tasks = context->tasks },
 	};
 	paths_init(&decoder->paths, context->trace, settings->ring_count);
-	if (decoder->stacks) {
+	if (decoder->stacks || decoder_wants(decoder, EVENT_WAIT_STATE)) {
 		decoder->symbols = symbols_create(context->trace);
 		symbols_load_running(decoder->symbols);
 	}
@@ -69,6 +71,7 @@ void decoder_free(struct decoder *decoder)
 	threads_free(&decoder->threads);
 	paths_free(&decoder->paths);
 	arguments_free(&decoder->arguments);
+	wakings_free(&decoder->wakings);
 	if (decoder->disks)
 		disks_destroy(decoder->disks);
 	if (decoder->symbols)
@@ -80,6 +83,7 @@ void decoder_keep(struct decoder *decoder)
 	threads_keep(&decoder->threads);
 	paths_keep(&decoder->paths);
 	arguments_keep(&decoder->arguments);
+	wakings_keep(&decoder->wakings, decoder->trace);
 	if (decoder->disks)
 		disks_keep(decoder->disks);
 	memset(decoder->call_names, 0, sizeof(decoder->call_names));
@@ -115,22 +119,33 @@ static size_t tracing_frames(struct symbols *symbols, struct trace *trace, const
 	return skipped;
 }
 
-void decoder_set_stack(struct decoder *decoder, const struct record *record, type_id type,
-		       struct row row)
+string_id decoder_stack(struct decoder *decoder, const uint64_t *frames, size_t count)
 {
+	size_t skipped = tracing_frames(decoder->symbols, decoder->trace, frames, count);
+
+	if (!count)
+		return STRING_EMPTY;
+	if (count == STACK_FRAMES)
+		return symbols_cut_stack(decoder->symbols, frames + skipped, count - skipped);
+	return symbols_stack(decoder->symbols, frames + skipped, count - skipped);
+}
+
+string_id decoder_record_stack(struct decoder *decoder, const struct record *record)
+{
+	if (!record_has(record, RECORD_STACK))
+		return STRING_EMPTY;
 	const uint64_t *frames = (const void *)((const char *)record + record->size - STACK_BYTES);
 	size_t count = 0;
 
-	if (!(decoder->stacks & BIT(type)))
-		return;
 	while (count < STACK_FRAMES && frames[count])
 		count++;
-	size_t skipped = tracing_frames(decoder->symbols, decoder->trace, frames, count);
+	return decoder_stack(decoder, frames, count);
+}
 
-	string_id stack =
-		count == STACK_FRAMES
-			? symbols_cut_stack(decoder->symbols, frames + skipped, count - skipped)
-			: symbols_stack(decoder->symbols, frames + skipped, count - skipped);
-
-	row_set_name(row, trace_type(decoder->trace, type)->stack_field, stack);
+void decoder_set_stack(struct decoder *decoder, const struct record *record, type_id type,
+		       struct row row)
+{
+	if (decoder->stacks & BIT(type))
+		row_set_name(row, trace_type(decoder->trace, type)->stack_field,
+			     decoder_record_stack(decoder, record));
 }

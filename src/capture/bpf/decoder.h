@@ -6,6 +6,7 @@
 #include "capture/bpf/settings.h"
 #include "capture/bpf/threads.h"
 #include "capture/engine.h"
+#include "event/wakeup.h"
 #include "symbols/symbols.h"
 
 #define RECENT_TRANSFERS 64
@@ -23,6 +24,7 @@ struct decoder {
 	struct threads threads;
 	struct paths paths;
 	struct arguments arguments;
+	struct wakings wakings;
 	struct symbols *symbols; /* only if there are stacks */
 	struct disks *disks;     /* only if block I/O is followed */
 	string_id call_names[CALL_ABIS][CALL_NUMBERS];
@@ -39,7 +41,7 @@ typedef void decode_fn(struct decoder *decoder, const struct record *record);
 decode_fn decode_call_entry, decode_call_return, decode_file_entry, decode_file_return,
 	decode_open_failed, decode_argument;
 decode_fn decode_task, decode_fork, decode_exec, decode_rename, decode_exit;
-decode_fn decode_switch, decode_wakeup, decode_event;
+decode_fn decode_switch, decode_waking, decode_wakeup, decode_sleeper, decode_event;
 decode_fn decode_pages, decode_file_path, decode_run, decode_queue, decode_remap, decode_split,
 	decode_getrq, decode_merge, decode_bio_complete, decode_absorb, decode_dispatch,
 	decode_complete, decode_request_remap, decode_plugging;
@@ -86,6 +88,12 @@ static inline struct thread *decoder_thread(struct decoder *decoder, const struc
 /* The running task. */
 task_info_id decoder_task_info(struct decoder *decoder, const struct record *record);
 
+/* The name of a system call of the native or the 32-bit interface. */
+string_id decoder_call_name(struct decoder *decoder, bool compat, uint32_t number);
+/* The stack of these kernel addresses, without the frames of the tracing itself. */
+string_id decoder_stack(struct decoder *decoder, const uint64_t *frames, size_t count);
+/* The same for a record's backtrace; STRING_EMPTY if it has none. */
+string_id decoder_record_stack(struct decoder *decoder, const struct record *record);
 void decoder_set_stack(struct decoder *decoder, const struct record *record, type_id type,
 		       struct row row);
 

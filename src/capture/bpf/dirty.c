@@ -1,8 +1,8 @@
 /* Keeps the entries in chunks of neighbouring pages, linked by file. */
 #include "capture/bpf/dirty.h"
 
+#include "base/pointer_map.h"
 #include "base/units.h"
-#include "capture/bpf/pointer_map.h"
 
 #define CHUNK_PAGES 64
 #define CHUNK_COST 512 /* bytes, with its share of the maps */

@@ -4,8 +4,8 @@
  */
 #include "capture/bpf/disks.h"
 
+#include "base/pointer_map.h"
 #include "base/units.h"
-#include "capture/bpf/pointer_map.h"
 #include "capture/bpf/settings.h"
 #include "event/disk_check.h"
 
@@ -20,7 +20,7 @@ struct disks *disks_create(const struct capture_plan *plan, struct threads *thre
 
 	disks->trace = disks->owners.trace = plan->trace;
 	disks->threads = threads;
-	disks->for_processes = plan->scope == SCOPE_TASKS;
+	disks->for_processes = plan_narrows_io(plan);
 	disks->owners.for_processes = disks->for_processes;
 	disks->owners.sees_all = !disks->for_processes;
 	disks->tallies = !disks->for_processes && plan->events & BLOCK_EVENTS;

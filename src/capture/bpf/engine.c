@@ -118,6 +118,29 @@ static int open_doorbell(struct bpf_engine *engine, struct error *err)
 	return engine->doorbell ? 0 : error_errno(err, "mapping the buffers");
 }
 
+/*
+ * A thread without events is taken to have stayed as it was. That holds only while all programs
+ * are attached, so such a trace begins after the last is, and ends before the first goes.
+ */
+static bool follows_threads(const struct bpf_engine *engine)
+{
+	return engine->settings.events & EVENT_BIT(SCHED_SWITCH);
+}
+
+static int survey_sleepers(struct bpf_engine *engine, struct error *err)
+{
+	if (!(engine->settings.events & EVENT_BIT(WAIT_STATE)))
+		return 0;
+	return loader_survey_sleepers(engine->loader, err);
+}
+
+static void stamp_start(struct bpf_engine *engine)
+{
+	clocks_stamp_start(engine->context->trace);
+	engine->start_time = engine->reached = monotonic_ns();
+	engine->last_miss_check = engine->start_time;
+}
+
 static int bpf_start(struct engine *base, struct error *err)
 {
 	struct bpf_engine *engine = self(base);
@@ -132,12 +155,13 @@ static int bpf_start(struct engine *base, struct error *err)
 	    rings_map(&engine->rings, loader_map(engine->loader, "rings"), settings, err) < 0)
 		return -1;
 	engine->clock_offset = clocks_namespace_offset();
-	clocks_stamp_start(engine->context->trace);
-	engine->start_time = engine->reached = monotonic_ns();
-	engine->last_miss_check = engine->start_time;
+	stamp_start(engine);
 	if (loader_attach(engine->loader, err) < 0)
 		return -1;
-	return open_scope(engine, err);
+	if (!follows_threads(engine))
+		return open_scope(engine, err);
+	stamp_start(engine);
+	return open_scope(engine, err) < 0 ? -1 : survey_sleepers(engine, err);
 }
 
 static void deliver_snapshots(struct bpf_engine *engine)
@@ -272,8 +296,11 @@ static void decode_until(struct bpf_engine *engine, int64_t limit)
 {
 	if (engine->found.size)
 		deliver_snapshots(engine);
-	int64_t reached = drain(engine, limit);
+	int64_t end = engine->base.cut_at ? engine->base.cut_at : TIME_MAX;
+	int64_t reached = drain(engine, MIN(limit, end));
 
+	if (reached >= end)
+		reached = limit;
 	if (reached == TIME_MAX)
 		tidy(engine, MAX(engine->reached, engine->stop_time), true);
 	else if (reached > engine->reached && reached - engine->last_miss_check > TIDY_INTERVAL_NS)
@@ -316,9 +343,15 @@ static bool bpf_scope_lives(struct engine *base)
 static void bpf_stop(struct engine *base)
 {
 	struct bpf_engine *engine = self(base);
+	struct error failure;
 
+	if (survey_sleepers(engine, &failure) < 0)
+		trace_warn(engine->context->trace, "%s", failure.text);
+	if (follows_threads(engine))
+		base->cut_at = engine->stop_time = monotonic_ns();
 	loader_detach(engine->loader);
-	engine->stop_time = monotonic_ns();
+	if (!base->cut_at)
+		engine->stop_time = monotonic_ns();
 }
 
 static void bpf_keep(struct engine *base)
@@ -343,6 +376,7 @@ static void bpf_close(struct engine *base)
 static const struct engine_ops bpf_engine_ops = {
 	.name = SOURCE_NAME,
 	.rank = 0,
+	.has_neighbours = true,
 	.available = probe_bpf,
 	.events = bpf_events,
 	.open = bpf_open,

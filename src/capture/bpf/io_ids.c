@@ -1,7 +1,7 @@
 /* Objects are recycled with their vectors, so following an I/O allocates nothing. */
 #include "capture/bpf/io_ids.h"
 
-#include "capture/bpf/pointer_map.h"
+#include "base/pointer_map.h"
 
 #define UPPER_SEARCH_MAX 8192
 

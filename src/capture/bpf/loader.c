@@ -17,6 +17,8 @@
 #include "capture/bpf/rings.h"
 #include "capture/ftrace/files.h"
 
+#define SURVEY_PROGRAM "survey_sleepers"
+
 struct program {
 	struct program_row row;
 	unsigned copy_count; /* the program itself, and its spares */
@@ -176,6 +178,8 @@ static int prepare(struct loader *loader, struct settings *settings)
 	btf__free(kernel);
 	if (!loader->object)
 		return -1;
+	bpf_program__set_autoload(bpf_object__find_program_by_name(loader->object, SURVEY_PROGRAM),
+				  settings->events & EVENT_BIT(WAIT_STATE));
 	bpf_map__set_value_size(map_named(loader, "rings"),
 				(uint32_t)ring_stride(settings->ring_bytes));
 	bpf_map__set_max_entries(map_named(loader, "rings"), settings->ring_count);
@@ -337,10 +341,11 @@ static int read_all(int fd, struct buffer *content)
 	}
 }
 
-static int iterate(struct loader *loader, struct buffer *found, struct error *err)
+static int iterate(struct loader *loader, const char *program, struct buffer *found,
+		   struct error *err)
 {
 	struct bpf_link *link = bpf_program__attach_iter(
-		bpf_object__find_program_by_name(loader->object, "find_scope"), NULL);
+		bpf_object__find_program_by_name(loader->object, program), NULL);
 	int fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
 	int result = fd < 0 || read_all(fd, found) < 0 ? error_errno(err, "listing the tasks") : 0;
 
@@ -359,14 +364,21 @@ int loader_find_scope(struct loader *loader, struct buffer *found, struct error 
 		if (bpf_map_update_elem(loader_map(loader, "targets"), &target->pid, &mode, 0) < 0)
 			return error_errno(err, "adding process %d to the scope", target->pid);
 	}
-	return iterate(loader, found, err);
+	return iterate(loader, "find_scope", found, err);
 }
 
 int loader_review_scope(struct loader *loader, bool names_doubted, struct buffer *found,
 			struct error *err)
 {
 	loader->shared->names_doubted = names_doubted;
-	return iterate(loader, found, err);
+	return iterate(loader, "find_scope", found, err);
+}
+
+int loader_survey_sleepers(struct loader *loader, struct error *err)
+{
+	AUTO_VALUE(buffer_free) struct buffer nothing = { 0 };
+
+	return iterate(loader, SURVEY_PROGRAM, &nothing, err);
 }
 
 int loader_map(const struct loader *loader, const char *name)
@@ -401,6 +413,9 @@ struct skips loader_skips(struct loader *loader, bool final)
 
 	for (size_t i = 0; i < loader->chosen.count; i++) {
 		const struct program *program = &loader->chosen.items[i];
+
+		if (program->row.silent)
+			continue;
 		uint64_t first = misses_of(program->copies[0]), fewest = first;
 
 		for (unsigned copy = 1; fewest && copy < program->copy_count; copy++)

@@ -29,6 +29,9 @@ int loader_find_scope(struct loader *loader, struct buffer *found, struct error 
 int loader_review_scope(struct loader *loader, bool names_doubted, struct buffer *found,
 			struct error *err);
 
+/* Has a wait.state sent for each thread of the scope, and for each neighbour that is runnable. */
+int loader_survey_sleepers(struct loader *loader, struct error *err);
+
 /* The descriptor of one of the programs' maps. */
 int loader_map(const struct loader *loader, const char *name);
 const volatile struct shared *loader_shared(const struct loader *loader);

@@ -49,10 +49,13 @@ enum record_kind {
 	RECORD_EXEC,
 	RECORD_RENAME,
 	RECORD_EXIT,
-	RECORD_SWITCH,
-	RECORD_WAKEUP,
 	RECORD_EVENT,
 	RECORD_ARGUMENT, /* see argument_record.h */
+	/* See sched_record.h. */
+	RECORD_SWITCH,
+	RECORD_WAKING,
+	RECORD_WAKEUP,
+	RECORD_SLEEPER,
 	/* See disk_record.h. */
 	RECORD_DIRTY,
 	RECORD_DEVICE_DIRTY,
@@ -252,23 +255,6 @@ struct thread_facts {
 struct task_record {
 	struct record header;
 	struct thread_facts task;
-};
-
-#define SWITCH_PREEMPTED 0x80000000U
-
-/* RECORD_SWITCH; `detail` is the kernel's state bits of the task that leaves. */
-struct switch_record {
-	struct record header;
-	__u32 prev_tid;
-	__u32 next_tid;
-	char next_comm[COMM_BYTES];
-};
-
-/* RECORD_WAKEUP; `detail` is the target's CPU. */
-struct target_record {
-	struct record header;
-	__u64 target_tid;
-	char target_comm[COMM_BYTES];
 };
 
 #define EVENT_TYPE_BITS 8

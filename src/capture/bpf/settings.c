@@ -24,6 +24,7 @@ void settings_from_plan(struct settings *settings, const struct capture_plan *pl
 		.events = events,
 		.event_stacks = plan->stacks & events & ~FUNC_EVENTS,
 		.whole_system = plan->scope == SCOPE_SYSTEM,
+		.neighbours = plan->neighbours,
 		.descendants = plan->descendants,
 		.decode = plan->request->decode,
 		.page_bits = (__u8)__builtin_ctz((unsigned)getpagesize()),
@@ -38,10 +39,12 @@ void settings_from_plan(struct settings *settings, const struct capture_plan *pl
 	if (plan->scope == SCOPE_DEVICES)
 		settings->device_file_events = settings->file_events;
 	if (events & NEEDS_OWNERS)
-		settings->owners = plan->scope == SCOPE_TASKS ? OWNERS_OF_SCOPE : OWNERS_OF_ALL;
+		settings->owners = plan_narrows_io(plan) ? OWNERS_OF_SCOPE : OWNERS_OF_ALL;
 	rings_plan(buffer_bytes, settings);
 	call_shapes_fill(settings->calls);
 	call_readings_fill(settings->readings);
+	if (events & WAIT_EVENTS)
+		call_objects_fill(settings->call_objects);
 	if (getrandom(&settings->secret, sizeof(settings->secret), GRND_INSECURE) < 0)
 		settings->secret = (uint32_t)getpid() * 0x9e3779b9U;
 }

@@ -22,7 +22,7 @@ enum attach_order {
 	ATTACH_LAST,
 };
 
-/* What PROGRAM() says about a program. programs/program.h explains the last three members. */
+/* What PROGRAM() says about a program. programs/program.h explains the members on spares. */
 struct program_row {
 	char name[32];
 	__u64 events;         /* it is loaded if one of these is wanted */
@@ -31,6 +31,7 @@ struct program_row {
 	__u8 never_preempted; /* the tracepoint fires only with interrupts off */
 	__u8 interrupts_itself;
 	__u8 has_classic;
+	__u8 silent; /* it sends nothing, so to be skipped loses no event */
 };
 
 #define SPARES_MAX 3
@@ -93,9 +94,11 @@ struct settings {
 	__u8 classic;      /* the programs that have a classic form are loaded in that */
 	__u8 page_bits;
 	__u8 decode;
+	__u8 neighbours; /* the scheduling of all tasks is followed */
 	struct btrfs_layout btrfs;
 	__u16 calls[CALL_ABIS][CALL_NUMBERS];
 	struct call_reading readings[CALL_ABIS][CALL_NUMBERS];
+	__u8 call_objects[CALL_ABIS][CALL_NUMBERS]; /* enum call_object */
 };
 
 /* Read for each event, and written only at the start and when something is dropped. */

@@ -1,8 +1,8 @@
 /* Keeps the table of threads, and tells `tasks` of each change. */
 #include "capture/bpf/threads.h"
 
+#include "base/pointer_map.h"
 #include "base/units.h"
-#include "capture/bpf/pointer_map.h"
 
 /* An exiting thread is introduced again with each event, so forgetting it early is harmless. */
 #define SWEEP_INTERVAL_NS NS_PER_S

@@ -224,6 +224,7 @@ static int run(void *data, struct error *err)
 	if (rotation_options_parse(&args->rotate, &args->keep, &args->limits, err) < 0 ||
 	    check_usage(args, err) < 0)
 		return -1;
+	patterns_expand(&args->events);
 	AUTO(trace_destroy) struct trace *trace = trace_create();
 	struct recording recording = { args, trace };
 

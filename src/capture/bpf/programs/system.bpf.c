@@ -1,4 +1,5 @@
-/* The small groups of events: scheduling, page faults, packets, signals and interrupts. */
+/* The small groups of events: page faults, packets, signals and interrupts. */
+#include "capture/bpf/programs/context.h"
 #include "capture/bpf/programs/event.h"
 
 #include <bpf/bpf_endian.h>
@@ -7,6 +8,7 @@
 
 #define INTERFACE_BYTES 16
 #define IRQ_NAME_BYTES 32
+#define CONTEXT_NAME_BYTES 16
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -33,62 +35,6 @@ struct irqaction {
 static __always_inline bool interrupt_in_scope(void)
 {
 	return current_in_scope() || (settings.whole_system && shared.everyone);
-}
-
-/* Who preempted, woke or signalled a thread of the scope is part of that thread's story. */
-static __always_inline __u32 other_party_flags(void)
-{
-	return is_ktrail(bpf_get_current_task_btf()) ? RECORD_NO_TASK : 0;
-}
-
-PROGRAM(sched_switch, sched_switch, EVENT_BIT(SCHED_SWITCH), .never_preempted = true)
-{
-	struct task_struct *prev = ARGUMENT(struct task_struct *, 1);
-	struct task_struct *next = ARGUMENT(struct task_struct *, 2);
-	__u32 state = ARGUMENT(__u32, 3) | prev->exit_state;
-	struct switch_record *record;
-	struct claim claim;
-
-	if (!in_scope(prev) && !in_scope(next))
-		return 0;
-	if (ARGUMENT(__u8, 0))
-		state = SWITCH_PREEMPTED;
-	record = event_claim(&claim, sizeof(*record), RECORD_SWITCH, other_party_flags(), state);
-	if (!record)
-		return 0;
-	record->prev_tid = prev->pid;
-	record->next_tid = next->pid;
-	bpf_probe_read_kernel(record->next_comm, COMM_BYTES, &next->comm);
-	ring_commit(ctx, &claim);
-	return 0;
-}
-
-static __always_inline int send_wakeup(__u64 *ctx)
-{
-	struct task_struct *target = ARGUMENT(struct task_struct *, 0);
-	struct target_record *record;
-	struct claim claim;
-
-	if (!in_scope(target) && (!current_in_scope() || is_recorder(target)))
-		return 0;
-	record = event_claim(&claim, sizeof(*record), RECORD_WAKEUP, other_party_flags(),
-			     target->thread_info.cpu);
-	if (!record)
-		return 0;
-	record->target_tid = target->pid;
-	bpf_probe_read_kernel(record->target_comm, COMM_BYTES, &target->comm);
-	ring_commit(ctx, &claim);
-	return 0;
-}
-
-PROGRAM(sched_wakeup, sched_wakeup, EVENT_BIT(SCHED_WAKEUP), .never_preempted = true)
-{
-	return send_wakeup(ctx);
-}
-
-PROGRAM(sched_wakeup_new, sched_wakeup_new, EVENT_BIT(SCHED_WAKEUP), .never_preempted = true)
-{
-	return send_wakeup(ctx);
 }
 
 PROGRAM(page_fault, page_fault_user, EVENT_BIT(PAGE_FAULT))
@@ -126,15 +72,28 @@ PROGRAM(net_transmit, net_dev_start_xmit, EVENT_BIT(NET_TRANSMIT))
 	return send_packet(ctx, EVENT_NET_TRANSMIT);
 }
 
+/* Who signals a thread of the scope is part of its story. A task that a timer interrupts is not. */
 PROGRAM(signal_send, signal_generate, EVENT_BIT(SIGNAL_SEND))
 {
 	struct task_struct *target = ARGUMENT(struct task_struct *, 2);
+	struct task_struct *current = bpf_get_current_task_btf();
+	struct wake_origin origin = {};
 	struct event event;
+	bool by_current;
+	__u32 context;
 
-	if (!in_scope(target) && !current_in_scope())
+	find_origin(&origin);
+	context = origin.waker.context;
+	by_current = context == CONTEXT_TASK && origin.waker.id == current->pid;
+	if (!in_scope(target) && !(by_current && in_scope(current)))
 		return 0;
-	if (!EVENT_BEGIN(&event, SIGNAL_SEND, other_party_flags(), 0))
+	if (!EVENT_BEGIN(&event, SIGNAL_SEND,
+			 by_current && !is_ktrail(current) ? 0 : RECORD_NO_TASK,
+			 CONTEXT_NAME_BYTES))
 		return 0;
+	if (context < WAKE_CONTEXTS)
+		event_set_text(&event, SEND_CONTEXT, wake_context_name(context),
+			       CONTEXT_NAME_BYTES);
 	event_set(&event, SIGNAL_NUMBER, ARGUMENT(__u32, 0));
 	event_set(&event, SIGNAL_TARGET_TID, target->pid);
 	return event_send(ctx, &event);

@@ -1,0 +1,109 @@
+/* How much of each thread's time it ran, waited for a CPU, was throttled or was blocked. */
+#include "answers/answer.h"
+#include "stages/waits/spans.h"
+
+enum {
+	RUNNING = 4,
+	RUNNABLE,
+	THROTTLED,
+	BLOCKED,
+	UNKNOWN
+};
+
+static const struct column columns[] = {
+	TASK_COLUMN,
+	COMM_COLUMN,
+	PID_COLUMN,
+	TID_COLUMN,
+	[RUNNING] = { "running", FIELD_DURATION, COLUMN_SUM },
+	[RUNNABLE] = { "runnable", FIELD_DURATION, COLUMN_SUM },
+	[THROTTLED] = { "throttled", FIELD_DURATION, COLUMN_SUM },
+	[BLOCKED] = { "blocked", FIELD_DURATION, COLUMN_SUM },
+	[UNKNOWN] = { "unknown", FIELD_DURATION, COLUMN_SUM },
+};
+
+static const uint8_t column_of_state[SPAN_STATES] = {
+	[SPAN_UNKNOWN] = UNKNOWN,     [SPAN_RUNNING] = RUNNING, [SPAN_RUNNABLE] = RUNNABLE,
+	[SPAN_THROTTLED] = THROTTLED, [SPAN_BLOCKED] = BLOCKED,
+};
+
+struct thread_times {
+	struct span_reader reader;
+	bool wanted, has_switches;
+};
+
+static void want(struct answer *answer)
+{
+	struct thread_times *times = answer->state;
+	const struct answer_options *options = &answer->options;
+
+	times->reader.pipeline = options->pipeline;
+	times->wanted =
+		(!options->offers || options->offers(options->context, EVENT_SCHED_SWITCH)) &&
+		selector_takes(pipeline_selector(options->pipeline),
+			       trace_type(answer->trace, RESULT_WAITS));
+	if (times->wanted)
+		spans_want(answer->trace);
+}
+
+static void take_spans(struct answer *answer)
+{
+	struct thread_times *times = answer->state;
+	size_t count = 0;
+	const struct span *spans = times->wanted ? spans_read(&times->reader, &count) : NULL;
+
+	if (!count)
+		return;
+	struct window window = selector_window(pipeline_selector(answer->options.pipeline));
+	const bool *selected = spans_select(&times->reader, answer->trace, spans, count);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct span *span = &spans[i];
+
+		times->has_switches |= span->state != SPAN_UNKNOWN;
+		if (selected[i])
+			ANSWER_ROW(answer, span->who)->values[column_of_state[span->state]] +=
+				(uint64_t)wrapping_sub(MIN(span->end, window.until),
+						       MAX(span->start, window.since));
+	}
+}
+
+static void add(struct answer *answer, const struct batch *batch, uint32_t first, uint32_t end)
+{
+	take_spans(answer);
+}
+
+/* Another tool's file may turn out to have no scheduling at all. */
+static void finish(struct answer *answer)
+{
+	const struct thread_times *times = answer->state;
+
+	take_spans(answer);
+	if (!times->has_switches)
+		answer_clear(answer);
+}
+
+static void if_empty(struct answer *answer)
+{
+	answer_note(answer, "no thread was switched in or out; record with -e sched or -e wait");
+}
+
+static void close_reader(struct answer *answer)
+{
+	span_reader_free(&((struct thread_times *)answer->state)->reader);
+}
+
+static const struct question time_question = {
+	.layout = { "time", "Time on and off the CPU", LAYOUT_COLUMNS(columns) },
+	.order = { { BIT(RUNNING) | BIT(RUNNABLE) | BIT(THROTTLED), DESCENDING },
+		   { BIT(BLOCKED), DESCENDING } },
+	.rank = 50,
+	.takes_every_batch = true,
+	.state_size = sizeof(struct thread_times),
+	.open = want,
+	.add = add,
+	.finish = finish,
+	.if_empty = if_empty,
+	.close = close_reader,
+};
+REGISTER(questions, time_question);

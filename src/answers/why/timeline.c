@@ -1,0 +1,101 @@
+/* Each stretch is stored as its length and its label. A hole is a stretch of LABEL_NONE. */
+#include "answers/why/timeline.h"
+
+#define STRETCHES_PER_MARK 32
+
+static void append(struct timeline *timeline, int64_t end, uint32_t label)
+{
+	if (timeline->count++ % STRETCHES_PER_MARK == 0)
+		*VECTOR_ADD(timeline->marks) =
+			(struct timeline_mark){ timeline->end, timeline->bytes.size };
+	char *at = buffer_reserve(&timeline->bytes, (size_t)2 * VARINT_MAX);
+
+	at = put_varint(at, (uint64_t)wrapping_sub(end, timeline->end));
+	buffer_commit(&timeline->bytes, put_varint(at, label));
+	timeline->end = end;
+}
+
+void timeline_add(struct timeline *timeline, int64_t start, int64_t end, uint32_t label)
+{
+	timeline->open.label = LABEL_NONE;
+	if (!timeline->count)
+		timeline->end = start;
+	if (end <= start || end <= timeline->end)
+		return;
+	if (start > timeline->end)
+		append(timeline, start, LABEL_NONE);
+	append(timeline, end, label);
+}
+
+void timeline_add_open(struct timeline *timeline, int64_t start, int64_t end, uint32_t label)
+{
+	timeline->open =
+		(struct stretch){ timeline->count ? MAX(start, timeline->end) : start, end, label };
+}
+
+static struct stretch after_last(const struct timeline *timeline, int64_t time)
+{
+	struct stretch open = timeline->open;
+	int64_t start = timeline->count ? timeline->end : INT64_MIN;
+
+	if (open.label == LABEL_NONE || time >= open.end)
+		return (struct stretch){ start, INT64_MAX, LABEL_NONE };
+	return time < open.start ? (struct stretch){ start, open.start, LABEL_NONE } : open;
+}
+
+static void advance(const struct timeline *timeline, struct timeline_cursor *cursor)
+{
+	struct cursor in = buffer_cursor(&timeline->bytes);
+	uint64_t length = 0, label = 0;
+
+	in.at += cursor->next;
+	cursor_varint(&in, &length);
+	cursor_varint(&in, &label);
+	cursor->stretch.start = cursor->stretch.end;
+	cursor->stretch.end = wrapping_add(cursor->stretch.start, (int64_t)length);
+	cursor->stretch.label = (uint32_t)label;
+	cursor->next = timeline->bytes.size - cursor_left(&in);
+}
+
+/* A cursor whose next stretch is that of the last mark at or before the time. */
+static struct timeline_cursor from_mark(const struct timeline *timeline, int64_t time)
+{
+	const struct timeline_mark *marks = timeline->marks.items;
+	size_t low = 0, high = timeline->marks.count;
+
+	while (high - low > 1) {
+		size_t middle = low + (high - low) / 2;
+
+		if (marks[middle].start <= time)
+			low = middle;
+		else
+			high = middle;
+	}
+	return (struct timeline_cursor){ { .end = marks[low].start }, marks[low].offset };
+}
+
+struct stretch timeline_at(struct timeline *timeline, int64_t time)
+{
+	struct timeline_cursor *cursor = &timeline->last_found;
+	const unsigned nearby = 8;
+
+	if (!timeline->count || time >= timeline->end)
+		return after_last(timeline, time);
+	if (time < timeline->marks.items[0].start)
+		return (struct stretch){ INT64_MIN, timeline->marks.items[0].start, LABEL_NONE };
+	if (!cursor->next || time < cursor->stretch.start)
+		*cursor = from_mark(timeline, time);
+	for (unsigned steps = 0; cursor->stretch.end <= time; steps++) {
+		if (steps == nearby)
+			*cursor = from_mark(timeline, time);
+		advance(timeline, cursor);
+	}
+	return cursor->stretch;
+}
+
+void timeline_free(struct timeline *timeline)
+{
+	buffer_free(&timeline->bytes);
+	VECTOR_FREE(timeline->marks);
+	*timeline = (struct timeline){ 0 };
+}
