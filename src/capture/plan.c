@@ -255,7 +255,7 @@ static void announce_scope(const struct capture_plan *plan)
 	if (plan->scope != SCOPE_DEVICES)
 		trace_set_fact(plan->trace, FACT_SCOPE,
 			       plan->scope == SCOPE_SYSTEM ? "system" : scope);
-	if (events & EVENT_BIT(WAIT_STATE))
+	if (events & EVENT_BIT(WAIT_STATE) && events & EVENT_BIT(SCHED_SWITCH))
 		trace_set_fact(plan->trace, FACT_WAITS, "true");
 	if (plan->request->command) {
 		AUTO(free)

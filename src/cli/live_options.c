@@ -76,8 +76,7 @@ bool live_options_given(const struct live_options *options)
 	return request->duration_ns || request->functions.count || request->function_args ||
 	       request->function_returns || request->stop_at.count || request->stacks.count ||
 	       request->decode || request->sync || request->buffer_bytes || request->user ||
-	       request->neighbours ||
-	       options->engine;
+	       request->neighbours || options->engine;
 }
 
 void live_options_free(struct live_options *options)

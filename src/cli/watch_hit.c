@@ -136,6 +136,8 @@ static void add_text_cause(const struct hit_printer *printer, const struct hit *
 		add_io(&text, hit->outstanding);
 	else
 		add_event(printer, &text, hit->outstanding);
+	if (printer->explainer)
+		hit_explain(printer->explainer, hit);
 	if (count)
 		buffer_printf(out, "\nthe last %s event%s:\n", count_text(count).text,
 			      count > 1 ? "s" : "");
@@ -169,6 +171,8 @@ int hit_print(const struct hit_printer *printer, const struct hit *hit, struct e
 		add_text_cause(printer, hit);
 	else
 		add_line(printer, hit, hit->outstanding ? "outstanding" : "cause", hit->cause, 0);
+	if (json && printer->explainer)
+		hit_explain(printer->explainer, hit);
 	buffer_add_string(out, json ? ",\"events\":[" : "");
 	for (uint64_t number = hit->first; number < hit->end; number++) {
 		uint32_t index;

@@ -3,12 +3,14 @@
 
 #include "answers/watch/trigger.h"
 #include "cli/reading.h"
+#include "cli/watch_why.h"
 #include "render/event_lines.h"
 
 struct hit_printer {
 	struct reading *reading;
 	struct event_lines *lines;
 	const char *condition;
+	struct hit_explainer *explainer; /* or NULL */
 };
 
 /* CSV's heading; nothing in the other formats. */

@@ -108,7 +108,7 @@ void phrase_task(struct buffer *out, const struct trace *trace, const struct tas
 	if (task->comm != STRING_EMPTY)
 		phrase_name(out, trace, task->comm);
 	else
-		buffer_add_string(out, has_id ? "a task" : "tasks");
+		buffer_add_string(out, has_id ? "a task" : "various tasks");
 	if (group == STRING_EMPTY && task->comm == STRING_EMPTY && !has_id)
 		group = task->cgroup;
 	if (!has_id && group == STRING_EMPTY)
@@ -249,6 +249,8 @@ static void say_link(const struct speaker *speaker)
 		say(speaker, "waited$W until $w queued the work that ended the wait");
 	else if (activity->traits & WAIT_IDLE && activity->wait == WAIT_OTHER)
 		say(speaker, "was idle until $w woke it");
+	else if (activity->traits & WAIT_BY_EXIT)
+		say(speaker, "waited for $w to end");
 	else if (activity->flags & ACTIVITY_ON_LOCK && activity->wait == WAIT_FUTEX)
 		say(speaker, "waited for $w to release [the lock at $o]|[a lock]");
 	else if (activity->wait == WAIT_CHILD && activity->flags & ACTIVITY_IN_KERNEL)

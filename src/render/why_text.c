@@ -5,6 +5,7 @@
 #include "render/why_phrases.h"
 
 #define SHARES_SHOWN 8
+#define IDLE_SHARES_SHOWN 2
 #define SMALL_SHARE_DIVISOR 20
 #define SHOWN_SHARE_DIVISOR 100
 #define CHAIN_INDENT "                 "
@@ -17,9 +18,12 @@ static int64_t length_of(const struct subject *subject)
 void why_condense(struct explanation *explanation, const struct subject *subject,
 		  enum grouping_key by)
 {
-	if (by <= GROUP_BY_PID)
-		explanation_merge(explanation, GROUP_BY_COMM,
-				  length_of(subject) / SMALL_SHARE_DIVISOR);
+	int64_t small = length_of(subject) / SMALL_SHARE_DIVISOR;
+
+	if (by > GROUP_BY_PID)
+		return;
+	explanation_merge(explanation, GROUP_BY_COMM, small);
+	explanation_merge_cpu_waits(explanation, small);
 }
 
 static void add_start(struct buffer *out, const struct style *style, const char *before,
@@ -125,7 +129,8 @@ void why_add_paragraph(struct buffer *out, const struct style *style, const stru
 	buffer_add_char(out, '\n');
 	for (; shown < count; shown++) {
 		const struct share *share = &explanation->shares.items[shown];
-		bool is_minor = shown >= SHARES_SHOWN || share->ns < whole / SHOWN_SHARE_DIVISOR;
+		bool is_minor = shown >= (subject->idle ? IDLE_SHARES_SHOWN : SHARES_SHOWN) ||
+				share->ns < whole / SHOWN_SHARE_DIVISOR;
 
 		if (shown && shown + 1 < count && is_minor)
 			break;

@@ -174,7 +174,8 @@ static void absorb(const struct explanation *explanation, const struct shape *li
 					    link_activity(explanation, other->link)->cpu;
 }
 
-void explanation_merge(struct explanation *explanation, enum grouping_key by, int64_t below_ns)
+static void merge(struct explanation *explanation, enum grouping_key by, int64_t below_ns,
+		  bool any_cpu_user)
 {
 	AUTO(free) struct shape *links = shapes_of_links(explanation);
 	AUTO_VALUE(map_free) struct map merged = { 0 };
@@ -183,7 +184,12 @@ void explanation_merge(struct explanation *explanation, enum grouping_key by, in
 	VECTOR_SORT(explanation->shares, largest_first);
 	for (size_t i = 0; i < explanation->shares.count; i++) {
 		struct share share = explanation->shares.items[i];
-		struct shape shape = shape_of_share(explanation, links, &share.reason);
+		struct reason reason = share.reason;
+
+		if (any_cpu_user && reason.cause == CAUSE_CPU && reason.culprit != TASK_INFO_NONE)
+			reason.culprit = link_activity(explanation, reason.link)
+						 ->who; /* as one mark for all */
+		struct shape shape = shape_of_share(explanation, links, &reason);
 		uint64_t *number = share.ns >= below_ns
 					   ? NULL
 					   : map_at(&merged, shape.by[by],
@@ -199,6 +205,16 @@ void explanation_merge(struct explanation *explanation, enum grouping_key by, in
 	}
 	explanation->shares.count = kept;
 	VECTOR_SORT(explanation->shares, largest_first);
+}
+
+void explanation_merge(struct explanation *explanation, enum grouping_key by, int64_t below_ns)
+{
+	merge(explanation, by, below_ns, false);
+}
+
+void explanation_merge_cpu_waits(struct explanation *explanation, int64_t below_ns)
+{
+	merge(explanation, GROUP_BY_COMM, below_ns, true);
 }
 
 void share_chain(const struct explanation *explanation, const struct share *share,

@@ -93,6 +93,9 @@ uint32_t explanation_share(struct explanation *explanation, const struct reason 
  */
 void explanation_merge(struct explanation *explanation, enum grouping_key by, int64_t below_ns);
 
+/* The same for waits for a CPU, whoever had it. */
+void explanation_merge_cpu_waits(struct explanation *explanation, int64_t below_ns);
+
 static inline const struct link *link_at(const struct explanation *explanation, uint32_t link)
 {
 	return &explanation->links.items[link];

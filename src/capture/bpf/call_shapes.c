@@ -59,17 +59,17 @@ void call_shapes_fill(__u16 shapes[CALL_ABIS][CALL_NUMBERS])
 				(__u16)shape_of(syscall_find(arch_native(), abi, number));
 }
 
-static enum call_object object_of(const struct syscall *call)
+static enum sleep_object object_of(const struct syscall *call)
 {
 	if (!call)
-		return OBJECT_NONE;
+		return SLEEPS_ON_NOTHING;
 	if (!strcmp(call->name, "futex") || !strcmp(call->name, "futex_time64"))
-		return OBJECT_FUTEX;
-	return call_descriptor_index(call_type_find(call->name)) == 0 ? OBJECT_DESCRIPTOR
-								      : OBJECT_NONE;
+		return SLEEPS_ON_FUTEX;
+	return call_descriptor_index(call_type_find(call->name)) == 0 ? SLEEPS_ON_DESCRIPTOR
+								      : SLEEPS_ON_NOTHING;
 }
 
-void call_objects_fill(__u8 objects[CALL_ABIS][CALL_NUMBERS])
+void sleep_objects_fill(__u8 objects[CALL_ABIS][CALL_NUMBERS])
 {
 	for (enum syscall_abi abi = 0; abi < SYSCALL_ABIS; abi++)
 		for (int number = 0; number < CALL_NUMBERS; number++)

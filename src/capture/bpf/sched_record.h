@@ -10,10 +10,10 @@
 #define INTERRUPT_NAME_BYTES 24
 
 /* What the programs look at when a thread sleeps in a system call. */
-enum call_object {
-	OBJECT_NONE,
-	OBJECT_DESCRIPTOR, /* the first argument */
-	OBJECT_FUTEX,
+enum sleep_object {
+	SLEEPS_ON_NOTHING,
+	SLEEPS_ON_DESCRIPTOR, /* the first argument */
+	SLEEPS_ON_FUTEX,
 };
 
 enum blocked_on {

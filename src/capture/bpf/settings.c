@@ -44,7 +44,7 @@ void settings_from_plan(struct settings *settings, const struct capture_plan *pl
 	call_shapes_fill(settings->calls);
 	call_readings_fill(settings->readings);
 	if (events & WAIT_EVENTS)
-		call_objects_fill(settings->call_objects);
+		sleep_objects_fill(settings->sleep_objects);
 	if (getrandom(&settings->secret, sizeof(settings->secret), GRND_INSECURE) < 0)
 		settings->secret = (uint32_t)getpid() * 0x9e3779b9U;
 }

@@ -98,7 +98,7 @@ struct settings {
 	struct btrfs_layout btrfs;
 	__u16 calls[CALL_ABIS][CALL_NUMBERS];
 	struct call_reading readings[CALL_ABIS][CALL_NUMBERS];
-	__u8 call_objects[CALL_ABIS][CALL_NUMBERS]; /* enum call_object */
+	__u8 sleep_objects[CALL_ABIS][CALL_NUMBERS]; /* enum sleep_object */
 };
 
 /* Read for each event, and written only at the start and when something is dropped. */

@@ -10,12 +10,14 @@ struct watch_args {
 	const char *when, *save;
 	uint64_t last, count, keep;
 	int64_t after_ns;
+	bool why;
 };
 
 #define AT(member) offsetof(struct watch_args, member)
 
 static const struct option_row rows[] = {
 	{ "when", 0, OPTION_TEXT, AT(when), "CONDITION", "as in 'ios.q2c > 1s'" },
+	{ "why", 0, OPTION_FLAG, AT(why), NULL, "explain each hit, as ktrail why does" },
 	{ "last", 0, OPTION_NUMBER, AT(last), "N", "events to show before a hit (default: 15)" },
 	{ "count", 0, OPTION_NUMBER, AT(count), "N",
 	  "stop after this many hits; 0 never (default: 1)" },
@@ -45,6 +47,8 @@ static int check_args(const struct watch_args *args, struct error *err)
 				   count_text(TRIGGER_LAST_MAX).text);
 	if (args->keep && !saves_to_folder(args))
 		return error_usage(err, "--keep needs --save FOLDER/");
+	if (args->why && args->read.format == FORMAT_CSV)
+		return error_usage(err, "--why needs --format text or json");
 	if (args->after_ns && !args->save)
 		return error_usage(err, "--after needs --save FILE");
 	return 0;
@@ -60,11 +64,13 @@ static uint64_t usual_events(const struct reading *reading)
 }
 
 /* Counts the hits in `hit->number`. */
-static int watch(struct reading *reading, struct trigger *trigger, const char *condition,
+static int watch(struct reading *reading, struct trigger *trigger, const struct watch_args *args,
 		 struct hit *hit, struct error *err)
 {
 	AUTO(event_lines_destroy) struct event_lines *lines = event_lines_create(&reading->style);
-	const struct hit_printer printer = { reading, lines, condition };
+	AUTO(hit_explainer_destroy)
+	struct hit_explainer *explainer = args->why ? hit_explainer_create(reading) : NULL;
+	const struct hit_printer printer = { reading, lines, args->when, explainer };
 	bool returns =
 		trigger_tries(trigger, RESULT_CALLS) || trigger_tries(trigger, EVENT_FUNC_RETURN);
 	struct batch *batch;
@@ -76,6 +82,8 @@ static int watch(struct reading *reading, struct trigger *trigger, const char *c
 		return -1;
 	hit_print_heading(&printer, trigger);
 	while (!trigger_done(trigger) && (more = reading_next(reading, &batch, err)) > 0) {
+		if (explainer)
+			hit_explainer_feed(explainer, batch);
 		if (trigger_feed(trigger, batch, err) < 0)
 			return -1;
 		while (trigger_next_hit(trigger, hit))
@@ -95,6 +103,8 @@ static int run(void *data, struct error *err)
 
 	if (check_args(args, err) < 0)
 		return -1;
+	if (args->why && reading_is_live(&args->read))
+		live_options_for_why(&args->read.live);
 	AUTO(reading_close) struct reading *reading = reading_open(&args->read, err);
 	AUTO_VALUE(saving_close) struct saving saving = { 0 };
 	struct hit_files files = { args->save, args->keep, tell_saved };
@@ -121,7 +131,7 @@ static int run(void *data, struct error *err)
 	AUTO(trigger_destroy) struct trigger *trigger = trigger_create(&setting, err);
 
 	pipeline_allow_sweeps(reading->pipeline, saving.writer);
-	if (!trigger || watch(reading, trigger, args->when, &hit, err) < 0 ||
+	if (!trigger || watch(reading, trigger, args, &hit, err) < 0 ||
 	    trigger_finish(trigger, err) < 0 || (hit.number && saving_finish(&saving, err) < 0))
 		return -1;
 	int status = reading_finish(reading, err);
@@ -137,7 +147,8 @@ static const struct command watch_command = {
 	.name = "watch",
 	.operands = "--when CONDITION [INPUT]",
 	.about = "wait for something rare, and show what led to it",
-	.examples = "  ktrail watch --when 'ios.q2c > 1s' --live -d /dev/sda\n"
+	.examples = "  ktrail watch -p 1234 --when 'syscalls.duration > 200ms' --why\n"
+		    "  ktrail watch --when 'ios.q2c > 1s' --live -d /dev/sda\n"
 		    "  ktrail watch --when 'ios.error != 0' -a --save failed.ktr --after 2s\n"
 		    "  ktrail watch --when 'syscalls.duration > 100ms' --count 5 trace.ktr\n",
 	.order = 50,

@@ -74,6 +74,7 @@ static const struct rule waker_rules[] = {
 	  "__mutex_unlock_slowpath rwsem_wake rwsem_downgrade_wake percpu_up_write "
 	  "percpu_rwsem_wake_function __up up " },
 	{ WAIT_CHILD, 0, "do_notify_parent " },
+	{ WAIT_NONE, WAIT_BY_EXIT, "exit_mm_release " },
 	{ WAIT_NONE, WAIT_BY_SIGNAL, "complete_signal __send_signal_locked signal_wake_up_state " },
 };
 

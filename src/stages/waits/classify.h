@@ -28,12 +28,13 @@ extern const char *const wait_kind_names[WAIT_KINDS];
 
 /* What a stack or a call tells beyond the kind. */
 enum wait_trait {
-	WAIT_IDLE = 1,         /* the usual way to wait for something to do */
-	WAIT_FOR_MEMORY = 2,   /* in reclaim, compaction or swap, or held by memory.high */
-	WAIT_DIRTY_LIMIT = 4,  /* throttled for dirtying pages */
-	WAIT_BY_SIGNAL = 8,    /* a signal ended it */
-	WAIT_IN_FAULT = 16,    /* in a page fault */
-	WAIT_MEMORY_LIMIT = 32 /* for memory, and because of a cgroup's limit */
+	WAIT_IDLE = 1,          /* the usual way to wait for something to do */
+	WAIT_FOR_MEMORY = 2,    /* in reclaim, compaction or swap, or held by memory.high */
+	WAIT_DIRTY_LIMIT = 4,   /* throttled for dirtying pages */
+	WAIT_BY_SIGNAL = 8,     /* a signal ended it */
+	WAIT_IN_FAULT = 16,     /* in a page fault */
+	WAIT_MEMORY_LIMIT = 32, /* for memory, and because of a cgroup's limit */
+	WAIT_BY_EXIT = 64,      /* the end of its waker ended it */
 };
 
 struct wait_class {

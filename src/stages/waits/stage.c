@@ -172,7 +172,8 @@ static struct sched_thread *named(struct wait_stage *waits, struct row row, unsi
 static struct wake_source source_in(struct wait_stage *waits, struct row row,
 				    unsigned context_field, unsigned tid_field)
 {
-	const struct sched_thread *thread = named(waits, row, tid_field);
+	const struct sched_thread *thread =
+		sched_thread_find(&waits->threads, (int32_t)row_get(row, tid_field));
 
 	return (struct wake_source){ context_in(waits->stage.trace, row, context_field),
 				     thread ? thread->span.who : TASK_INFO_NONE };
@@ -237,7 +238,8 @@ static void note_untraced(struct wait_stage *waits, struct sched_thread *prev,
 	};
 
 	if (span.who == TASK_INFO_NONE) {
-		span.who = trace_add_task_info(trace, 0, ID_UNKNOWN, prev->tid, prev->comm);
+		span.who = trace_add_task_info(trace, 0, ID_UNKNOWN, prev->tid,
+					       trace_name(trace, "ktrail"));
 		map_at(&waits->threads.unstamped, (uint32_t)prev->tid, 0);
 	}
 	sched_threads_add_untraced(&waits->threads, &span);
@@ -336,6 +338,17 @@ static void note_waker(struct wait_stage *waits, struct sleep *sleep, struct row
 	sleep_woken(sleep);
 }
 
+/* A waker may run from the trace's start to its end, with no other event of its own. */
+static void identify_waker(struct wait_stage *waits)
+{
+	task_info_id stamp = waits->batch->task_info[waits->event];
+	struct sched_thread *waker =
+		sched_thread_find(&waits->threads, trace_task_info(waits->stage.trace, stamp)->tid);
+
+	if (waker && UNLIKELY(waker->span.who == TASK_INFO_NONE))
+		thread_identify(&waits->threads, waker, stamp, waits->time);
+}
+
 /* A wake-up of a thread that runs, or is about to, ends no wait. */
 static void on_wakeup(struct wait_stage *waits, struct row row)
 {
@@ -343,6 +356,7 @@ static void on_wakeup(struct wait_stage *waits, struct row row)
 
 	if (!target)
 		return;
+	identify_waker(waits);
 	/* A fork in the trace has begun the thread already. */
 	if (UNLIKELY(row_has(row, WAKEUP_FIRST)) && target->span.parent == TASK_INFO_NONE)
 		target = thread_begin(&waits->threads, target->tid, waits->time,

@@ -1,8 +1,6 @@
 /* Keeps the table of threads, and turns their changes of state into spans. */
 #include "stages/waits/threads.h"
 
-#include "base/pointer_map.h"
-
 /* A thread that is traced is stamped on its next switch, so it never holds this many. */
 #define HELD_MAX 8
 

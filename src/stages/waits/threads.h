@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include "base/pointer_map.h"
 #include "stages/waits/spans.h"
 
 #define RECENT_TIDS 1024
@@ -67,6 +68,16 @@ static inline struct sched_thread *sched_thread(struct sched_threads *threads, i
 	struct sched_thread *thread = threads->recent[(uint32_t)tid % RECENT_TIDS];
 
 	return LIKELY(thread && thread->tid == tid) ? thread : sched_thread_look_up(threads, tid);
+}
+
+/* The same, but NULL if it is not there: one that is only named may have ended. */
+static inline struct sched_thread *sched_thread_find(struct sched_threads *threads, int32_t tid)
+{
+	struct sched_thread *thread = threads->recent[(uint32_t)tid % RECENT_TIDS];
+
+	return LIKELY(thread && thread->tid == tid)
+		       ? thread
+		       : pointer_find(&threads->by_tid, (uint32_t)tid, 0);
 }
 
 static inline bool thread_is_traced(const struct sched_threads *threads,

@@ -79,7 +79,7 @@ __noinline int find_origin(struct wake_origin *origin)
 }
 
 /* The task of a packet or a work item may be gone by now. */
-__noinline int introduce_origin(struct wake_origin *origin)
+__noinline int introduce_waker(struct wake_origin *origin)
 {
 	struct task_struct *task;
 	__u8 *state;

@@ -70,15 +70,17 @@ struct {
 __u32 innermost_frame_kind(void);
 int find_origin(struct wake_origin *origin);
 /* Tells the recorder who an origin's task is, or else takes the task out of it. */
-int introduce_origin(struct wake_origin *origin);
+int introduce_waker(struct wake_origin *origin);
 
 static __always_inline struct frame *frame_of(__u64 kind)
 {
 	__u32 zero = 0;
 	struct cpu_frames *cpu = bpf_map_lookup_elem(&cpu_frames, &zero);
 
+	if (!cpu || kind >= FRAME_KINDS)
+		return NULL;
 	OPAQUE(kind);
-	return cpu && kind < FRAME_KINDS ? &cpu->frames[kind] : NULL;
+	return &cpu->frames[kind % FRAME_KINDS];
 }
 
 static __always_inline struct frame *innermost_frame(void)

@@ -110,9 +110,9 @@ static __always_inline void send_waking(__u64 *ctx, __u32 target_tid, struct wak
 
 	if (work) {
 		queuer = work->queuer;
-		introduce_origin(&queuer);
+		introduce_waker(&queuer);
 	}
-	introduce_origin(origin);
+	introduce_waker(origin);
 	record = ring_claim(&claim, sizeof(*record), RECORD_WAKING, 0, RECORD_NO_TASK, target_tid);
 	/* The wake-up itself is then lost and counted, or else comes with no context. */
 	if (!record)

@@ -65,8 +65,8 @@ static __always_inline __u32 object_of_call(__u64 number, bool compat)
 {
 	OPAQUE(number);
 	if (number >= CALL_NUMBERS)
-		return OBJECT_NONE;
-	return compat ? settings.call_objects[1][number] : settings.call_objects[0][number];
+		return SLEEPS_ON_NOTHING;
+	return compat ? settings.sleep_objects[1][number] : settings.sleep_objects[0][number];
 }
 
 static __noinline __u64 describe_blocking(struct task_struct *task, struct blocking *blocking)
@@ -83,10 +83,10 @@ static __noinline __u64 describe_blocking(struct task_struct *task, struct block
 	blocking->call = arch_call_number(regs);
 	blocking->compat = arch_call_is_compat(&task->thread_info);
 	object = object_of_call(blocking->call, blocking->compat);
-	if (object == OBJECT_NONE)
+	if (object == SLEEPS_ON_NOTHING)
 		return 0;
 	arch_call_args(regs, blocking->compat, args, 2);
-	if (object == OBJECT_FUTEX) {
+	if (object == SLEEPS_ON_FUTEX) {
 		__u32 command = args[1] & FUTEX_COMMAND_MASK;
 
 		blocking->address = args[0];

@@ -1,0 +1,226 @@
+"""`why` on stalls with planted causes, in real kernels. tests/programs/stalls.c has the victims."""
+
+import json
+
+import pytest
+
+from explained import chain, time_of, why
+
+MS = 10**6
+STALL = 400 * MS
+KERNELS = pytest.mark.kernels("dev", "6.1", "6.12", "7.3")
+GUESTS = pytest.mark.kernels("6.1", "6.12", "7.3")
+
+AMONG_TASKS = {
+    "mutex": ["futex", "sleep"], "pipe": ["pipe", "sleep"], "unix": ["socket", "sleep"],
+    "tcp": ["socket", "sleep"], "tcp-poll": ["poll", "sleep"], "disturbed": ["poll", "sleep"],
+    "flock": ["file_lock", "sleep"], "child": ["child", "sleep"], "stop": ["stopped", "sleep"],
+    "ring-pipe": ["poll", "sleep"],
+}
+
+
+class Planted:
+    """A recording, and what its script printed: a name and a value on each line."""
+
+    def __init__(self, kernel, printed):
+        self.ktrail, self.dir = kernel.ktrail, kernel.dir
+        self.facts = dict(line.split(" ", 1) for line in printed.lines)
+
+    def why(self, victim):
+        __tracebackhide__ = True
+        rows = why(self.ktrail, "trace.ktr", "--comm", victim)
+        first = min(row["tid"] for row in rows)
+        return [row for row in rows if row["tid"] == first]
+
+
+def assert_rests_on(rows, at_least, **wanted):
+    """Other tests keep the CPUs busy, so time on or waiting for one counts only if it is wanted."""
+    __tracebackhide__ = True
+    stalled = [row for row in rows
+               if row["cause"] not in ("running", "cpu") or row["cause"] == wanted["cause"]]
+    shown = [(row["duration"] // MS, row["cause"], chain(row), row["culprit_comm"], row["object"])
+             for row in rows[:8]]
+    assert time_of(rows, **wanted) >= max(0.85 * time_of(stalled), at_least), shown
+
+
+@pytest.fixture(scope="module")
+def among_tasks(module_kernel):
+    """The bystander spins on the CPU on which the timer of `timeout` fires."""
+    stalls = " ".join(AMONG_TASKS).replace("flock", "flock:/dev/shm/stalls.$$.lock")
+    return Planted(module_kernel, module_kernel.sh(f"""
+        ip link show lo | grep -q UP || ip link set lo up
+        cp /bin/dash /dev/shm/bystander.$$
+        trap 'rm -f /dev/shm/bystander.$$ /dev/shm/stalls.$$.lock' EXIT
+        echo lock /dev/shm/stalls.$$.lock
+        echo bystander bystander.$$ | cut -c -25
+        ktrail record -e wait,signal -- sh -c "
+            stalls {stalls} computing chain:20
+            taskset -c 1 /dev/shm/bystander.$$ -c 'while :; do :; done' &
+            taskset -c 1 stalls timeout disturbed.crowd
+            kill \\$!"
+        """))
+
+
+@KERNELS
+@pytest.mark.parametrize("victim", AMONG_TASKS)
+def test_a_wait_is_followed_to_the_task_that_slept(among_tasks, victim):
+    assert_rests_on(among_tasks.why(victim), 0.6 * STALL, cause="timer", root_comm="holder",
+                    waits=AMONG_TASKS[victim])
+
+
+@KERNELS
+def test_a_chain_names_its_objects(among_tasks):
+    def first_object(victim):
+        return among_tasks.why(victim)[0]["chain"][0]["object"]
+
+    assert first_object("flock") == among_tasks.facts["lock"]
+    assert first_object("tcp") == among_tasks.facts["tcp"]
+    assert first_object("tcp-poll") == among_tasks.facts["tcp-poll"]
+    assert first_object("mutex").startswith("0x")
+
+
+@KERNELS
+def test_only_an_inferred_link_is_likely(among_tasks):
+    assert not among_tasks.why("pipe")[0]["likely"]
+    assert among_tasks.why("disturbed")[0]["likely"]
+
+
+@KERNELS
+def test_a_holder_that_computes(among_tasks):
+    assert time_of(among_tasks.why("computing"), cause="running", root_comm="holder") > 150 * MS
+
+
+@KERNELS
+def test_a_long_chain(among_tasks):
+    assert_rests_on(why(among_tasks.ktrail, "trace.ktr", "--comm", "chain", "--slowest", 1),
+                    0.6 * STALL, cause="timer", root_comm="holder", chain_length=22)
+
+
+@KERNELS
+def test_a_timer_is_not_blamed_on_the_task_that_it_interrupts(among_tasks):
+    ktrail, bystander = among_tasks.ktrail, among_tasks.facts["bystander"]
+    rows = among_tasks.why("timeout")
+    assert_rests_on(rows, 0.99 * STALL, cause="timer", root_comm="timeout")
+    assert not time_of(rows, root_comm=bystander)
+    wakeups = [row["fields"] for row in ktrail.rows("report", "-e", "sched.wakeup")]
+    assert ("timer", None) in [(fields["context"], fields["waker_tid"]) for fields in wakeups
+                               if fields["target_comm"] == "timeout"]
+    alarms = ktrail.rows("report", "-e", "signal.send", "--where", "signal == 14")
+    assert len(alarms) >= 6
+    assert {(row["fields"]["context"], row["comm"]) for row in alarms} == {("timer", None)}
+
+
+@KERNELS
+def test_waits_are_a_table(among_tasks):
+    row, = among_tasks.ktrail.rows("sql", """
+        select wait, object, syscall, waker_comm, waker_context, stack from waits
+        where comm = 'flock' and state = 'blocked' order by duration desc limit 1""")
+    assert "lock" in row.pop("stack")
+    assert list(row.values()) == ["file_lock", among_tasks.facts["lock"], "flock", "holder", "task"]
+
+
+@pytest.fixture(scope="module")
+def on_system(module_kernel):
+    return Planted(module_kernel, module_kernel.sh('"$ROOT/tests/stalls.sh"', timeout=400))
+
+
+@GUESTS
+@pytest.mark.parametrize("victim, at_least_ms, wanted", [
+    ("fault", 200, dict(cause="disk", culprit_comm=None)),
+    ("read.alone", 280, dict(cause="disk", culprit_comm=None)),
+    ("read.flooded", 280, dict(cause="disk", culprit_comm="flooder", likely=True)),
+    ("commit.ext4", 200, dict(cause="disk")),
+    ("commit.xfs", 60, dict(cause="disk")),
+    ("ring-disk", 280, dict(cause="disk")),
+    ("writeback", 200, dict(cause="disk")),
+    ("cpu.crowded", 300, dict(cause="cpu")),
+    ("cpu.limited", 400, dict(cause="cpu_limit", culprit_cgroup="/cpu.limited")),
+    ("memory", 200, dict(cause="memory", culprit_cgroup="/memory.limited")),
+    ("network", 400, dict(cause="network")),
+])
+def test_a_stall_rests_on_its_cause(on_system, victim, at_least_ms, wanted):
+    assert_rests_on(on_system.why(victim), at_least_ms * MS, **wanted)
+
+
+@GUESTS
+def test_limits_on_the_disk(on_system):
+    """The disk itself takes 30 ms for each of the ten reads."""
+    rows = on_system.why("read.limited")
+    assert time_of(rows, cause="io_limit", culprit_cgroup="/io.limited") > 0.85 * (
+        time_of(rows) - time_of(rows, cause="running") - time_of(rows, cause="cpu") - 400 * MS)
+    assert time_of(rows, cause="disk") >= 300 * MS
+    assert time_of(on_system.why("dirtying"), cause="dirty_limit") > 200 * MS
+
+
+@GUESTS
+def test_culprits_and_their_files(on_system):
+    folder = on_system.facts["folder"]
+    flooded = max(on_system.why("read.flooded"), key=lambda row: row["duration"])
+    assert (flooded["object"], flooded["device"]) == (folder + "/flood", on_system.facts["disk"])
+    assert time_of(on_system.why("fault"), cause="disk", object=folder + "/mapped") >= 200 * MS
+    crowded = on_system.why("cpu.crowded")
+    assert time_of(crowded, culprit_comm="cruncher") >= 0.85 * time_of(crowded, cause="cpu")
+    assert not time_of(on_system.why("read.alone"), cause="disk", culprit_comm="cruncher")
+    assert time_of(on_system.why("network"), object=on_system.facts["network"]) >= 190 * MS
+
+
+@GUESTS
+def test_chains_through_the_kernel(on_system):
+    def time_through(victim, wait, root):
+        return sum(row["duration"] for row in on_system.why(victim) if row["cause"] == "disk"
+                   and row["chain"][0]["wait"] == wait and row["root_comm"].startswith(root))
+
+    assert time_through("commit.ext4", "journal", "jbd2") >= 200 * MS
+    assert time_through("commit.xfs", "journal", "") >= 60 * MS
+    assert time_through("writeback", "work", "kworker") >= 100 * MS
+    assert time_through("inode-lock", "kernel_lock", "holder") >= 30 * MS
+
+
+@GUESTS
+def test_times_equal_the_kernels_own(on_system):
+    """A victim reads its schedstat while it runs, just before it takes the name `done`."""
+    times = {}
+    for victim in "cpu.crowded", "cpu.limited":
+        times[victim], = on_system.ktrail.rows("summary", "--section", "time", "--comm", victim)
+    counted = on_system.facts[f"schedstat{times['cpu.crowded']['tid']}"].split()
+    whole, = on_system.ktrail.rows("summary", "--section", "time", "--comm", "stalls", "--comm",
+                                   "cpu.crowded", "--tid", times["cpu.crowded"]["tid"])
+    assert whole["running"] == pytest.approx(int(counted[0]), rel=0.02, abs=20 * MS)
+    assert whole["runnable"] == pytest.approx(int(counted[1]), rel=0.02, abs=200 * MS)
+    in_group = on_system.ktrail.rows("summary", "--section", "time", "--cgroup", "/cpu.limited")
+    assert sum(row["throttled"] for row in in_group) == pytest.approx(
+        int(on_system.facts["throttled_usec"]) * 1000, rel=0.1)
+
+
+@GUESTS
+def test_neighbours_have_no_calls(on_system):
+    assert on_system.ktrail.rows("report", "-e", "waits", "--comm", "jbd2*")
+    assert not on_system.ktrail.rows("report", "-e", "syscall", "--comm", "kworker*")
+
+
+@pytest.mark.kernels("dev")
+def test_a_command_is_explained_without_a_file(kernel):
+    text = kernel.sh("ktrail why --no-neighbours -- stalls pipe").stdout
+    assert "the command took" in text and "which waited for holder (" in text
+    assert not list(kernel.dir.glob("*.ktr"))
+
+
+@pytest.mark.kernels("dev")
+def test_a_hang_that_began_earlier_and_outlasts_the_trace(kernel):
+    rows = [json.loads(line) for line in kernel.sh("""
+        mkfifo fifo
+        cat 0<>fifo &
+        until grep -q '(cat) S' /proc/$!/stat; do sleep 0.01; done
+        ktrail why -p $! --no-neighbours --duration 300ms --format json
+        """).lines]
+    fifo = str(kernel.dir / "fifo")
+    assert time_of(rows, cause="blocked", waits=["pipe"], object=fifo) >= 300 * MS
+
+
+@pytest.mark.kernels("dev")
+def test_watch_explains_its_hit(kernel):
+    hit = json.loads(kernel.sh("""
+        ktrail watch --when 'syscalls.duration > 200ms and comm == "mutex"' --why --no-neighbours \\
+            --count 0 --format json -- stalls mutex
+        """).lines[-1])
+    assert_rests_on(hit["why"], 0.6 * STALL, cause="timer", root_comm="holder", syscall="futex")
