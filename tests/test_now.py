@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+pytestmark = pytest.mark.slow("6.1")
+
 # Waits until every thread is in its last wait: the barrier is a futex too, so it takes two looks.
 SETTLE = """
     settle() {
@@ -88,6 +90,7 @@ def test_it_shows_one_process_and_wakes_nobody(stuck):
     assert (stuck / "before").read_text() == (stuck / "after").read_text()
 
 
+@pytest.mark.slow("6.12")
 def test_a_shell_that_waits_for_a_child_that_wants_its_lock(kernel):
     """The process that took the lock has gone, and left it with the descriptor."""
     kernel.sh(SETTLE + """

@@ -301,8 +301,8 @@ enum argument_choice {
 
 /* Inlined, because a chain of calls may be only eight deep. */
 static __always_inline int send_argument(struct source *source, const struct call *call,
-					 const volatile struct call_reading *reading,
-					 const __u32 index, __u32 choice)
+					 const volatile struct call_reading *reading, __u32 index,
+					 __u32 choice)
 {
 	__u32 type = reading->types[index];
 	__u64 value = call->args[index],
@@ -361,7 +361,7 @@ __noinline int send_arguments(__u32 number, __u32 flags, __u32 phase, __u32 retu
 		choice = choice_at_return(reading, call.ret >= 0, unread);
 	if (!choice)
 		return 1;
-#pragma unroll
+#pragma nounroll
 	for (__u32 i = 0; i < CALL_ARGUMENTS; i++)
 		if (reading->types[i] && !send_argument(&source, &call, reading, i, choice))
 			return 0;

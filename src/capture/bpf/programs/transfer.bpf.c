@@ -29,7 +29,7 @@ __noinline int send_transfers(__u32 number, __u32 flags)
 	if (!reading || call.ret <= 0)
 		return 1;
 	source.argument.amount = call.ret;
-#pragma unroll
+#pragma nounroll
 	for (__u32 i = 0; i < 3; i++) {
 		__u32 type = reading->types[i];
 
