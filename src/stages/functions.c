@@ -1,5 +1,5 @@
 /* Pairs each kernel function's entry with its return, giving `calls` and each event's depth. */
-#include "stages/stage.h"
+#include "stages/functions.h"
 
 /* More than a kernel stack holds. Only entries that have no returns get this deep. */
 #define DEPTH_MAX 256
@@ -224,3 +224,17 @@ static const struct stage_ops function_stage_ops = {
 	.close = pair_close,
 };
 REGISTER(stages, function_stage_ops);
+
+size_t functions_open_in(const struct pipeline *pipeline, uint32_t slot)
+{
+	struct stage *stage = pipeline_stage(pipeline, &function_stage_ops);
+
+	if (!stage)
+		return 0;
+	const struct function_stage *pairs = CONTAINER_OF(stage, struct function_stage, stage);
+
+	if (slot >= pairs->by_slot.count ||
+	    pairs->by_slot.items[slot].generation != pairs->generation)
+		return 0;
+	return pairs->by_slot.items[slot].frames.count;
+}

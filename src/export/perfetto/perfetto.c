@@ -41,8 +41,12 @@ static void want_results(struct perfetto *perfetto, struct trace *trace)
 			      pipeline_want(pipeline, RESULT_IOS, ALL_FIELDS);
 	if (perfetto->draws_ios)
 		pipeline_want(pipeline, RESULT_REQUESTS, ALL_FIELDS);
-	if (perfetto->draws_syscalls)
+	if (perfetto->draws_syscalls) {
 		trace_want(trace, EVENT_SYSCALL_ENTRY, ALL_FIELDS);
+		trace_want(trace, RESULT_UNFINISHED, 0);
+	}
+	if (perfetto->draws_functions)
+		trace_want(trace, EVENT_FUNC_RETURN, BIT(FUNC_RETURN_DEPTH));
 	trace_want(trace, EVENT_PROCESS_EXIT, 0);
 	pipeline_want_loss(pipeline);
 	pipeline_keep_all(pipeline);
@@ -186,9 +190,9 @@ static inline void draw(struct perfetto *perfetto, const struct batch *batch, ui
 	case EVENT_PROCESS_EXIT:
 		threads_exit(perfetto->threads, batch, event);
 		break;
-	case EVENT_TRACE_LOST:
-		threads_lose(perfetto->threads, batch, event);
-		break;
+	case RESULT_UNFINISHED:
+		threads_note_unfinished(perfetto->threads, batch, event);
+		return;
 	default:
 		break;
 	}
@@ -242,7 +246,7 @@ static void draw_missing(struct perfetto *perfetto)
 static void perfetto_finish(struct perfetto *perfetto)
 {
 	draw_missing(perfetto);
-	threads_finish(perfetto->threads,
+	threads_finish(perfetto->threads, perfetto->pipeline,
 		       window_end(drawn_window(perfetto), perfetto->packets.trace));
 	disk_tracks_finish(perfetto->disks);
 	cpu_tracks_finish(perfetto->cpus);

@@ -4,14 +4,15 @@
  * A slice is written when its call returns, so inner slices precede outer ones in the file, and
  * Perfetto would nest two that begin at one time the wrong way round. Each edge on a track
  * therefore gets a stamp: its time, or 1 ns after the edge before it if that is later.
+ *
+ * The stages pair the calls. This holds only the stamps, those of functions by the depth that the
+ * stage gives. An entry whose place is taken before it has a result is drawn as an instant.
  */
 #include "export/perfetto/threads.h"
 
 #include "select/subject.h"
-#include "stages/stage.h"
 
-#define OPEN_FUNCTIONS_MAX 512 /* more than the pairing keeps */
-#define ARROWS_MAX 256         /* from one call */
+#define ARROWS_MAX 256 /* from one call */
 
 struct call {
 	int64_t time, stamp;
@@ -30,8 +31,7 @@ struct thread {
 	task_info_id task_info, described;
 	int32_t pid, tid; /* as first described: a track cannot change them */
 	int64_t last_stamp;
-	uint32_t syscall_generation, function_generation;
-	bool exited;
+	bool exited, unfinished;
 
 	struct call syscall;
 	uint64_t args[SYSCALL_ARGS];
@@ -46,8 +46,7 @@ struct threads {
 	struct trace *trace;
 	VECTOR(struct thread) by_slot;
 	struct map process_tracks; /* by pid */
-	uint32_t syscall_generation, function_generation;
-	bool any_syscall_entered, any_syscall_returned, any_function_returned;
+	bool any_syscall_entered, any_function_returned;
 	uint64_t last_arrow;
 	string_id unfinished, read;
 };
@@ -160,17 +159,7 @@ static void abandon_functions(struct threads *threads, struct thread *thread, si
 {
 	for (size_t i = keep; i < thread->functions.count; i++)
 		abandon(threads, thread, &thread->functions.items[i]);
-	thread->functions.count = keep;
-}
-
-static void catch_up_with_loss(struct threads *threads, struct thread *thread)
-{
-	if (thread->syscall_generation != threads->syscall_generation)
-		abandon(threads, thread, &thread->syscall);
-	if (thread->function_generation != threads->function_generation)
-		abandon_functions(threads, thread, 0);
-	thread->syscall_generation = threads->syscall_generation;
-	thread->function_generation = threads->function_generation;
+	thread->functions.count = MIN(thread->functions.count, keep);
 }
 
 static inline struct thread *thread_of(struct threads *threads, const struct batch *batch,
@@ -180,9 +169,6 @@ static inline struct thread *thread_of(struct threads *threads, const struct bat
 	struct thread *thread =
 		VECTOR_AT(threads->by_slot, trace_task_info(threads->trace, task_info)->slot);
 
-	if (UNLIKELY(thread->syscall_generation != threads->syscall_generation ||
-		     thread->function_generation != threads->function_generation))
-		catch_up_with_loss(threads, thread);
 	/* A result is stamped with the task as it was at the entry, perhaps under an older name. */
 	if (event < batch->first_result)
 		thread->task_info = task_info;
@@ -265,7 +251,6 @@ void threads_leave_syscall(struct threads *threads, const struct batch *batch, u
 {
 	struct thread *thread = thread_of(threads, batch, result);
 
-	threads->any_syscall_returned = true;
 	if (!thread->syscall.open)
 		return;
 	thread->syscall.open = false;
@@ -282,32 +267,40 @@ void threads_enter_function(struct threads *threads, const struct batch *batch, 
 			    bool selected)
 {
 	struct thread *thread = thread_of(threads, batch, event);
-	const size_t half = OPEN_FUNCTIONS_MAX / 2;
 
-	if (thread->functions.count == OPEN_FUNCTIONS_MAX) {
-		struct call *calls = thread->functions.items;
-
-		for (size_t i = 0; i < half; i++)
-			abandon(threads, thread, &calls[i]);
-		memcpy(calls, calls + half, half * sizeof(*calls));
-		thread->functions.count = half;
-	}
+	abandon_functions(threads, thread, row_get(batch_row(batch, event), FUNC_ENTRY_DEPTH));
 	*VECTOR_ADD(thread->functions) = call_at(thread, batch, event, FUNC_FUNCTION, selected);
+}
+
+/* A trace of returns alone, each with its own duration, has such calls. */
+static void draw_without_entry(struct threads *threads, struct thread *thread,
+			       const struct batch *batch, uint32_t result)
+{
+	const struct call call = {
+		.time = batch->time[result],
+		.stamp = batch->time[result],
+		.name = (string_id)row_get(batch_row(batch, result), CALLS_FUNCTION),
+	};
+
+	draw_result(threads, thread, &call, end_of(batch, result, CALLS_DURATION), batch, result,
+		    CALLS_RET);
 }
 
 void threads_leave_function(struct threads *threads, const struct batch *batch, uint32_t result,
 			    bool selected)
 {
 	struct thread *thread = thread_of(threads, batch, result);
-	uint64_t name = row_get(batch_row(batch, result), CALLS_FUNCTION);
-	size_t depth = thread->functions.count;
+	size_t depth = row_get(batch_row(batch, result), CALLS_DEPTH);
 
 	threads->any_function_returned = true;
-	while (depth && thread->functions.items[depth - 1].name != name)
-		depth--;
-	if (!depth)
+	if (selected && !row_has(batch_row(batch, result), CALLS_DEPTH)) {
+		draw_without_entry(threads, thread, batch, result);
 		return;
-	abandon_functions(threads, thread, depth);
+	}
+	if (depth >= thread->functions.count ||
+	    thread->functions.items[depth].time != batch->time[result])
+		return;
+	abandon_functions(threads, thread, depth + 1);
 	struct call *call = &thread->functions.items[--thread->functions.count];
 	int64_t end = next_stamp(thread, end_of(batch, result, CALLS_DURATION));
 
@@ -326,10 +319,9 @@ void threads_exit(struct threads *threads, const struct batch *batch, uint32_t e
 	thread->exited = true;
 }
 
-void threads_lose(struct threads *threads, const struct batch *batch, uint32_t event)
+void threads_note_unfinished(struct threads *threads, const struct batch *batch, uint32_t result)
 {
-	threads->syscall_generation += loss_hits_builtins(batch, event);
-	threads->function_generation += loss_hits_functions(batch, event);
+	thread_of(threads, batch, result)->unfinished = true;
 }
 
 void threads_describe(struct threads *threads, const struct batch *batch, uint32_t event)
@@ -401,18 +393,18 @@ static void draw_unfinished(struct threads *threads, struct thread *thread, stru
 	slice_end(threads->packets, thread->track, end);
 }
 
-void threads_finish(struct threads *threads, int64_t end)
+void threads_finish(struct threads *threads, const struct pipeline *pipeline, int64_t end)
 {
 	for (size_t slot = 0; slot < threads->by_slot.count; slot++) {
 		struct thread *thread = &threads->by_slot.items[slot];
 		int64_t stamp = next_stamp(thread, end);
 
-		catch_up_with_loss(threads, thread);
-		/* Where nothing ever returns, returns were not recorded. */
-		if (!threads->any_syscall_returned)
+		if (!thread->unfinished)
 			abandon(threads, thread, &thread->syscall);
+		/* Where nothing ever returns, returns were not recorded. */
 		if (!threads->any_function_returned || thread->exited)
 			abandon_functions(threads, thread, 0);
+		abandon_functions(threads, thread, functions_open_in(pipeline, (uint32_t)slot));
 		draw_unfinished(threads, thread, &thread->syscall, stamp);
 		for (size_t i = 0; i < thread->functions.count; i++)
 			draw_unfinished(threads, thread, &thread->functions.items[i], stamp);

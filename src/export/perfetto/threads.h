@@ -2,6 +2,7 @@
 #pragma once
 
 #include "export/perfetto/packets.h"
+#include "stages/functions.h"
 
 struct threads *threads_create(struct packets *packets);
 void threads_destroy(struct threads *threads);
@@ -20,7 +21,7 @@ void threads_leave_function(struct threads *threads, const struct batch *batch, 
 			    bool selected);
 /* Takes every process.exit and trace.lost, after which open calls will get no result. */
 void threads_exit(struct threads *threads, const struct batch *batch, uint32_t event);
-void threads_lose(struct threads *threads, const struct batch *batch, uint32_t event);
+void threads_note_unfinished(struct threads *threads, const struct batch *batch, uint32_t result);
 
 /* A file event gives its path to its system call, or else stands in for that call. */
 void threads_add_file(struct threads *threads, const struct batch *batch, uint32_t event);
@@ -31,4 +32,4 @@ void threads_add_instant(struct threads *threads, const struct batch *batch, uin
 uint64_t threads_start_arrow(struct threads *threads, const struct batch *batch, uint32_t event);
 
 /* Draws the calls that are still open as lasting until `end`. */
-void threads_finish(struct threads *threads, int64_t end);
+void threads_finish(struct threads *threads, const struct pipeline *pipeline, int64_t end);
