@@ -9,10 +9,10 @@ MEMORY_LIMIT = 256 << 20
 @benchmark
 def html(bench):
     trace, page = long_flood(bench), bench.dir / "report.html"
-    ours, summary = bench.race([KTRAIL, "export", "--to", "html", "-o", page, trace],
-                               [KTRAIL, "summary", trace])
-    bench.row("export to HTML", ours.wall, "s", peer=("summary", summary.wall), ratio_at_most=1.5,
-              note=f"{bench.info(trace)['events']:,} events")
+    ours, summary, why = bench.race([KTRAIL, "export", "--to", "html", "-o", page, trace],
+                                    [KTRAIL, "summary", trace], [KTRAIL, "why", trace])
+    bench.row("export to HTML", ours.wall, "s", peer=("summary and why", summary.wall + why.wall),
+              ratio_at_most=1.5, note=f"{bench.info(trace)['events']:,} events")
     bench.row("size of the HTML file", page.stat().st_size, "B", at_most=2 << 20)
     bench.row("peak memory of export to HTML", ours.rss, "B", at_most=MEMORY_LIMIT)
 

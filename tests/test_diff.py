@@ -4,7 +4,7 @@ import random
 
 import pytest
 from ktr import Trace
-from pictured import HOSTILE, MS, add_io
+from pictured import HOSTILE, MS, add_io, locked_trace
 
 
 def service(seconds=1, sync_ms=1, pid=7, seed=0, device=(8, 0)):
@@ -89,6 +89,13 @@ def test_a_parent_that_waits_for_the_slow_child_comes_last(diff):
     assert [row["syscall"] for row in found if row["measure"] == "total"] == ["nanosleep", "wait4"]
 
 
+def test_waits_are_compared_by_name_and_kind(diff):
+    found = rows(diff, locked_trace(100), locked_trace(800), "--section", "waits")
+    assert {(row["comm"], row["wait"]): row["after"] - row["before"] for row in found
+            if row["measure"] == "total"} == {("db", "file_lock"): 700 * MS,
+                                              ("backup", "sleep"): 700 * MS}
+
+
 def test_time_outside_any_call_is_not_called_little(diff):
     def run(length):
         return Trace().call(0, 10, "read").call(length, 10, "write")
@@ -158,7 +165,7 @@ def test_a_lost_transaction_shows_as_its_fdatasyncs(kernel, ktrail):
         { echo 'create table t(i); begin;'; cat inserts; echo 'commit;'; } >fast.sql
         { echo 'create table t(i);'; cat inserts; } >slow.sql
         for run in fast slow; do
-            ktrail record -o $run.ktr -- sqlite3 $run.db ".read $run.sql"
+            ktrail record -e syscall -o $run.ktr -- sqlite3 $run.db ".read $run.sql"
         done""")
     found = ktrail.rows("diff", "fast.ktr", "slow.ktr")
     calls = {row["syscall"]: (row["before"], row["after"]) for row in found

@@ -8,7 +8,7 @@ from browser import Chromium
 from harness import ROOT
 from ktr import Trace
 from pages import busy_trace, figures, showing, table, text, tip_at
-from pictured import HOSTILE, MS, add_io
+from pictured import HOSTILE, MS, add_io, locked_trace
 
 RELEASE = ROOT / "tests/samples/release-1.0"
 
@@ -30,7 +30,7 @@ def cards(page):
 
 def test_findings_come_first_in_words(show):
     page = show(busy_trace().lost(992 * MS + 500_000, count=1234, since=992 * MS))
-    assert page.each("main > *", "it.id")[0] == "findings"
+    assert page.each("main > *", "it.id")[0] == "alarms"
     assert text(page, "#loss").startswith("Lost events 1,234 Events were lost in 1 gap")
     assert text(page, "#slowest-call") == (
         "Slowest call 4.00 ms fsync on /data/table in db (7), at 0.500 s. It returned EIO.")
@@ -49,6 +49,16 @@ def test_waits_do_not_crowd_out_the_slowest_working_call(show):
         "fsync", 4 * MS, 7, "/data/table")
     assert figures(page, "long_waits", "syscall")[:2] == [("read",), ("epoll_wait",)]
     assert text(page, "#slowest-call").startswith("Slowest call 4.00 ms fsync on /data/table")
+
+
+def test_why_comes_first_and_names_the_culprit(show):
+    page = show(locked_trace())
+    assert page.each("main > *", "it.id")[:2] == ["alarms", "why"]
+    assert text(page, "#why h3").startswith("db (7): flock took 611ms, at 0.100s")
+    assert text(page, "#why li").startswith("98.2% 600 ms waited for backup (8)")
+    assert "backup (8)" in text(page, "#slow_work td[data-key=why]")
+    assert [1, "db", 50] in frames(page, "waits")
+    assert "width is time off the CPU" in text(page, "#flame-waits .heading")
 
 
 def test_a_call_that_hangs_to_the_end_leads(show):
@@ -101,7 +111,7 @@ def test_a_selection_is_named_and_applied(show):
 
 
 def test_recorded_command(kernel, show, ktrail):
-    kernel.sh("ktrail record -- dd if=/dev/zero of=zeros bs=8K count=25 conv=fsync")
+    kernel.sh("ktrail record -e syscall,file -- dd if=/dev/zero of=zeros bs=8K count=25 conv=fsync")
     page = show(ktrail.dir / "trace.ktr")
     assert ("fsync", 1) in figures(page, "syscalls", "syscall calls")
     assert (str(ktrail.dir / "zeros"), 25 * 8192, 1) in figures(page, "files",

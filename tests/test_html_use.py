@@ -4,7 +4,7 @@ import pytest
 from browser import Chromium, Firefox
 from ktr import Trace
 from pages import busy_trace, figures, showing, text
-from pictured import MS
+from pictured import MS, locked_trace
 
 STEP = 1 << 22  # of the time axis, for a trace of one second
 CALLS = "#activity .chart"
@@ -108,6 +108,13 @@ def test_each_finding_leads_to_its_rows(show):
         assert text(page, f"#{section} tbody tr").startswith(first)
     page.click("#syscalls tr:nth-child(2) a")
     assert figures(page, "slow_work", "syscall") == [("fsync",)]
+
+
+def test_a_share_of_why_leads_to_whom_it_rests_on(show):
+    page = show(locked_trace())
+    page.click("#why li a")
+    assert focused(page, "it.id") == "long_waits" and "backup (8)" in text(page, "#narrowing")
+    assert figures(page, "long_waits", "syscall comm") == [("nanosleep", "backup")]
 
 
 def test_tables_sort_and_filter_by_the_text_shown(show):

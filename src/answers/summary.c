@@ -13,7 +13,7 @@ const struct question *summary_question_after(unsigned rank)
 	return next;
 }
 
-static bool is_chosen(const struct question *question, const struct words *names)
+bool section_is_chosen(const struct question *question, const struct words *names)
 {
 	for (size_t i = 0; names && i < names->count; i++)
 		if (!strcmp(names->items[i], question->layout.section))
@@ -26,7 +26,7 @@ void summary_open(struct summary *summary, const struct answer_options *options,
 {
 	for (const struct question *question = summary_question_after(0); question;
 	     question = summary_question_after(question->rank))
-		if (is_chosen(question, names))
+		if (section_is_chosen(question, names))
 			*VECTOR_ADD(summary->sections) = answer_create(question, options);
 }
 

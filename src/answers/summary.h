@@ -12,6 +12,7 @@ struct summary {
 const struct question *summary_question_after(unsigned rank);
 
 /* `names` chooses sections; NULL or none means all. */
+bool section_is_chosen(const struct question *question, const struct words *names);
 void summary_open(struct summary *summary, const struct answer_options *options,
 		  const struct words *names);
 void summary_add(struct summary *summary, const struct batch *batch);

@@ -10,6 +10,8 @@
 #include "render/live_view.h"
 #include "render/terminal.h"
 
+REGISTRY(questions);
+
 #define LIVE_INTERVAL_NS (5 * NS_PER_S)
 #define LISTED_ROWS 10
 
@@ -58,13 +60,16 @@ int check_section_names(const struct words *names, bool (*takes)(const struct qu
 	for (size_t i = 0; i < names->count; i++) {
 		const struct question *question = question_find(names->items[i]);
 
-		if (question && question->rank && (!takes || takes(question)))
+		if (question && (takes ? takes(question) : question->rank != 0))
 			continue;
 		error_usage(err, "--section: there is no %s, only", names->items[i]);
 		for (question = summary_question_after(0); question;
 		     question = summary_question_after(question->rank))
 			if (!takes || takes(question))
 				error_append(err, " %s", question->layout.section);
+		REGISTRY_EACH(struct question, other, questions)
+			if (!other->rank && takes && takes(other))
+				error_append(err, " %s", other->layout.section);
 		return -1;
 	}
 	return 0;

@@ -17,19 +17,26 @@ static bool is_section(const struct answer *answer, const char *name)
 /* `tasks` has the time of `syscalls` again, with that of working and of waiting in one sum. */
 bool diff_compares(const struct question *question)
 {
+	if (question == question_find("waits"))
+		return true;
 	return question->rank && !question->lists && strcmp(question->layout.section, "tasks") != 0;
+}
+
+static void open_section(struct diff_side *side, const struct question *question,
+			 const struct answer_options *options, const struct words *names)
+{
+	if (diff_compares(question) && section_is_chosen(question, names))
+		*VECTOR_ADD(side->summary.sections) = answer_create(question, options);
 }
 
 void diff_side_open(struct diff_side *side, struct pipeline *pipeline, const struct words *sections)
 {
 	const struct answer_options options = { pipeline, side->trace, GROUP_BY_COMM };
-	AUTO_VALUE(words_free) struct words all = { 0 };
 
 	for (const struct question *question = summary_question_after(0); question;
 	     question = summary_question_after(question->rank))
-		if (diff_compares(question))
-			*VECTOR_ADD(all) = question->layout.section;
-	summary_open(&side->summary, &options, sections->count ? sections : &all);
+		open_section(side, question, &options, sections);
+	open_section(side, question_find("waits"), &options, sections);
 	pipeline_want(pipeline, EVENT_PROCESS_EXIT, 0);
 	side->last_exit = TIME_MIN;
 }
@@ -128,11 +135,12 @@ static double change_of(const struct diff *diff, const struct pair *pair, unsign
 	return fabs((double)pair->after->values[column] - diff_expected(diff, pair, column));
 }
 
-/* A thread's time `blocked` is taken apart in `waits`, and `unknown` is no time of its own. */
-static bool is_judged(const struct column *column)
+/* A thread's time off the CPU is taken apart in `waits`. */
+static bool is_judged(const struct answer *answer, const struct column *column)
 {
-	return column->flags & COLUMN_SUM && strcmp(column->key, "blocked") != 0 &&
-	       strcmp(column->key, "unknown") != 0;
+	if (is_section(answer, "time"))
+		return !strcmp(column->key, "running");
+	return column->flags & COLUMN_SUM && !(column->flags & COLUMN_OF_RUN);
 }
 
 /* `sums` has the larger side's sum over the section, for each column. */
@@ -175,7 +183,7 @@ static void judge(const struct diff *diff, struct change *change, const double *
 			continue;
 		if (change_of(diff, pair, i) > 0)
 			change->differs |= BIT(i);
-		if (!is_judged(&columns[i]))
+		if (!is_judged(pair->answer, &columns[i]))
 			continue;
 		judged |= BIT(i);
 		if (columns[i].kind == FIELD_DURATION &&

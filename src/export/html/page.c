@@ -6,9 +6,10 @@
 #include "event/wall_clock.h"
 #include "export/html/activity.h"
 #include "export/html/disk_rows.h"
-#include "export/html/flames.h"
+#include "export/html/flame_rows.h"
 #include "export/html/page_text.h"
 #include "export/html/tables.h"
+#include "export/html/why_part.h"
 #include "select/missing.h"
 
 #define LISTED_ROWS 100
@@ -26,6 +27,7 @@ struct page {
 	struct activity activity;
 	struct flames *flames;
 	struct disk_rows *disks;
+	struct why_part *why; /* or NULL */
 };
 
 /* Live, to want a result is to capture its events, so only what was asked for counts. */
@@ -51,13 +53,17 @@ struct page *page_create(struct trace *trace, struct pipeline *pipeline,
 	page->tables = page_tables_create(&options, &page->axis);
 	pipeline_want_loss(pipeline);
 	page->disks = disk_rows_create(&options, &page->axis);
-	page->flames = flames_create(pipeline, trace);
+	page->flames = page_flames_create(pipeline, trace);
+	if (!trace->info.live || pipeline_delivers(pipeline, EVENT_SCHED_SWITCH))
+		page->why = why_part_create(pipeline, trace);
 	return page;
 }
 
 void page_destroy(struct page *page)
 {
 	disk_rows_destroy(page->disks);
+	if (page->why)
+		why_part_destroy(page->why);
 	flames_destroy(page->flames);
 	activity_free(&page->activity);
 	page_tables_destroy(page->tables);
@@ -81,8 +87,10 @@ static void stretch_axis(struct page *page)
 		page_tables_fold(page->tables);
 }
 
-void page_add(struct page *page, const struct batch *batch)
+void page_add(struct page *page, struct batch *batch)
 {
+	if (page->why)
+		why_part_add(page->why, batch);
 	stretch_axis(page);
 	axis_find_runs(&page->axis, batch, &page->runs);
 	page_tables_add(page->tables, batch, &page->runs);
@@ -164,8 +172,10 @@ int page_write(struct page *page, struct output *out, struct error *err)
 	write_missing(page->trace, &rows);
 	write_error_names(&rows);
 	activity_write(&page->activity, &page->axis, &rows);
-	flames_write(page->flames, &rows);
+	page_flames_write(page->flames, page->trace, &rows);
 	disk_rows_write(page->disks, page_tables_finish(page->tables, "disks"), &rows);
+	if (page->why)
+		why_part_write(page->why, page_tables_finish(page->tables, "slow_work"), &rows);
 	page_tables_write(page->tables, PAGE_BYTES - sizeof(page_tail), &rows);
 	buffer_free(&rows.json);
 	buffer_add(&out->buffer, page_tail, sizeof(page_tail));

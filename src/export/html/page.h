@@ -13,6 +13,6 @@ struct page *page_create(struct trace *trace, struct pipeline *pipeline,
 void page_destroy(struct page *page);
 DEFINE_AUTO(page_destroy, struct page)
 
-void page_add(struct page *page, const struct batch *batch);
+void page_add(struct page *page, struct batch *batch);
 /* Call it once. */
 int page_write(struct page *page, struct output *out, struct error *err);

@@ -17,7 +17,8 @@ struct page_table {
 	struct answer *plain;
 	struct breakdown *breakdown;
 	struct slow_list *list;
-	bool finished;
+	const char *section;
+	struct answer *finished;
 };
 
 struct page_tables {
@@ -29,10 +30,19 @@ static void add_table(struct page_tables *tables, const struct question *questio
 {
 	struct page_table *table = VECTOR_ADD(tables->all);
 
+	table->section = question->layout.section;
 	if (question->divisible)
 		table->breakdown = breakdown_create(question, options);
 	else
 		table->plain = answer_create(question, options);
+}
+
+static void add_list(struct page_tables *tables, const char *section,
+		     const struct answer_options *options, const struct axis *axis)
+{
+	*VECTOR_ADD(tables->all) = (struct page_table){
+		.list = slow_list_create(question_find(section), options, axis), .section = section
+	};
 }
 
 struct page_tables *page_tables_create(const struct answer_options *options,
@@ -46,8 +56,8 @@ struct page_tables *page_tables_create(const struct answer_options *options,
 			add_table(tables, question, options);
 	add_table(tables, question_find("slow_calls"), options);
 	add_table(tables, question_find("owners"), options);
-	VECTOR_ADD(tables->all)->list = slow_list_create(question_find("slow_ios"), options, axis);
-	VECTOR_ADD(tables->all)->list = slow_list_create(question_find("slow_work"), options, axis);
+	add_list(tables, "slow_ios", options, axis);
+	add_list(tables, "slow_work", options, axis);
 	return tables;
 }
 
@@ -92,21 +102,24 @@ void page_tables_fold(struct page_tables *tables)
 	}
 }
 
-static struct answer *finish_plain(struct page_table *table)
+static struct answer *finish(struct page_table *table)
 {
-	if (!table->finished)
+	if (!table->finished && table->list) {
+		table->finished = slow_list_finish(table->list);
+	} else if (!table->finished) {
 		answer_finish(table->plain);
-	table->finished = true;
-	return table->plain;
+		table->finished = table->plain;
+	}
+	return table->finished;
 }
 
 struct answer *page_tables_finish(struct page_tables *tables, const char *section)
 {
 	struct page_table *table = tables->all.items;
 
-	while (!table->plain || strcmp(table->plain->layout.section, section) != 0)
+	while (strcmp(table->section, section) != 0)
 		table++;
-	return finish_plain(table);
+	return finish(table);
 }
 
 static const char *kind_name(const struct column *column)
@@ -245,7 +258,7 @@ static void write_table(struct page_table *table, size_t bytes, struct page_rows
 	if (table->breakdown)
 		answer = breakdown_write(table->breakdown, bytes / 5 * 3, rows);
 	else
-		answer = table->list ? slow_list_finish(table->list) : finish_plain(table);
+		answer = finish(table);
 	if (!answer->rows.count)
 		return;
 	write_layout(answer, rows);

@@ -13,7 +13,7 @@ void page_tables_add(struct page_tables *tables, const struct batch *batch,
 		     const struct step_runs *runs);
 /* The steps of the axis have doubled in length. */
 void page_tables_fold(struct page_tables *tables);
-/* The answer that is no list and not `divisible`, such as "disks". Finishes it. */
+/* Finishes and gives an answer that is not `divisible`, such as "disks". */
 struct answer *page_tables_finish(struct page_tables *tables, const char *section);
 /* Call it once. The tables share the room until the page has grown to `limit`. */
 void page_tables_write(struct page_tables *tables, size_t limit, struct page_rows *rows);

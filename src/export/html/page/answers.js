@@ -89,7 +89,7 @@ function listLead(report, section, key, value, text) {
 
 function answerColumn(report, section, {key, kind}, isList) {
   const title = COLUMN_TITLES[key] ?? key[0].toUpperCase() + key.slice(1).replaceAll("_", " ");
-  const maker = {text: ["path", "args", "object"].includes(key) ? "path" : "name", duration: "duration", size: "size",
+  const maker = {text: ["path", "args", "object", "why"].includes(key) ? "path" : "name", duration: "duration", size: "size",
     count: key === "errors" ? "errors" : "count", device: "text"}[kind] ?? "id";
   const made = column[maker](key, title);
   if (kind === "time") Object.assign(made, {show: report.when, wrap: (text, row) => timeButton(report, row, text)});

@@ -132,9 +132,12 @@ function emptyFinding({trace}) {
   ]);
 }
 
+// What must be known before any figure is believed.
+function alarms(report) {
+  return html("section", {id: "alarms"}, missingFindings(report), failureFinding(report));
+}
+
 function findings(report, anySection) {
-  const alarms = [missingFindings(report), failureFinding(report)];
   const others = [hangFinding, slowCallFinding, slowIoFinding, writerFinding, busiestCallFinding].map(find => find(report));
-  return html("section", {id: "findings"}, alarms,
-    html("div.tiles", {}, others, !anySection && emptyFinding(report)));
+  return html("section", {id: "findings"}, html("div.tiles", {}, others, !anySection && emptyFinding(report)));
 }

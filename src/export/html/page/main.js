@@ -72,11 +72,13 @@ function stickyBar(report) {
 
 function main() {
   const report = readReport();
+  explainCalls(report);
   const cards = sections(report);
   document.title = `ktrail: ${pageTitle(report.trace)}`;
   document.body.append(
     header(report),
-    html("main", {}, findings(report, cards.length > 0), cards),
+    html("main", {}, alarms(report), whySection(report, cards.map(({id}) => id)),
+      findings(report, cards.length > 0), cards),
     html("footer", {}, `Made by ktrail ${report.trace.version}. Times count from the start of the trace.`),
     tip);
   document.querySelector("header").after(stickyBar(report));

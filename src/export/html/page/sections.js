@@ -89,7 +89,8 @@ function diskSection(report, disk, index) {
 const FLAMES = {
   waits: {title: "Where threads waited", about: "width is time off the CPU", measure: "time", show: duration},
   time: {title: "Time in kernel functions", about: "width is time", measure: "time", show: duration},
-  stack_time: {title: "Time in calls, by stack", about: "width is time", measure: "time", show: duration},
+  call_time: {title: "Time in system calls, by caller", about: "width is time", measure: "time", show: duration},
+  stack_time: {title: "Time in file calls, by kernel stack", about: "width is time", measure: "time", show: duration},
   calls: {title: "Number of kernel function calls", about: "width is a count, not time", measure: "calls",
     show: number => plural(number, "call")},
   stacks: {title: "Number of events, by stack", about: "width is a count, not time", measure: "events",
@@ -107,7 +108,7 @@ function flameSection(report, flame, index) {
 
 // How the tables that the page knows are shown. Any other comes last, as text would show it.
 function tablePlans(report) {
-  const call = "syscall function duration time ret comm pid path peer";
+  const call = "syscall function duration time ret comm pid path peer why";
   const known = [
     {section: "unfinished", label: "Unfinished", title: "Calls that had not returned at the end",
       keys: "syscall duration time comm pid tid path peer"},
