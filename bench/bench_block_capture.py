@@ -1,7 +1,9 @@
-"""What recording block I/O costs a program that does little else."""
+"""What recording block I/O costs a program that does little else, and one that is not traced."""
 
 import contextlib
 import json
+import shlex
+import statistics
 import tempfile
 
 from framework import KTRAIL, benchmark
@@ -52,3 +54,50 @@ def fio_iops(bench):
               note=f"untraced {1 / plain:,.0f} IOPS; perf misses what completes outside fio")
     bench.row("lost while recording fio", max(lost), "events", at_most=0,
               note=f"{bench.info('fio.ktr')['events']:,} kept")
+
+
+# Runs a command beside a recorder, once that has started, and outside its scope.
+BESIDE = """
+    rm -f beside.ktr; {recorder} 2>beside.log &
+    until [ -s beside.ktr ] && [ -e {ready} ]; do kill -0 $! || exit 1; sleep 0.01; done
+    {command}; kill $!; wait $! || true
+"""
+
+
+@benchmark
+def bystander_cost(bench):
+    """The traced command has written a file, so that other tasks' calls may matter to it."""
+    folder = bench.dir / "mounted"
+    reads = [bench.program("cached_reads"), folder / "file", max(bench.scaled(200), 10)]
+    record = [KTRAIL, "record", "-o", "beside.ktr"]
+    rounds = {}
+
+    def best_slice(name, command):
+        best = min(map(float, bench.run(command, capture=True).stdout.split()))
+        rounds.setdefault(name, []).append(best)
+        return best
+
+    def beside(name, recorder, ready):
+        (folder / "written").unlink(missing_ok=True)
+        return best_slice(name, BESIDE.format(
+            recorder=shlex.join(map(str, recorder)), ready=shlex.quote(str(ready)),
+            command=shlex.join(map(str, reads))))
+
+    with disk_in_memory(bench) as disk, contextlib.ExitStack() as cleanup:
+        folder.mkdir(exist_ok=True)
+        bench.run(["mkfs.ext4", "-qF", "-E", "lazy_itable_init=0,lazy_journal_init=0", disk])
+        bench.run(["mount", "-o", "noatime", disk, folder])
+        cleanup.callback(bench.run, ["umount", folder])
+        (folder / "file").write_bytes(bytes(4096))
+        writer = ["--", "sh", "-c", 'echo >"$0"; exec sleep 60', folder / "written"]
+        plain, empty, command, device = bench.race(
+            lambda: best_slice("plain", reads),
+            lambda: best_slice("empty", [*reads, "hooked"]),
+            lambda: beside("command", record + writer, folder / "written"),
+            lambda: beside("device", [*record, "-d", disk], folder), runs=7)
+    for name, cost, where, target in (("command", command, "", 1.5),
+                                      ("device", device, ", under -d on its device", 3)):
+        spread = statistics.median(rounds[name]) - cost
+        bench.row(f"added to an untraced process's cached read{where}", cost - plain, "s",
+                  peer=("BPF programs that return at once", empty - plain), ratio_at_most=target,
+                  note=f"untraced {plain * 1e9:.0f} ns; median round +{spread * 1e9:.0f} ns")

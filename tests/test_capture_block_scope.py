@@ -99,3 +99,19 @@ def test_pages_that_overflow_the_table_are_unknown_not_someone_elses(kernel):
     pages = sorted(pick(writes(kernel, "trace.ktr"), "offset", "kind", "owner_comm"))
     assert [page[1:] for page in pages] == (
         [("data", "first")] * 8 + [("data", "second")] * 2 + [("unknown", None)] * 3)
+
+
+@pytest.mark.kernels("dev")
+def test_others_writes_stay_out_of_the_buffers_however_many_files_the_scope_wrote(kernel):
+    """The recorder is stopped while an outsider makes more calls than its buffers could hold."""
+    with_disks(kernel, """
+        . $ROOT/tests/recording.sh
+        new_disk 64M; new_filesystem ext4 $disk $work/m; number_of $disk >disk; mkfifo $work/done
+        start_recording trace.ktr -d $disk -e block --buffer 64M -- env -C $work/m sh -c '
+            many_files deleted 100000; touch ../ready; read _ <../done'
+        wait_until test -e $work/ready
+        kill -STOP $!
+        for file in {1..8}; do dd if=/dev/zero of=$work/m/$file bs=1 count=50000 status=none; done
+        kill -CONT $!; echo >$work/done; wait $!
+    """)
+    assert info(kernel, "trace.ktr")["lost"] == 0
