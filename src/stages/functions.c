@@ -173,8 +173,8 @@ static bool pair_waiting(struct stage *stage, int64_t since, int64_t until)
 
 		for (size_t i = 0;
 		     stack->generation == pairs->generation && i < stack->frames.count; i++)
-			if (stack->frames.items[i].time >= since &&
-			    stack->frames.items[i].time < until)
+			if (window_holds((struct window){ since, until },
+					 stack->frames.items[i].time))
 				return true;
 	}
 	return false;

@@ -209,13 +209,13 @@ static bool block_waiting(struct stage *stage, int64_t since, int64_t until)
 		since = TIME_MIN;
 	for (const struct io *io = block_oldest_io(block); block->want_ios && io;
 	     io = block_newer_io(io))
-		if (io->queued >= since && io->queued < until)
+		if (window_holds((struct window){ since, until }, io->queued))
 			return true;
 	for (struct age *age = block->requests.newer; block->want_requests && !age->is_head;
 	     age = age->newer) {
 		int64_t issued = CONTAINER_OF(age, struct request, age)->issued;
 
-		if (issued != NEVER && issued >= since && issued < until)
+		if (issued != NEVER && window_holds((struct window){ since, until }, issued))
 			return true;
 	}
 	return false;
