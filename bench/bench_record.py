@@ -1,44 +1,138 @@
 """What recording costs: per system call, on a real workload, on disk and at start-up."""
 
 import os
+import statistics
+import subprocess
+import time
 from pathlib import Path
 
-from framework import KTRAIL, benchmark
+from framework import KTRAIL, ROOT, BenchError, benchmark
 from recordings import (KTRAIL_RECORD, PERF_QUICK, PERF_RECORD, into_pipe, long_flood, perf_events,
                         real_syscalls, record_tar_and_find, tree, whole_events)
 
 # The instance traces only this shell's pid, which the workload then takes over.
 FTRACE = 'echo $$ >"$0/set_event_pid" && echo 1 >"$0/events/raw_syscalls/enable" && exec "$@"'
+RELEASE_1_0 = "70b4772"
+
+
+def added_costs(bench, contestants, rounds):
+    """What each contestant adds to a call, and a note on each. None is the untraced call.
+
+    Two tracers cannot be attached at once, so they take turns, in short runs of many slices. A run
+    counts by its median slice, and a contestant by its best run.
+    """
+    runs = {name: [] for name in contestants}
+    for _ in range(rounds if bench.scale >= 1 else 2):
+        for name, run in contestants.items():
+            runs[name].append(statistics.median(map(float, run().split())))
+    plain = min(runs[None])
+    spreads = {name: f"{(min(costs) - plain) * 1e9:.0f} to {(max(costs) - plain) * 1e9:.0f} ns"
+               for name, costs in runs.items()}
+    return {name: min(costs) - plain for name, costs in runs.items()}, spreads, plain
 
 
 @benchmark
 def syscall_cost(bench):
-    loop = [bench.program("getppid_loop"), bench.scaled(300_000)]
+    loop = [bench.program("getppid_slices"), max(bench.scaled(100), 10)]
 
-    def seconds_per_call(*tracer):
-        calls, seconds = bench.run([*tracer, *loop], capture=True).stdout.split()
-        return float(seconds) / int(calls)
+    def slices(*tracer, hooked=()):
+        return bench.run([*tracer, *loop, *hooked], capture=True).stdout
 
-    def under_ktrail():
-        cost = seconds_per_call(*KTRAIL_RECORD, "-o", "cost.ktr", "--")
-        whole_events(bench, "cost.ktr")
-        return cost
+    def under_ktrail(*options):
+        def run():
+            printed = slices(*KTRAIL_RECORD, *options, "-o", "cost.ktr", "--")
+            whole_events(bench, "cost.ktr")
+            return printed
+        return run
 
     def under_ftrace():
         instance = Path(f"/sys/kernel/tracing/instances/bench-{os.getpid()}")
         instance.mkdir()
         try:
-            return seconds_per_call("sh", "-ec", FTRACE, instance)
+            return slices("sh", "-ec", FTRACE, instance)
         finally:
             instance.rmdir()
 
-    plain, ours, ftrace, perf = bench.race(
-        seconds_per_call, under_ktrail, under_ftrace,
-        lambda: seconds_per_call(*PERF_RECORD, "-o", "cost.perf", "--"), runs=15)
-    for peer, cost, target in (("ftrace instance", ftrace, 0.45), ("perf record", perf, 0.3)):
-        bench.row("added cost of a traced system call", ours - plain, "s",
-                  peer=(peer, cost - plain), ratio_at_most=target,
-                  note=f"untraced {plain * 1e9:.0f} ns")
+    added, spreads, plain = added_costs(bench, {
+        None: slices,
+        "traced": under_ktrail(),
+        "ftrace instance": under_ftrace,
+        "fallback": under_ktrail("--engine", "ftrace"),
+        "left out": under_ktrail("--syscall", "fsync"),
+        "empty BPF programs": lambda: slices(hooked=["hooked"]),
+        "summed": under_ktrail("--slower-than", "50ms"),
+        "perf record": lambda: slices(*PERF_RECORD, "-o", "cost.perf", "--"),
+    }, rounds=15)
+    for measure, ours, peer, target in (
+            ("a traced system call", "traced", "ftrace instance", 0.45),
+            ("a traced system call", "traced", "perf record", 0.3),
+            ("a call under the ftrace engine", "fallback", "ftrace instance", 1.1),
+            ("a call that --syscall leaves out", "left out", "empty BPF programs", 1.15),
+            ("a call that --slower-than sums", "summed", "ftrace instance", 0.45)):
+        bench.row(f"added cost of {measure}", added[ours], "s", peer=(peer, added[peer]),
+                  ratio_at_most=target,
+                  note=f"untraced {plain * 1e9:.0f} ns; runs add {spreads[ours]}, "
+                       f"the peer's {spreads[peer]}")
+
+
+def cpu_seconds(process):
+    return int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0]) * 1e-9
+
+
+def recorder_cpu_during(bench, build, options, script):
+    """The CPU time of a recorder, without its start, while a shell runs a script."""
+    trace = bench.dir / "during.ktr"
+    trace.unlink(missing_ok=True)
+    with subprocess.Popen(["sh", "-c", f"read go; {script} >/dev/null; echo; read end"],
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as shell, \
+            subprocess.Popen([build, "record", *options, "-o", trace, "-p", str(shell.pid)],
+                             stderr=subprocess.DEVNULL) as recorder:
+        try:
+            while not trace.exists():
+                if recorder.poll() is not None:
+                    raise BenchError(f"{build} record did not start")
+                time.sleep(0.05)
+            time.sleep(0.3)
+            before = cpu_seconds(recorder)
+            shell.stdin.write(b"\n")
+            shell.stdout.readline()
+            time.sleep(0.1)
+            spent = cpu_seconds(recorder) - before
+        finally:
+            shell.stdin.close()
+    return spent, whole_events(bench, trace)
+
+
+def release_1_0(bench):
+    """Built from this repository's history, unless KTRAIL_1_0 names a binary."""
+    def build(path):
+        bench.run(f"mkdir 1.0; git -C {ROOT} archive {RELEASE_1_0} | tar x -C 1.0; "
+                  f"1.0/tools/build; cp 1.0/build/ktrail {path}")
+
+    return os.environ.get("KTRAIL_1_0") or bench.input("ktrail-1.0", build, keep=True)
+
+
+@benchmark
+def recorder_cpu(bench):
+    flood = f"{bench.program('getppid_loop')} {bench.scaled(2_000_000)}"
+    runs = {KTRAIL: [], release_1_0(bench): []}
+    for _ in range(7 if bench.scale >= 1 else 1):
+        for build, costs in runs.items():
+            spent, events = recorder_cpu_during(bench, build, ["-e", "syscall"], flood)
+            costs.append(spent / events)
+    ours, before = runs.values()
+    bench.row("the recorder's CPU for one event", min(ours), "s", peer=("release 1.0", min(before)),
+              ratio_at_most=0.6,
+              note=f"runs take up to {max(ours) * 1e9:.0f} and {max(before) * 1e9:.0f} ns")
+
+
+@benchmark
+def idle_recorder(bench):
+    seconds = max(bench.scaled(10), 1)
+    for options in ([], ["--slower-than", "50ms"]):
+        spent, _ = recorder_cpu_during(bench, KTRAIL, options, f"sleep {seconds}")
+        bench.row(" ".join(["an idle recorder", *options]), 100 * spent / seconds, "% of a core",
+                  at_most=0.1)
 
 
 @benchmark

@@ -16,6 +16,7 @@ start_systemd() {
 	printf '[Unit]\nWants=systemd-journald.service\n' >/etc/systemd/system/test.target
 	printf '[Unit]\nDefaultDependencies=no\n' | tee /etc/systemd/system/{sysinit,basic}.target >/dev/null
 	# The packaged targets would pull in udev, mounts and much else by their .wants folders.
+	# shellcheck disable=SC2016
 	setsid unshare --pid --fork --mount-proc sh -c '
 		for wants in /usr/lib/systemd/system/*.wants /usr/lib/systemd/system-generators; do
 			mount -t tmpfs tmpfs "$wants"
