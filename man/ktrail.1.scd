@@ -80,6 +80,10 @@ Times are written 1s, 250ms or 50us, and sizes 64K or 16M.
 *-p*, *--pid* _PID_[,...]
 	Trace running processes and their descendants, until the last has exited.
 
+*--syscall* _NAMES_, *--slower-than* _TIME_, *--failed*
+	Record only the system calls that pass all of these. The others are counted
+	in the kernel, so that *summary* still has their totals.
+
 *--descendants*, *--no-descendants*
 	Whether the processes that they start are traced too, as they are by
 	default, or only their threads.

@@ -9,6 +9,14 @@
 #define STATUS_CANNOT_RUN 126
 #define STATUS_NOT_FOUND 127
 
+/* Which system calls are kept. The others are only counted. */
+struct call_choice {
+	struct words names; /* or none, for every call */
+	int64_t slower_than_ns;
+	bool failed;
+	bool reader_filters; /* the consumer chooses so too, and this only saves work */
+};
+
 struct capture_request {
 	/* The scope. With a command or pids, devices narrow the block events. */
 	char *const *command; /* ends in NULL; or NULL */
@@ -26,6 +34,8 @@ struct capture_request {
 	bool sync;             /* write back what the command dirtied before stopping */
 	bool stdout_is_taken;  /* the command's standard output goes to standard error */
 	struct words stacks;   /* patterns of the events that get a kernel backtrace */
+
+	struct call_choice calls;
 
 	struct words functions; /* as the user wrote them */
 	struct words stop_at;

@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "capture/clocks.h"
 #include "capture/engine.h"
+#include "capture/kept_calls.h"
 #include "capture/launch.h"
 
 #define POLL_PERIOD_MS 10
@@ -36,6 +37,7 @@ struct live {
 	struct engine_context contexts[ENGINES_MAX];
 	struct engine *engines[ENGINES_MAX];
 	size_t engine_count;
+	struct kept_calls *kept; /* only if calls are filtered */
 	struct launch launch;
 	VECTOR(struct pollfd) watched; /* the processes of the scope, then the engines */
 	size_t process_count;
@@ -170,6 +172,8 @@ static int live_start(struct source *source, struct error *err)
 	/* A command has done nothing yet, whichever engines have been set up since. */
 	if (request->command && plan->scope == SCOPE_TASKS && !plan->neighbours)
 		clocks_stamp_start(source->trace);
+	if (plan->filters_calls)
+		live->kept = kept_calls_create(source->trace, &request->calls);
 	live->deadline = request->duration_ns ? saturating_add(monotonic_ns(), request->duration_ns)
 					      : TIME_MAX;
 	bounded_writes_begin(request->stop, live->deadline);
@@ -267,10 +271,16 @@ static int read_engines(struct live *live, struct batch *batch, struct error *er
 	live->period_ms =
 		batch->count ? POLL_PERIOD_MS : MIN(2 * live->period_ms, live->longest_period_ms);
 	clocks_follow_wall(live->source.trace);
+	int64_t reached = limit == TIME_MAX ? live->stopped_at : limit;
+
+	tasks_forget_before(live->tasks, saturating_add(reached, -HISTORY_NS));
+	if (live->kept) {
+		limit = kept_calls_run(live->kept, batch, reached, limit == TIME_MAX);
+		live->behind = live->behind || kept_calls_behind(live->kept);
+	}
 	if (limit == TIME_MAX)
 		live->phase = PHASE_DONE;
 	batch->watermark = limit == TIME_MAX ? live->stopped_at : limit;
-	tasks_forget_before(live->tasks, saturating_add(batch->watermark, -HISTORY_NS));
 	return 1;
 }
 
@@ -295,6 +305,8 @@ static void live_keep(struct source *source)
 	struct live *live = live_of(source);
 
 	tasks_keep(live->tasks);
+	if (live->kept)
+		kept_calls_keep(live->kept);
 	for (size_t i = 0; i < live->engine_count; i++)
 		live->engines[i]->ops->keep(live->engines[i]);
 }
@@ -308,6 +320,8 @@ static void live_close(struct source *source)
 	for (size_t i = 0; i < live->process_count; i++)
 		if (live->watched.items[i].fd >= 0)
 			close(live->watched.items[i].fd);
+	if (live->kept)
+		kept_calls_destroy(live->kept);
 	VECTOR_FREE(live->watched);
 	VECTOR_FREE(live->declared);
 	plan_free(&live->plan);

@@ -6,13 +6,16 @@
 
 #include "base/units.h"
 #include "capture/engine.h"
+#include "capture/kept_calls.h"
 #include "capture/memory_limit.h"
 #include "event/wakeup.h"
+#include "select/call_filter.h"
 #include "select/patterns.h"
 
 #define BUFFER_BYTES_PER_CPU (16 << 20)
 #define BUFFER_BYTES_MAX (512 << 20)
 #define BUFFER_SHARE_OF_MEMORY 16
+#define CALL_EVENTS (EVENT_BIT(SYSCALL_ENTRY) | EVENT_BIT(SYSCALL_RETURN))
 #define OWNER_EVENTS (EVENT_BIT(BLOCK_EXTENT) | NEEDS_OWNERS)
 
 static enum scope_kind scope_of(const struct capture_request *request)
@@ -69,6 +72,9 @@ static int check_request(const struct capture_request *request, struct error *er
 	if (request->neighbours && scope_of(request) == SCOPE_DEVICES)
 		return error_usage(
 			err, "a device has no neighbours or waits: trace -- COMMAND, -p PID or -a");
+	for (size_t i = 0; i < request->calls.names.count; i++)
+		if (syscall_name_check(request->calls.names.items[i], err) < 0)
+			return error_wrap(err, "--syscall");
 	if (request->user && !request->command)
 		return error_usage(err, "--user needs -- COMMAND");
 	if ((request->function_args || request->function_returns) && !request->functions.count)
@@ -156,6 +162,21 @@ static bool needs_owners(const struct capture_plan *plan)
 	return plan->scope == SCOPE_TASKS && (plan->events & BLOCK_EVENTS || plan->request->sync);
 }
 
+/* A reader that follows waits needs the calls of every thread, whichever it shows. */
+static bool filters_calls(const struct capture_plan *plan)
+{
+	const struct call_choice *choice = &plan->request->calls;
+	bool has_calls = false;
+
+	if (!choice_is_made(choice) || plan->scope == SCOPE_DEVICES ||
+	    (choice->reader_filters && trace_type(plan->trace, EVENT_SCHED_SWITCH)->wanted))
+		return false;
+	EACH_BIT(id, CALL_EVENTS | FILE_EVENTS)
+		if (trace_type(plan->trace, (type_id)id)->wanted)
+			has_calls = true;
+	return has_calls;
+}
+
 void plan_choose_events(struct capture_plan *plan)
 {
 	const struct capture_request *request = plan->request;
@@ -169,6 +190,9 @@ void plan_choose_events(struct capture_plan *plan)
 			   plan->engines[0]->has_neighbours;
 	plan->events = plan->stacks = plan->gaps.count = 0;
 	EACH_BIT(id, implied)
+		trace_want(plan->trace, (type_id)id, ALL_FIELDS);
+	plan->filters_calls = filters_calls(plan);
+	EACH_BIT(id, plan->filters_calls ? CALL_EVENTS | EVENT_BIT(TRACE_OMITTED) : 0)
 		trace_want(plan->trace, (type_id)id, ALL_FIELDS);
 	for (type_id id = 0; id < BUILTIN_EVENTS; id++) {
 		const struct event_type *type = trace_type(plan->trace, id);
@@ -268,6 +292,39 @@ static void announce_scope(const struct capture_plan *plan)
 			   plan->engines[0]->name);
 }
 
+/* As a user would type it, and not rounded. */
+static void add_exact_duration(struct buffer *text, int64_t duration)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	size_t unit = 0;
+
+	for (; unit + 1 < ARRAY_COUNT(units) && duration % 1000 == 0; unit++)
+		duration /= 1000;
+	buffer_printf(text, "%lld%s", (long long)duration, units[unit]);
+}
+
+static void announce_filters(const struct capture_plan *plan)
+{
+	const struct call_choice *choice = &plan->request->calls;
+	AUTO_VALUE(buffer_free) struct buffer options = { 0 };
+
+	if (!choice_is_made(choice) || choice->reader_filters)
+		return;
+	for (size_t i = 0; i < choice->names.count; i++)
+		buffer_printf(&options, "%s%s", i ? "," : " --syscall ", choice->names.items[i]);
+	if (choice->failed)
+		buffer_add_string(&options, " --failed");
+	if (choice->slower_than_ns) {
+		buffer_add_string(&options, " --slower-than ");
+		add_exact_duration(&options, choice->slower_than_ns);
+	}
+	if (plan->filters_calls)
+		trace_filtered(plan->trace, buffer_string(&options) + 1);
+	else
+		trace_warn(plan->trace, "%s chooses among system calls, and none are recorded",
+			   buffer_string(&options) + 1);
+}
+
 void plan_announce(const struct capture_plan *plan)
 {
 	const struct engine_ops *engine = plan->engines[0];
@@ -276,8 +333,11 @@ void plan_announce(const struct capture_plan *plan)
 	AUTO_VALUE(buffer_free) struct buffer groups = { 0 };
 
 	trace_set_fact(plan->trace, "engine", engine->name);
+	announce_filters(plan);
 	trace_set_fact(plan->trace, "buffer", size_text(plan->buffer_bytes).text);
-	name_events(plan, plan->events & ~engine->events() & ~NEEDS_OWNERS, &lacks);
+	name_events(plan,
+		    plan->events & ~EVENT_BIT(TRACE_OMITTED) & ~engine->events() & ~NEEDS_OWNERS,
+		    &lacks);
 	if (lacks.size)
 		trace_warn(plan->trace, "using the %s engine, which has no %s events%s%s",
 			   engine->name, buffer_string(&lacks), *why ? ": " : "", why);

@@ -57,6 +57,7 @@ struct capture_plan {
 	/* From plan_choose_events on. Masks of built-in events; `events` may have NEEDS_OWNERS. */
 	uint64_t events, stacks;
 	uint64_t buffer_bytes; /* for all CPUs and engines together */
+	bool filters_calls;    /* by the request's `calls` */
 	VECTOR(struct plan_gap) gaps;
 };
 

@@ -180,6 +180,9 @@ static struct source *open_live(struct reading *reading, struct error *err)
 	}
 	reading->selection.devices = (struct words){ 0 };
 	request->no_descendants = options->no_descendants;
+	request->calls = (struct call_choice){ options->selection.syscalls,
+					       options->selection.slower_than_ns,
+					       options->selection.failed, .reader_filters = true };
 	request->stdout_is_taken = (!options->output || !strcmp(options->output, "-")) &&
 				   (options->format != FORMAT_TEXT || options->binary_output);
 	return live_open(reading->trace, &options->live, options->operands.command, &pids,

@@ -3,7 +3,6 @@
 
 #include <fnmatch.h>
 
-#include "arch/arch.h"
 #include "base/suggest.h"
 #include "base/units.h"
 #include "event/codes.h"
@@ -62,11 +61,8 @@ int syscall_name_check(const char *name, struct error *err)
 	return suggestions_append(&near, err);
 }
 
-static bool is_named(const struct call_filter *filter, const char *call)
+bool syscall_is_named(const struct words *names, const struct arch *arch, const char *call)
 {
-	const struct words *names = &filter->selection->syscalls;
-	const struct arch *arch = arch_find(filter->trace->info.machine);
-
 	for (size_t i = 0; i < names->count; i++) {
 		const struct syscall *numbered = NULL;
 		uint64_t number;
@@ -77,6 +73,12 @@ static bool is_named(const struct call_filter *filter, const char *call)
 			return true;
 	}
 	return false;
+}
+
+static bool is_named(const struct call_filter *filter, const char *call)
+{
+	return syscall_is_named(&filter->selection->syscalls,
+				arch_find(filter->trace->info.machine), call);
 }
 
 static int first_field(const struct event_type *type, const char *name, const char *otherwise)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "arch/arch.h"
 #include "select/selection.h"
 
 /* Borrows both. Refuses the name of a call that no kernel has. */
@@ -24,3 +25,5 @@ void call_filter_forget(struct call_filter *filter);
 
 /* Fails, with the nearest names, unless this name, glob or number can be a system call. */
 int syscall_name_check(const char *name, struct error *err);
+/* Whether one of these names, globs or numbers stands for the call. */
+bool syscall_is_named(const struct words *names, const struct arch *arch, const char *call);

@@ -129,14 +129,24 @@ static uint8_t device_field(struct selector *selector, const struct event_type *
 	return *known;
 }
 
+/* A result goes with the event that opens it, and the totals of omitted calls with the calls. */
+static bool is_named(const struct selector *selector, const struct event_type *type)
+{
+	const struct words *events = &selector->selection->events;
+	const struct event_type *origin = type->origin;
+
+	if (type->id == EVENT_TRACE_OMITTED)
+		origin = trace_type(selector->trace, EVENT_SYSCALL_ENTRY);
+	return patterns_match(events, type) || (origin && patterns_match(events, origin));
+}
+
 /* A loss may have hit any task, CPU, device or call. */
 static enum refusal judge_type(struct selector *selector, const struct event_type *type)
 {
 	const struct words *events = &selector->selection->events;
 	bool loss = type->id == EVENT_TRACE_LOST;
 
-	if (events->count && !patterns_match(events, type) &&
-	    !(type->origin && patterns_match(events, type->origin)))
+	if (events->count && !is_named(selector, type))
 		return REFUSED_BY_EVENTS;
 	if (selector->devices.all.count && !loss && !device_field(selector, type))
 		return REFUSED_BY_DEVICE;
@@ -151,6 +161,8 @@ bool selector_takes(struct selector *selector, const struct event_type *type)
 {
 	enum refusal verdict = judge_type(selector, type);
 
+	if (type->id == EVENT_TRACE_OMITTED && !patterns_match(&selector->selection->events, type))
+		return verdict == TAKEN;
 	if (type->id != EVENT_TRACE_LOST || patterns_match(&selector->selection->events, type) ||
 	    (verdict == TAKEN && selector->where))
 		selector->furthest = MAX(selector->furthest, verdict);

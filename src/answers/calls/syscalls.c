@@ -24,6 +24,31 @@ static void want(struct answer *answer)
 {
 	answer_want(answer, RESULT_SYSCALLS,
 		    BIT(SYSCALLS_NAME) | BIT(SYSCALLS_DURATION) | BIT(SYSCALLS_RET));
+	if (!answer->trace->info.live)
+		answer_want(answer, EVENT_TRACE_OMITTED, ALL_FIELDS);
+}
+
+/* A filter has left these calls out of the trace. Those of one name are all timed, or none. */
+static void add_omitted(struct answer *answer, const struct batch *batch, uint32_t first,
+			uint32_t end)
+{
+	for (uint32_t i = first; i < end; i++) {
+		if (batch->type[i] != EVENT_TRACE_OMITTED)
+			continue;
+		struct row omitted = batch_row(batch, i);
+
+		if (!row_get(omitted, OMITTED_CALLS))
+			continue;
+		struct answer_row *row =
+			ANSWER_ROW(answer, batch->task_info[i], row_get(omitted, OMITTED_SYSCALL));
+
+		row->values[CALLS] += row_get(omitted, OMITTED_CALLS);
+		row->values[ERRORS] += row_get(omitted, OMITTED_ERRORS);
+		row->values[TOTAL] += row_get(omitted, OMITTED_TOTAL);
+		answer_raise(row, LONGEST, row_get(omitted, OMITTED_MAX));
+		if (!row_has(omitted, OMITTED_TOTAL))
+			row->nulls |= BIT(TOTAL) | BIT(MEAN) | BIT(LONGEST);
+	}
 }
 
 /* A batch has few names, so each is added up in a small array before its row is looked for. */
@@ -48,7 +73,8 @@ static NOT_INLINE void hand_over(struct answer *answer, struct tally *tally, uin
 	*tally = (struct tally){ next };
 }
 
-static void add(struct answer *answer, const struct batch *batch, uint32_t first, uint32_t end)
+static void add_calls(struct answer *answer, const struct batch *batch, uint32_t first,
+		      uint32_t end)
 {
 	const struct rows *calls = batch_rows(batch, RESULT_SYSCALLS);
 	const uint64_t *names = calls->columns[SYSCALLS_NAME], *rets = calls->columns[SYSCALLS_RET];
@@ -74,9 +100,20 @@ static void add(struct answer *answer, const struct batch *batch, uint32_t first
 		hand_over(answer, &tallies[i], 0);
 }
 
+static void add(struct answer *answer, const struct batch *batch, uint32_t first, uint32_t end)
+{
+	if (first < batch->first_result)
+		add_omitted(answer, batch, first, end);
+	else
+		add_calls(answer, batch, first, end);
+}
+
 static void derive(struct answer *answer, struct answer_row *row)
 {
-	row->values[MEAN] = row->values[TOTAL] / row->values[CALLS];
+	row->values[MEAN] = row->values[TOTAL] / MAX(row->values[CALLS], 1);
+	/* In a window, the longest of the omitted calls may not be known. */
+	if (row->values[LONGEST] < row->values[MEAN])
+		row->nulls |= BIT(LONGEST);
 }
 
 static const struct question syscalls_question = {

@@ -21,10 +21,28 @@ static const struct column columns[] = {
 static void want(struct answer *answer)
 {
 	answer_want(answer, RESULT_SYSCALLS, BIT(SYSCALLS_DURATION) | BIT(SYSCALLS_RET));
+	if (!answer->trace->info.live)
+		answer_want(answer, EVENT_TRACE_OMITTED, ALL_FIELDS);
+}
+
+static void add_omitted(struct answer *answer, const struct batch *batch, uint32_t first,
+			uint32_t end)
+{
+	for (uint32_t i = first; i < end; i++) {
+		if (batch->type[i] != EVENT_TRACE_OMITTED)
+			continue;
+		struct row omitted = batch_row(batch, i);
+		struct answer_row *row = ANSWER_ROW(answer, batch->task_info[i]);
+
+		row->values[CALLS] += row_get(omitted, OMITTED_CALLS);
+		row->values[ERRORS] += row_get(omitted, OMITTED_ERRORS);
+		row->values[TOTAL] += row_get(omitted, OMITTED_TOTAL);
+	}
 }
 
 /* A task makes many calls in a row, which are added up before its row is looked for. */
-static void add(struct answer *answer, const struct batch *batch, uint32_t first, uint32_t end)
+static void add_calls(struct answer *answer, const struct batch *batch, uint32_t first,
+		      uint32_t end)
 {
 	struct rows *results = batch_rows(batch, RESULT_SYSCALLS);
 
@@ -51,6 +69,32 @@ static void add(struct answer *answer, const struct batch *batch, uint32_t first
 	}
 }
 
+static void add(struct answer *answer, const struct batch *batch, uint32_t first, uint32_t end)
+{
+	if (first < batch->first_result)
+		add_omitted(answer, batch, first, end);
+	else
+		add_calls(answer, batch, first, end);
+}
+
+static int by_task_info(const void *a, const void *b)
+{
+	return COMPARE((*(struct answer_row *const *)a)->who,
+		       (*(struct answer_row *const *)b)->who);
+}
+
+/* A task is named by its last row, but the totals and the kept calls make rows in either order. */
+static void finish(struct answer *answer)
+{
+	const char *filters = answer->trace->info.filtered;
+
+	if (!filters || !trace_type(answer->trace, EVENT_TRACE_OMITTED)->total)
+		return;
+	VECTOR_SORT(answer->rows, by_task_info);
+	if (strstr(filters, "--syscall"))
+		answer_note(answer, "the calls that --syscall left out are counted, but not timed");
+}
+
 static const struct question tasks_question = {
 	.layout = { "tasks", "Tasks by time in system calls", LAYOUT_COLUMNS(columns) },
 	.order = { { BIT(TOTAL), DESCENDING }, { BIT(CALLS), DESCENDING } },
@@ -58,5 +102,6 @@ static const struct question tasks_question = {
 	.divisible = true,
 	.open = want,
 	.add = add,
+	.finish = finish,
 };
 REGISTER(questions, tasks_question);

@@ -52,6 +52,14 @@ string_id decoder_call_name(struct decoder *decoder, bool compat, uint32_t numbe
 	return name_in(decoder, compat ? SYSCALL_ABI_32 : SYSCALL_ABI_64, number);
 }
 
+/* For the entry that was added last. */
+static void date_back(struct batch *batch, struct thread *thread)
+{
+	batch->time[batch->count - 1] = thread->call.time = thread->began_at;
+	batch->cpu[batch->count - 1] = thread->began_on;
+	thread->began_at = 0;
+}
+
 static inline struct thread *enter(struct decoder *decoder, const struct record *record,
 				   const __u64 *args)
 {
@@ -72,6 +80,8 @@ static inline struct thread *enter(struct decoder *decoder, const struct record 
 	for (unsigned i = 0; i < count; i++)
 		row.rows->columns[SYSCALL_ARG0 + i][row.index] = args[i];
 	row.rows->present[row.index] |= BIT(SYSCALL_ARG0 + count) - 1;
+	if (UNLIKELY(thread->began_at))
+		date_back(decoder->batch, thread);
 	if (UNLIKELY(decoder->arguments.gathered.count))
 		arguments_attach(decoder, record, EVENT_SYSCALL_ENTRY, row);
 	return thread;

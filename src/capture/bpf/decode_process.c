@@ -3,6 +3,7 @@
 
 #include <sys/wait.h>
 
+#include "capture/bpf/counters.h"
 #include "capture/process_facts.h"
 
 static const struct thread_facts *info_of(const struct record *record)
@@ -20,6 +21,7 @@ void decode_task(struct decoder *decoder, const struct record *record)
 {
 	struct thread *thread = introduce(decoder, record);
 
+	thread->began_at = 0;
 	if (thread->call.shape & CALL_FILE_ROLES)
 		thread->call = (struct pending_call){ 0 };
 }
@@ -43,6 +45,7 @@ void decode_fork(struct decoder *decoder, const struct record *record)
 
 void decode_exec(struct decoder *decoder, const struct record *record)
 {
+	counters_end_thread(decoder, record->detail);
 	const struct thread_facts *task = info_of(record);
 	const struct given_name *name = (const void *)(task + 1);
 	task_info_id task_info = introduce(decoder, record)->task_info;
@@ -84,6 +87,7 @@ void decode_rename(struct decoder *decoder, const struct record *record)
 
 void decode_exit(struct decoder *decoder, const struct record *record)
 {
+	counters_end_thread(decoder, info_of(record)->tid);
 	task_info_id task_info = introduce(decoder, record)->task_info;
 	int status = (int)record->detail;
 

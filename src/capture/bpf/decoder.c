@@ -1,6 +1,7 @@
 /* What the families of records share. */
 #include "capture/bpf/decoder.h"
 
+#include "capture/bpf/counters.h"
 #include "capture/bpf/disks.h"
 
 static void decode_path(struct decoder *decoder, const struct record *record)
@@ -27,6 +28,8 @@ const struct record_decoder decoders[RECORD_KINDS] = {
 	[RECORD_SLEEPER] = { decode_sleeper },
 	[RECORD_EVENT] = { decode_event },
 	[RECORD_ARGUMENT] = { decode_argument },
+	[RECORD_COUNTER] = { decode_counter },
+	[RECORD_CALL_BEGAN] = { decode_call_began },
 	[RECORD_DIRTY] = { decode_pages },
 	[RECORD_DEVICE_DIRTY] = { decode_pages },
 	[RECORD_TRUNCATE] = { decode_pages },
@@ -70,6 +73,8 @@ void decoder_free(struct decoder *decoder)
 {
 	threads_free(&decoder->threads);
 	paths_free(&decoder->paths);
+	if (decoder->counters)
+		counters_destroy(decoder->counters);
 	arguments_free(&decoder->arguments);
 	wakings_free(&decoder->wakings);
 	if (decoder->disks)

@@ -25,8 +25,9 @@ struct decoder {
 	struct paths paths;
 	struct arguments arguments;
 	struct wakings wakings;
-	struct symbols *symbols; /* only if there are stacks */
-	struct disks *disks;     /* only if block I/O is followed */
+	struct symbols *symbols;   /* only if there are stacks */
+	struct counters *counters; /* only if calls are filtered */
+	struct disks *disks;       /* only if block I/O is followed */
 	string_id call_names[CALL_ABIS][CALL_NUMBERS];
 	struct file_transfer recent_transfers[RECENT_TRANSFERS]; /* by inode */
 
@@ -40,6 +41,7 @@ typedef void decode_fn(struct decoder *decoder, const struct record *record);
 
 decode_fn decode_call_entry, decode_call_return, decode_file_entry, decode_file_return,
 	decode_open_failed, decode_argument;
+decode_fn decode_counter, decode_call_began;
 decode_fn decode_task, decode_fork, decode_exec, decode_rename, decode_exit;
 decode_fn decode_switch, decode_waking, decode_wakeup, decode_sleeper, decode_event;
 decode_fn decode_pages, decode_file_path, decode_run, decode_queue, decode_remap, decode_split,

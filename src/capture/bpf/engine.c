@@ -5,7 +5,8 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "capture/bpf/decoder.h"
+#include "capture/bpf/call_runs.h"
+#include "capture/bpf/counters.h"
 #include "capture/bpf/loader.h"
 #include "capture/bpf/probe.h"
 #include "capture/bpf/rings.h"
@@ -14,6 +15,8 @@
 
 #define SOURCE_NAME "bpf"
 #define TIDY_INTERVAL_NS (100 * NS_PER_MS)
+/* Asking the kernel for each program's skips is most of what an idle recorder would cost. */
+#define IDLE_MISS_INTERVAL_NS NS_PER_S
 #define WRITER_WAIT_US 200
 #define VERDICT_WAIT_US 5000
 
@@ -35,7 +38,8 @@ struct bpf_engine {
 
 	uint64_t losses, misses; /* as far as they are reported */
 	uint64_t process_skips;  /* as far as the scope has been mended */
-	int64_t last_miss_check;
+	int64_t last_miss_check, last_tidy;
+	int64_t last_busy; /* the time of a recent record */
 };
 
 static const struct engine_ops bpf_engine_ops;
@@ -155,6 +159,12 @@ static int bpf_start(struct engine *base, struct error *err)
 	    rings_map(&engine->rings, loader_map(engine->loader, "rings"), settings, err) < 0)
 		return -1;
 	engine->clock_offset = clocks_namespace_offset();
+	if (settings->counts_calls) {
+		engine->decoder.counters = counters_map(loader_map(engine->loader, "call_counters"),
+							engine->clock_offset, err);
+		if (!engine->decoder.counters)
+			return -1;
+	}
 	stamp_start(engine);
 	if (loader_attach(engine->loader, err) < 0)
 		return -1;
@@ -251,6 +261,8 @@ static int64_t drain(struct bpf_engine *engine, int64_t limit)
 	struct ring *ring;
 
 	rings_begin(rings, limit == TIME_MAX ? limit : limit - offset);
+	if (rings_first(rings))
+		engine->last_busy = time;
 	while ((ring = rings_first(rings))) {
 		const struct record *record = ring->next;
 		unsigned kind = label_kind(record->label);
@@ -259,6 +271,10 @@ static int64_t drain(struct bpf_engine *engine, int64_t limit)
 			break;
 		decoder->time = time = MAX(time, ring->next_time + offset);
 		decoder->ring = ring->index;
+		if (may_begin_run(rings, record) && decode_call_run(decoder, rings, offset, full)) {
+			time = decoder->time;
+			continue;
+		}
 		if (UNLIKELY(kind == RECORD_LOST))
 			report_drops(engine, ((const struct lost_record *)record)->losses);
 		else
@@ -283,7 +299,12 @@ static void tidy(struct bpf_engine *engine, int64_t time, bool final)
 	decoder->time = MAX(decoder->time, time);
 	if (final)
 		report_drops(engine, loader_shared(engine->loader)->losses);
-	report_misses(engine, final);
+	if (final || engine->last_busy >= engine->last_miss_check - TIDY_INTERVAL_NS ||
+	    time - engine->last_miss_check >= IDLE_MISS_INTERVAL_NS)
+		report_misses(engine, final);
+	engine->last_tidy = time;
+	if (decoder->counters)
+		counters_review(decoder, final);
 	threads_sweep(&decoder->threads, time);
 	if (!decoder->disks)
 		return;
@@ -303,7 +324,7 @@ static void decode_until(struct bpf_engine *engine, int64_t limit)
 		reached = limit;
 	if (reached == TIME_MAX)
 		tidy(engine, MAX(engine->reached, engine->stop_time), true);
-	else if (reached > engine->reached && reached - engine->last_miss_check > TIDY_INTERVAL_NS)
+	else if (reached > engine->reached && reached - engine->last_tidy > TIDY_INTERVAL_NS)
 		tidy(engine, reached - 1, false);
 	engine->reached = reached;
 }

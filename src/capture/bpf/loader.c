@@ -12,9 +12,11 @@
 #include <unistd.h>
 
 #include "capture/bpf/casting.skel.h"
+#include "capture/bpf/counter_record.h"
 #include "capture/bpf/preemption.h"
 #include "capture/bpf/probing.skel.h"
 #include "capture/bpf/rings.h"
+#include "capture/bpf/type_subset.h"
 #include "capture/ftrace/files.h"
 
 #define SURVEY_PROGRAM "survey_sleepers"
@@ -31,6 +33,7 @@ struct loader {
 	struct bpf_object *object;
 	struct shared *shared;
 	VECTOR(struct program) chosen; /* in the order of attaching */
+	int types;                     /* a file with what type_subset() gives; or -1 */
 	int tracefs;                   /* only for classic programs; or -1 */
 	uint64_t unrescued;            /* at the last look */
 };
@@ -132,8 +135,10 @@ static void guard_against_preemption(struct loader *loader, const struct btf *ke
 	if (asked && strcmp(asked, "classic") != 0) {
 		settings->spares = (__u8)MIN(strtoul(asked, NULL, 10), SPARES_MAX);
 	} else if (asked || programs_can_be_preempted(kernel)) {
-		settings->spares = SPARES_MAX;
+		/* Tasks spend far less of their time in the other programs than in those of calls.
+		 */
 		settings->classic = classic_programs_work(loader);
+		settings->spares = settings->classic ? SPARES_MAX - 1 : SPARES_MAX;
 	}
 	if (settings->spares)
 		bpf_map__set_value_size(bpf_object__find_map_by_name(loader->object, "task_marks"),
@@ -148,9 +153,12 @@ static struct btf *kernel_types(void)
 	return btf__load_vmlinux_btf();
 }
 
-static struct bpf_object *open_object(const struct btf *kernel)
+/* libbpf reads the file of types only when it loads the object. */
+static struct bpf_object *open_object(const struct btf *kernel, int types)
 {
-	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "ktrail");
+	AUTO(free) char *path = memory_format("/proc/self/fd/%d", types);
+	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "ktrail",
+		    .btf_custom_path = path);
 	bool can_cast = btf__find_by_name_kind(kernel, "bpf_rdonly_cast", BTF_KIND_FUNC) > 0;
 	size_t size;
 	const void *bytes = can_cast ? casting__elf_bytes(&size) : probing__elf_bytes(&size);
@@ -163,26 +171,44 @@ static struct bpf_map *map_named(const struct loader *loader, const char *name)
 	return bpf_object__find_map_by_name(loader->object, name);
 }
 
+static struct btf *write_types(struct loader *loader, const struct btf *kernel)
+{
+	struct btf *subset = type_subset(kernel, bpf_object__btf(loader->object));
+	uint32_t size = 0;
+	const void *bytes = subset ? btf__raw_data(subset, &size) : NULL;
+
+	if (bytes && write(loader->types, bytes, size) == (ssize_t)size)
+		return subset;
+	btf__free(subset);
+	return NULL;
+}
+
 /* These two return -1 and leave the reason in errno. */
 static int prepare(struct loader *loader, struct settings *settings)
 {
 	struct btf *kernel = kernel_types();
 
-	loader->object = kernel ? open_object(kernel) : NULL;
-	if (loader->object) {
+	loader->types = memfd_create("types", MFD_CLOEXEC);
+	loader->object = kernel ? open_object(kernel, loader->types) : NULL;
+	struct btf *subset = loader->object ? write_types(loader, kernel) : NULL;
+
+	if (subset) {
 		guard_against_preemption(loader, kernel, settings);
-		choose_programs(loader, kernel, settings);
+		choose_programs(loader, subset, settings);
 		if (settings->owners)
 			settings->btrfs = btrfs_layout_find(kernel);
 	}
 	btf__free(kernel);
-	if (!loader->object)
+	if (!subset)
 		return -1;
+	btf__free(subset);
 	bpf_program__set_autoload(bpf_object__find_program_by_name(loader->object, SURVEY_PROGRAM),
 				  settings->events & EVENT_BIT(WAIT_STATE));
 	bpf_map__set_value_size(map_named(loader, "rings"),
 				(uint32_t)ring_stride(settings->ring_bytes));
 	bpf_map__set_max_entries(map_named(loader, "rings"), settings->ring_count);
+	if (settings->counts_calls)
+		bpf_map__set_max_entries(map_named(loader, "call_counters"), CALL_COUNTERS);
 	bpf_map__set_max_entries(map_named(loader, "targets"),
 				 (uint32_t)loader->plan->targets.count + 1);
 	return bpf_map__set_initial_value(map_named(loader, SETTINGS_SECTION), settings,
@@ -208,7 +234,7 @@ static struct loader *try_to_load(struct capture_plan *plan, uint64_t events, ui
 	AUTO(loader_close) struct loader *loader = NEW(struct loader);
 
 	loader->plan = plan;
-	loader->tracefs = -1;
+	loader->types = loader->tracefs = -1;
 	settings_from_plan(settings, plan, events, buffer_bytes);
 	if (prepare(loader, settings) == 0 && load(loader) == 0)
 		return TAKE(loader);
@@ -273,6 +299,7 @@ void loader_close(struct loader *loader)
 	if (loader->shared)
 		munmap(loader->shared, sizeof(*loader->shared));
 	bpf_object__close(loader->object);
+	close_fd(&loader->types);
 	close_fd(&loader->tracefs);
 	VECTOR_FREE(loader->chosen);
 	free(loader);

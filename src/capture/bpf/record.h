@@ -56,6 +56,9 @@ enum record_kind {
 	RECORD_WAKING,
 	RECORD_WAKEUP,
 	RECORD_SLEEPER,
+	/* See counter_record.h. */
+	RECORD_COUNTER,
+	RECORD_CALL_BEGAN,
 	/* See disk_record.h. */
 	RECORD_DIRTY,
 	RECORD_DEVICE_DIRTY,

@@ -4,6 +4,8 @@
 #include "base/error.h"
 #include "capture/bpf/settings.h"
 
+#define PREFETCH_BYTES ((size_t)16 * CACHE_LINE)
+
 struct ring {
 	struct ring_header *header;
 	const char *bytes;
@@ -57,7 +59,7 @@ static inline void ring_look(struct rings *rings, struct ring *ring)
 		return;
 	}
 	/* Another core wrote these lines, so each would be a long wait. */
-	__builtin_prefetch((const char *)record + (size_t)16 * CACHE_LINE);
+	__builtin_prefetch((const char *)record + PREFETCH_BYTES);
 	ring->next = record;
 	ring->next_time = (int64_t)record->time_ns;
 }
@@ -69,14 +71,32 @@ static inline struct ring *rings_first(const struct rings *rings)
 									     : NULL;
 }
 
-/* Moves on from the record that rings_first() gave. It stays readable until rings_release(). */
-static inline void rings_advance(struct rings *rings)
+/* The time from which the first ring's records must wait for another ring's, or the next pass. */
+static inline int64_t rings_turn_ends(const struct rings *rings)
+{
+	int64_t until = rings->limit;
+
+	for (unsigned child = 1; child < MIN(rings->heap_count, 3); child++)
+		until = MIN(until, rings->heap[child]->next_time);
+	return until;
+}
+
+/* Moves the first ring on, past a record of that time. They stay readable until rings_release(). */
+static inline void rings_move_to(struct rings *rings, uint64_t position, int64_t last_time)
 {
 	struct ring *ring = rings->heap[0];
 
-	ring->last_time = ring->next_time;
-	ring->position += ring->next->size;
+	ring->last_time = last_time;
+	ring->position = position;
 	ring_look(rings, ring);
 	if (!ring->next || rings->heap_count > 1)
 		rings_reorder(rings);
+}
+
+/* Moves on from the record that rings_first() gave. */
+static inline void rings_advance(struct rings *rings)
+{
+	const struct ring *ring = rings->heap[0];
+
+	rings_move_to(rings, ring->position + ring->next->size, ring->next_time);
 }

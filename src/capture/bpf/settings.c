@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "capture/bpf/call_shapes.h"
-#include "capture/bpf/decoder.h"
+#include "capture/bpf/counters.h"
 #include "capture/bpf/loader.h"
 #include "capture/bpf/rings.h"
 
@@ -45,6 +45,7 @@ void settings_from_plan(struct settings *settings, const struct capture_plan *pl
 	call_readings_fill(settings->readings);
 	if (events & WAIT_EVENTS)
 		sleep_objects_fill(settings->sleep_objects);
+	counters_plan(settings, plan);
 	if (getrandom(&settings->secret, sizeof(settings->secret), GRND_INSECURE) < 0)
 		settings->secret = (uint32_t)getpid() * 0x9e3779b9U;
 }

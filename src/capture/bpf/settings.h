@@ -93,10 +93,13 @@ struct settings {
 	__u8 spares;       /* for each program that this kernel can preempt */
 	__u8 classic;      /* the programs that have a classic form are loaded in that */
 	__u8 page_bits;
+	__u8 counts_calls, only_failed;
+	__u64 slower_than_ns; /* or 0 */
 	__u8 decode;
 	__u8 neighbours; /* the scheduling of all tasks is followed */
 	struct btrfs_layout btrfs;
 	__u16 calls[CALL_ABIS][CALL_NUMBERS];
+	__u8 handling[CALL_ABIS][CALL_NUMBERS]; /* enum call_handling */
 	struct call_reading readings[CALL_ABIS][CALL_NUMBERS];
 	__u8 sleep_objects[CALL_ABIS][CALL_NUMBERS]; /* enum sleep_object */
 };

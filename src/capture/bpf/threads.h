@@ -20,6 +20,8 @@ struct thread {
 	unsigned flags; /* enum task_flag */
 	bool is_listed; /* among the callers of struct disks */
 	struct pending_call call;
+	int64_t began_at; /* when and where its next entry was, if that comes late; or 0 */
+	uint16_t began_on;
 	uint64_t address, start_ns;
 	int64_t exit_time; /* or 0 */
 };

@@ -8,6 +8,7 @@
  */
 #include "capture/bpf/programs/arguments.h"
 #include "capture/bpf/programs/call_note.h"
+#include "capture/bpf/programs/counters.h"
 #include "capture/bpf/programs/inode.h"
 
 #define NOT_ADMITTED (-1)
@@ -311,6 +312,58 @@ static __always_inline bool is_ignored(__u8 state)
 	return settings.owners == OWNERS_OF_SCOPE ? !shared.scope_writes : !settings.owners;
 }
 
+/* Whether the recorder needs this read or write to tell who owns a page, or which file it is of. */
+static __noinline bool bears_on_owners(__u64 *ctx, __u32 number, __u32 flags)
+{
+	struct file_use use = {};
+	struct call call = {};
+
+	read_call(ctx, number, flags, &call);
+	if (call.shape & CALL_READS && !reads_past_cache(ctx, flags))
+		return false;
+	return describe_file(&call, &use) && use.file_id;
+}
+
+/* Whether a filter takes the entry, so that it is not sent now. */
+static __always_inline bool count_entry(__u64 *ctx, struct task_struct *task, __u8 state,
+					__u32 number, __u32 flags)
+{
+	__u32 handling = handling_of(number, flags);
+	struct call_counter *counter;
+
+	if (!handling || !state_in_scope(state, task))
+		return false;
+	if (handling == HANDLE_COUNT)
+		return true;
+	counter = counter_of(task, number, flags);
+	if (!counter)
+		return false;
+	counter->entry_ns = 0;
+	if (settings.owners && handling & HANDLE_FILE && bears_on_owners(ctx, number, flags))
+		return false;
+	counter_open(counter, handling, call_registers(ctx), flags);
+	return true;
+}
+
+static __always_inline enum counter_verdict count_return(__u64 *ctx, struct task_struct *task,
+							 __u8 state, __u32 number, __u32 flags)
+{
+	__u32 handling = handling_of(number, flags);
+	enum counter_verdict verdict;
+	struct call_counter *counter;
+
+	if (!handling || !state_in_scope(state, task))
+		return SEND_RETURN;
+	counter = counter_of(task, number, flags);
+	if (!counter)
+		return SEND_RETURN;
+	verdict = counter_close(counter, handling, call_result(ctx, flags));
+	if (verdict != SEND_ENTRY_TOO || send_call_began(counter, number, flags))
+		return verdict;
+	drop_call(1);
+	return SEND_RETURN;
+}
+
 PROGRAM(call_enter, sys_enter, EVENT_BIT(SYSCALL_ENTRY) | FILE_EVENTS | NEEDS_OWNERS,
 	.order = ATTACH_LAST, .has_classic = true)
 {
@@ -325,6 +378,8 @@ PROGRAM(call_enter, sys_enter, EVENT_BIT(SYSCALL_ENTRY) | FILE_EVENTS | NEEDS_OW
 	number = arch_call_number(call_registers(ctx));
 	shape = shape_of(number, flags);
 	note_call_entered(task);
+	if (count_entry(ctx, task, *state, number, flags))
+		return 0;
 	if (!wanted(EVENT_BIT(SYSCALL_ENTRY)) && !(shape & CALL_FILE_ROLES))
 		return 0;
 	if (settings.decode && state_in_scope(*state, task) && !decode_entry(number, flags, false))
@@ -346,15 +401,22 @@ PROGRAM(call_return, sys_exit, EVENT_BIT(SYSCALL_RETURN) | FILE_EVENTS | NEEDS_O
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 tid = task->pid, number, flags, shape;
 	__u8 *state = thread_state(tid);
+	enum counter_verdict verdict;
 	int admitted;
+	bool denied;
 
 	if (!state || is_ignored(*state))
 		return 0;
 	flags = arch_call_is_compat(&task->thread_info) ? RECORD_COMPAT : 0;
 	number = arch_call_number(call_registers(ctx));
 	shape = files_followed() ? shape_of(number, flags) : 0;
-	/* A call that seccomp has denied gets its entry now. */
-	if (note_call_returned(task) && state_in_scope(*state, task) &&
+	denied = note_call_returned(task);
+	verdict = count_return(ctx, task, *state, number, flags);
+	if (verdict == COUNTED)
+		return 0;
+	/* A call that seccomp has denied, or that a filter turns out to keep, gets its entry now.
+	 */
+	if ((denied || verdict == SEND_ENTRY_TOO) && state_in_scope(*state, task) &&
 	    (wanted(EVENT_BIT(SYSCALL_ENTRY)) || shape & CALL_FILE_ROLES) &&
 	    decode_entry(number, flags, true))
 		enter_slowly(ctx, number, flags);

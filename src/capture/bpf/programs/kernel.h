@@ -189,9 +189,9 @@ struct task_struct {
  */
 #ifdef KERNEL_CAN_CAST
 
-/* Any kernel struct that starts with a plain 64-bit number would do. */
-struct timespec64 {
-	__s64 tv_sec;
+/* Stands for some struct of the kernel's that starts with a number. See type_subset.h. */
+struct any_word {
+	__u64 word;
 } __attribute__((preserve_access_index));
 
 extern void *bpf_rdonly_cast(const void *object, __u32 type_id) __ksym;
@@ -199,7 +199,7 @@ extern void *bpf_rdonly_cast(const void *object, __u32 type_id) __ksym;
 static __always_inline __u64 peek(const void *address, const __u32 size)
 {
 	const volatile void *word =
-		bpf_rdonly_cast(address, bpf_core_type_id_kernel(struct timespec64));
+		bpf_rdonly_cast(address, bpf_core_type_id_kernel(struct any_word));
 
 	if (size == 8)
 		return *(const volatile __u64 *)word;

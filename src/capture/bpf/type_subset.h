@@ -1,0 +1,16 @@
+/*
+ * The few of the kernel's types that the programs read. libbpf searches all 150,000 for each type
+ * that it fits to this kernel, which took a quarter of ktrail's start; it is given these instead.
+ *
+ * So the programs cannot use the types of modules, nor the kernel's number for any type but
+ * `struct any_word`, which is made up here for peek().
+ */
+#pragma once
+
+#include <bpf/btf.h>
+
+/*
+ * The kernel's types that are named as one in `programs`, with all that they embed, and the names
+ * of its tracepoints. Every pointer is to void. NULL, with errno, if there is no memory.
+ */
+struct btf *type_subset(const struct btf *kernel, const struct btf *programs);
