@@ -143,12 +143,14 @@ def test_rotation_by_time(kernel, ktrail):
 @ON
 def test_a_restart_goes_on_numbering_and_keeps_to_the_limit(kernel, ktrail):
     kernel.sh("""mkdir t; for n in 1 2 3 4; do
-        ktrail record -e process --rotate 1M --keep 2 -o t/db.ktr -- sh -c "exit $n" || :
+        ktrail record -e wait --rotate 1M --keep 2 -o t/db.ktr -- sh -c "exit $n" || :
     done""")
     assert numbers(ktrail.dir / "t") == [3, 4]
     result = ktrail("report", "t", "-e", "process.exit", "--format", "json")
     assert [row["fields"]["code"] for row in result.rows()] == [3, 4]
     assert "restarted" in result.stderr
+    explained = {row["pid"] for row in ktrail.rows("why", "t")}
+    assert explained >= {row["pid"] for row in result.rows()}
 
 
 NOISY = "$KTRAIL_RELEASE record -e file.read,syscall.entry --buffer 128M"

@@ -164,7 +164,8 @@ static bool is_commands_exec(const struct batch *batch, uint32_t event)
 	const struct trace *trace = batch->trace;
 	const char *noted = trace_fact(trace, FACT_COMMAND_PID);
 
-	if (!trace->info.command || trace->info.first_chunk)
+	/* The parts of a restarted recorder have no one command. */
+	if (!trace->info.command || trace_is_wrapped(trace) || trace->info.pauses.count)
 		return false;
 	if (!noted)
 		return true;
