@@ -6,6 +6,7 @@ endif
 data_dir = get_option('datadir')
 doc_dir = data_dir / 'doc' / 'ktrail'
 install_data('../LICENSE', install_dir: doc_dir)
+install_data('ktrail.service', install_dir: 'lib/systemd/system')
 install_subdir('../docs', install_dir: doc_dir)
 install_subdir('../examples', install_dir: doc_dir)
 

@@ -43,6 +43,12 @@ def test_package_has_examples_and_licence(unpacked):
             == {path.name for path in (ROOT / "examples").iterdir()})
 
 
+def test_package_has_the_unit_and_does_not_enable_it(package, unpacked):
+    assert [path.relative_to(unpacked).as_posix() for path in unpacked.rglob("*.service")] == [
+        "usr/lib/systemd/system/ktrail.service"]
+    assert "postinst" not in run(["dpkg-deb", "--info", package]).stdout
+
+
 def test_packaged_bash_completion_completes(unpacked):
     script = """
         source "$0"
