@@ -84,6 +84,11 @@ Times are written 1s, 250ms or 50us, and sizes 64K or 16M.
 	Record only the system calls that pass all of these. The others are counted
 	in the kernel, so that *summary* still has their totals.
 
+*--cgroup* _GROUP_
+	Trace a cgroup and all below it, with groups made later and tasks that move
+	in: a path, a systemd unit, or a container's or pod's name or id. With a
+	command, for as long as that runs.
+
 *--descendants*, *--no-descendants*
 	Whether the processes that they start are traced too, as they are by
 	default, or only their threads.
@@ -116,6 +121,10 @@ Times are written 1s, 250ms or 50us, and sizes 64K or 16M.
 
 *--stack* _EVENTS_
 	Add a kernel backtrace to these events.
+
+*--user-stack* _EVENTS_
+	Add the program's own stack to these events, with functions and lines. For
+	_wait_, only to long waits.
 
 *--sync*
 	Write back the files that the command dirtied before stopping.

@@ -21,19 +21,21 @@ struct capture_request {
 	/* The scope. With a command or pids, devices narrow the block events. */
 	char *const *command; /* ends in NULL; or NULL */
 	VECTOR(pid_t) pids;   /* as this process sees them */
+	struct words cgroups; /* as the user wrote them; a command then only sets the duration */
 	struct words devices; /* as the user wrote them */
 	bool all;
 	bool no_descendants; /* only the threads of the command or the pids */
 	bool neighbours;     /* adds the scheduling and disk I/O of all other tasks */
 
-	int64_t duration_ns;   /* or 0 */
-	uint64_t buffer_bytes; /* for all CPUs and engines together, or 0 for the default */
-	const char *engine;    /* "bpf" or "ftrace"; NULL chooses */
-	const char *user;      /* to run the command as, or NULL */
-	bool decode;           /* read the paths, addresses and argv behind arguments */
-	bool sync;             /* write back what the command dirtied before stopping */
-	bool stdout_is_taken;  /* the command's standard output goes to standard error */
-	struct words stacks;   /* patterns of the events that get a kernel backtrace */
+	int64_t duration_ns;      /* or 0 */
+	uint64_t buffer_bytes;    /* for all CPUs and engines together, or 0 for the default */
+	const char *engine;       /* "bpf" or "ftrace"; NULL chooses */
+	const char *user;         /* to run the command as, or NULL */
+	bool decode;              /* read the paths, addresses and argv behind arguments */
+	bool sync;                /* write back what the command dirtied before stopping */
+	bool stdout_is_taken;     /* the command's standard output goes to standard error */
+	struct words stacks;      /* patterns of the events that get a kernel backtrace */
+	struct words user_stacks; /* and of those that get one of user code */
 
 	struct call_choice calls;
 

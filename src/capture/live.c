@@ -7,6 +7,7 @@
 
 #include "base/bounded_write.h"
 #include "base/units.h"
+#include "capture/cgroups/host.h"
 #include "capture/clocks.h"
 #include "capture/engine.h"
 #include "capture/kept_calls.h"
@@ -307,6 +308,7 @@ static void live_keep(struct source *source)
 	tasks_keep(live->tasks);
 	if (live->kept)
 		kept_calls_keep(live->kept);
+	containers_forget(&live->plan.containers);
 	for (size_t i = 0; i < live->engine_count; i++)
 		live->engines[i]->ops->keep(live->engines[i]);
 }
@@ -363,6 +365,11 @@ static void describe_machine(struct trace *trace, char *const *command)
 		info->command = trace_copy_text(trace, line.data, line.size);
 }
 
+static string_id name_container(void *containers, string_id cgroup)
+{
+	return container_in(containers, cgroup);
+}
+
 struct source *capture_open(struct trace *trace, const struct capture_request *request,
 			    struct error *err)
 {
@@ -373,6 +380,10 @@ struct source *capture_open(struct trace *trace, const struct capture_request *r
 	live->launch = LAUNCH_NONE;
 	describe_machine(trace, request->command);
 	live->tasks = tasks_create(trace);
+	if (host_has_only_cgroup_v1())
+		trace_set_fact(trace, "cgroups", "unknown, because the host has only cgroup v1");
+	else
+		tasks_know_cgroups(live->tasks, name_container, &live->plan.containers);
 	if (plan_begin(&live->plan, trace, request, err) < 0 || open_engines(live, err) < 0) {
 		live_close(&live->source);
 		return NULL;

@@ -8,6 +8,7 @@
 #include "capture/engine.h"
 #include "capture/kept_calls.h"
 #include "capture/memory_limit.h"
+#include "event/stack.h"
 #include "event/wakeup.h"
 #include "select/call_filter.h"
 #include "select/patterns.h"
@@ -22,7 +23,9 @@ static enum scope_kind scope_of(const struct capture_request *request)
 {
 	if (request->all)
 		return SCOPE_SYSTEM;
-	return request->command || request->pids.count ? SCOPE_TASKS : SCOPE_DEVICES;
+	if (request->command || request->pids.count || request->cgroups.count)
+		return SCOPE_TASKS;
+	return SCOPE_DEVICES;
 }
 
 static bool has_functions(const struct capture_request *request)
@@ -59,8 +62,8 @@ bool capture_takes_by_default(const struct capture_request *request, type_id typ
 static int check_request(const struct capture_request *request, struct error *err)
 {
 	if (scope_of(request) == SCOPE_DEVICES && !request->devices.count)
-		return error_usage(err,
-				   "record needs a scope: -- COMMAND, -p PID, -d DEVICE or -a");
+		return error_usage(err, "record needs a scope: -- COMMAND, -p PID, --cgroup GROUP, "
+					"-d DEVICE or -a");
 	if (scope_of(request) == SCOPE_DEVICES && has_functions(request))
 		return error_usage(
 			err, "functions have no device: trace them with -a, -p or -- COMMAND");
@@ -75,6 +78,10 @@ static int check_request(const struct capture_request *request, struct error *er
 	for (size_t i = 0; i < request->calls.names.count; i++)
 		if (syscall_name_check(request->calls.names.items[i], err) < 0)
 			return error_wrap(err, "--syscall");
+	if (request->cgroups.count &&
+	    (request->pids.count || request->all || request->no_descendants))
+		return error_usage(err, "--cgroup is a scope of its own, and does not go with -a, "
+					"-p or --no-descendants");
 	if (request->user && !request->command)
 		return error_usage(err, "--user needs -- COMMAND");
 	if ((request->function_args || request->function_returns) && !request->functions.count)
@@ -114,6 +121,54 @@ static int choose_engine(struct capture_plan *plan, struct error *err)
 	return plan->engines[0]->available(err) == 0 ? 0 : plan_next_engine(plan, err);
 }
 
+static uint64_t events_matching(const struct trace *trace, const char *pattern)
+{
+	uint64_t events = 0;
+
+	for (type_id id = 0; id < BUILTIN_TYPES; id++) {
+		const struct event_type *type = trace_type(trace, id);
+
+		if (!pattern_matches(pattern, type))
+			continue;
+		if (id == RESULT_WAITS)
+			events |= EVENT_BIT(WAIT_STATE);
+		else
+			events |= BIT(type->origin ? type->origin->id : id);
+	}
+	return events;
+}
+
+/* The field is there from the start, so that conditions and queries can name it. */
+static int choose_user_stacks(struct capture_plan *plan, struct error *err)
+{
+	const struct field field = { USER_STACK_FIELD, FIELD_STACK, FIELD_SPARSE | FIELD_APPENDED };
+	/* These come from another engine, or do not run in the task that they are about. */
+	const uint64_t never = FUNC_EVENTS | EVENT_BIT(PROCESS_SNAPSHOT) | EVENT_BIT(TRACE_LOST) |
+			       EVENT_BIT(SCHED_WAKEUP) | EVENT_BIT(WAIT_THROTTLE) |
+			       EVENT_BIT(WAIT_MIGRATE);
+	const struct words *patterns = &plan->request->user_stacks;
+
+	for (size_t i = 0; i < patterns->count; i++) {
+		uint64_t events = events_matching(plan->trace, patterns->items[i]) & ~never;
+
+		if (!events)
+			return error_usage(err,
+					   "--user-stack: '%s' is no event that can have one "
+					   "(functions and tracepoints cannot; for one call, add "
+					   "--syscall NAME to --user-stack syscall)",
+					   patterns->items[i]);
+		plan->user_stacks |= events;
+	}
+	/* A call returns to where it came from. */
+	if (plan->user_stacks & EVENT_BIT(SYSCALL_ENTRY))
+		plan->user_stacks &= ~EVENT_BIT(SYSCALL_RETURN);
+	EACH_BIT(id, plan->user_stacks)
+		if (!trace_define(plan->trace, trace_type(plan->trace, (type_id)id)->name, &field,
+				  1, NULL, err))
+			return -1;
+	return 0;
+}
+
 int plan_begin(struct capture_plan *plan, struct trace *trace,
 	       const struct capture_request *request, struct error *err)
 {
@@ -122,11 +177,14 @@ int plan_begin(struct capture_plan *plan, struct trace *trace,
 		.request = request,
 		.scope = scope_of(request),
 		.descendants = !request->no_descendants,
+		.containers = { trace },
 		.functions = has_functions(request),
 	};
 	if (request->decode)
 		trace_set_fact(trace, "decode", "yes");
 	if (check_request(request, err) < 0 || choose_engine(plan, err) < 0 ||
+	    choose_user_stacks(plan, err) < 0 ||
+	    cgroups_choose(&plan->cgroups, &request->cgroups, &plan->containers, err) < 0 ||
 	    devices_resolve(&request->devices, &plan->devices, err) < 0)
 		return -1;
 	for (size_t i = 0; i < request->pids.count; i++)
@@ -141,6 +199,8 @@ int plan_begin(struct capture_plan *plan, struct trace *trace,
 void plan_free(struct capture_plan *plan)
 {
 	VECTOR_FREE(plan->targets);
+	chosen_cgroups_free(&plan->cgroups);
+	containers_free(&plan->containers);
 	VECTOR_FREE(plan->devices);
 	VECTOR_FREE(plan->gaps);
 }
@@ -180,11 +240,11 @@ static bool filters_calls(const struct capture_plan *plan)
 void plan_choose_events(struct capture_plan *plan)
 {
 	const struct capture_request *request = plan->request;
-	uint64_t implied = implied_events(request);
+	uint64_t implied = implied_events(request) | plan->user_stacks;
 
 	/* The wait events only add to switches and wake-ups, and mean little one by one. */
 	EACH_BIT(id, WAIT_EVENTS)
-		if (trace_type(plan->trace, (type_id)id)->wanted)
+		if (trace_type(plan->trace, (type_id)id)->wanted || implied & BIT(id))
 			implied |= WAIT_EVENTS | SCHED_EVENTS;
 	plan->neighbours = request->neighbours && plan->scope == SCOPE_TASKS &&
 			   plan->engines[0]->has_neighbours;
@@ -204,6 +264,8 @@ void plan_choose_events(struct capture_plan *plan)
 		if (patterns_match(&request->stacks, type))
 			plan->stacks |= BIT(id);
 	}
+	if (plan->user_stacks & plan->events)
+		plan->events |= NEEDS_USER_STACKS;
 	if (needs_owners(plan))
 		plan->events |= NEEDS_OWNERS;
 	plan->buffer_bytes = request->buffer_bytes;
@@ -216,6 +278,8 @@ struct event_group plan_group(const struct capture_plan *plan, uint64_t events)
 	unsigned first = (unsigned)__builtin_ctzll(events);
 	struct event_group group = { "owners", OWNER_EVENTS };
 
+	if (BIT(first) == NEEDS_USER_STACKS)
+		return (struct event_group){ "--user-stack", NEEDS_USER_STACKS };
 	if (BIT(first) & OWNER_EVENTS)
 		return group;
 	const char *name = trace_type(plan->trace, (type_id)first)->name;
@@ -336,13 +400,16 @@ void plan_announce(const struct capture_plan *plan)
 	announce_filters(plan);
 	trace_set_fact(plan->trace, "buffer", size_text(plan->buffer_bytes).text);
 	name_events(plan,
-		    plan->events & ~EVENT_BIT(TRACE_OMITTED) & ~engine->events() & ~NEEDS_OWNERS,
+		    plan->events & ~EVENT_BIT(TRACE_OMITTED) & ~engine->events() &
+			    ~(NEEDS_OWNERS | NEEDS_USER_STACKS),
 		    &lacks);
 	if (lacks.size)
 		trace_warn(plan->trace, "using the %s engine, which has no %s events%s%s",
 			   engine->name, buffer_string(&lacks), *why ? ": " : "", why);
 	else if (*why)
 		trace_warn(plan->trace, "using the %s engine: %s", engine->name, why);
+	if (plan->events & NEEDS_USER_STACKS && strcmp(engine->name, "bpf") != 0)
+		trace_warn(plan->trace, "the %s engine has no user stacks", engine->name);
 	for (size_t i = 0; i < plan->gaps.count; i++) {
 		const struct plan_gap *gap = &plan->gaps.items[i];
 

@@ -9,13 +9,14 @@
 #pragma once
 
 #include "capture/capture.h"
+#include "capture/cgroups/chosen.h"
 #include "capture/devices.h"
 
 #define ENGINES_MAX 4
 
 enum scope_kind {
 	SCOPE_DEVICES, /* no task at all: only what reaches the devices */
-	SCOPE_TASKS,   /* the targets; devices narrow their block events */
+	SCOPE_TASKS,   /* the targets, or the cgroups; devices narrow their block events */
 	SCOPE_SYSTEM,
 };
 
@@ -46,6 +47,8 @@ struct capture_plan {
 	VECTOR(struct plan_target) targets;
 	bool descendants; /* of the targets are in scope too */
 	bool neighbours;  /* of SCOPE_TASKS: all others' scheduling and disk I/O is taken too */
+	struct chosen_cgroups cgroups;
+	struct containers containers;
 	struct device_list devices; /* empty if every device counts */
 	bool functions;             /* kernel functions are traced, or stop the capture */
 
@@ -55,7 +58,7 @@ struct capture_plan {
 	struct error passed_over; /* why the best engine is not used; or empty */
 
 	/* From plan_choose_events on. Masks of built-in events; `events` may have NEEDS_OWNERS. */
-	uint64_t events, stacks;
+	uint64_t events, stacks, user_stacks;
 	uint64_t buffer_bytes; /* for all CPUs and engines together */
 	bool filters_calls;    /* by the request's `calls` */
 	VECTOR(struct plan_gap) gaps;

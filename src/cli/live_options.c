@@ -26,6 +26,8 @@ const struct option_row live_option_rows[] = {
 	  "add kernel backtraces to these events" },
 	{ "decode", 0, OPTION_FLAG, REQUEST(decode), NULL,
 	  "record the paths, addresses and argv behind the arguments of calls" },
+	{ "user-stack", 0, OPTION_LIST, REQUEST(user_stacks), "EVENTS",
+	  "add the program's own stack to these events" },
 	{ "sync", 0, OPTION_FLAG, REQUEST(sync), NULL,
 	  "write back the files that the command dirtied before stopping" },
 	{ "buffer", 0, OPTION_SIZE, REQUEST(buffer_bytes), "SIZE",
@@ -75,8 +77,8 @@ bool live_options_given(const struct live_options *options)
 
 	return request->duration_ns || request->functions.count || request->function_args ||
 	       request->function_returns || request->stop_at.count || request->stacks.count ||
-	       request->decode || request->sync || request->buffer_bytes || request->user ||
-	       request->neighbours || options->engine;
+	       request->user_stacks.count || request->decode || request->sync ||
+	       request->buffer_bytes || request->user || request->neighbours || options->engine;
 }
 
 void live_options_free(struct live_options *options)

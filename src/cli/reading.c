@@ -173,7 +173,10 @@ static struct source *open_live(struct reading *reading, struct error *err)
 	struct capture_request *request = &options->live.request;
 	struct words pids = { 0 };
 
-	if (!options->operands.command && !request->all) {
+	if (options->selection.cgroups.count && !request->all && !options->selection.pids.count) {
+		request->cgroups = options->selection.cgroups;
+		reading->selection.cgroups = (struct words){ 0 };
+	} else if (!options->operands.command && !request->all) {
 		pids = options->selection.pids;
 		reading->selection.pids = (struct words){ 0 };
 		request->all = !pids.count && !options->selection.devices.count;

@@ -33,7 +33,7 @@ static const struct builtin {
 };
 /* clang-format on */
 
-_Static_assert(BUILTIN_EVENTS < 63, "a set of events is one word, with a bit to spare");
+_Static_assert(BUILTIN_EVENTS < 62, "a set of events is one word, with two bits to spare");
 
 const struct field *const block_fields = shared_BLOCK, *const ios_fields = own_IOS;
 

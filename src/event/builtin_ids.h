@@ -37,6 +37,8 @@ enum builtin_type {
 #define FUNC_EVENTS EVENT_RANGE(FUNC_ENTRY, FUNC_RETURN)
 /* In a set of events: no event, but the task and the file behind each page. */
 #define NEEDS_OWNERS (1ULL << 63)
+/* Likewise, where each process has its code. */
+#define NEEDS_USER_STACKS (1ULL << 62)
 
 /* All before the first result are events. */
 #define BUILTIN_EVENTS RESULT_SYSCALLS

@@ -27,6 +27,9 @@ struct stack_frame {
 	string_id label; /* as outputs show it: the name, then any "(file:line)" */
 };
 
+/* The field that an event gains with --user-stack. */
+#define USER_STACK_FIELD "user_stack"
+
 /* The name of the frame that stands for the callers that a cut stack lacks. */
 #define STACK_CUT_NAME "[cut]"
 

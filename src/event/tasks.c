@@ -30,6 +30,8 @@ struct tasks {
 	VECTOR(task_info_id) idle;
 	struct log changes, exits;
 	uint64_t count;
+	container_namer *name_container;
+	void *namer_context;
 };
 
 struct tasks *tasks_create(struct trace *trace)
@@ -136,30 +138,67 @@ task_info_id tasks_update(struct tasks *tasks, int64_t time, int32_t tid, int32_
 	return become(tasks, time, task_info);
 }
 
-task_info_id tasks_set_cgroup(struct tasks *tasks, int64_t time, int32_t tid, string_id cgroup,
-			      string_id container)
+void tasks_know_cgroups(struct tasks *tasks, container_namer *name, void *context)
 {
-	task_info_id id = tasks_current(tasks, tid, CPU_UNKNOWN);
-	struct task_info task_info = *trace_task_info(tasks->trace, id);
+	tasks->name_container = name;
+	tasks->namer_context = context;
+}
 
-	if (tid <= 0 || (task_info.cgroup == cgroup && task_info.container == container))
-		return id;
-	task_info.cgroup = cgroup;
-	task_info.container = container;
+string_id tasks_container(const struct tasks *tasks, string_id cgroup)
+{
+	if (!cgroup || !tasks->name_container)
+		return STRING_EMPTY;
+	return tasks->name_container(tasks->namer_context, cgroup);
+}
+
+/* A name is looked up only for a new group, since its container may be gone by now. */
+static void put_in_cgroup(const struct tasks *tasks, struct task_info *task_info, string_id cgroup)
+{
+	if (!tasks->name_container || cgroup == task_info->cgroup)
+		return;
+	task_info->cgroup = cgroup;
+	task_info->container = tasks_container(tasks, cgroup);
+}
+
+task_info_id tasks_describe(struct tasks *tasks, int64_t time, struct task_info facts, bool is_new)
+{
+	task_info_id known = is_new ? TASK_INFO_NONE : tasks_find(tasks, facts.tid);
+	struct task_info task_info = *trace_task_info(tasks->trace, known);
+
+	if (!known)
+		task_info.task = ++tasks->count;
+	task_info.tid = facts.tid;
+	if (facts.pid != ID_UNKNOWN)
+		task_info.pid = facts.pid;
+	if (facts.comm)
+		task_info.comm = facts.comm;
+	if (facts.cgroup)
+		put_in_cgroup(tasks, &task_info, facts.cgroup);
+	if (facts.inner_pid) {
+		task_info.inner_pid = facts.inner_pid;
+		task_info.inner_tid = facts.inner_tid;
+	}
 	return become(tasks, time, task_info);
 }
 
-task_info_id tasks_set_inner_ids(struct tasks *tasks, int64_t time, int32_t tid, int32_t inner_pid,
-				 int32_t inner_tid)
+void tasks_set_cgroup(struct tasks *tasks, int64_t time, int32_t tid, string_id cgroup)
 {
-	task_info_id id = tasks_current(tasks, tid, CPU_UNKNOWN);
-	struct task_info task_info = *trace_task_info(tasks->trace, id);
+	VECTOR(task_info_id) moved = { 0 };
 
-	if (tid <= 0 || (task_info.inner_pid == inner_pid && task_info.inner_tid == inner_tid))
-		return id;
-	task_info.inner_pid = inner_pid;
-	task_info.inner_tid = inner_tid;
-	return become(tasks, time, task_info);
+	MAP_EACH(entry, &tasks->current) {
+		const struct task_info *task_info =
+			trace_task_info(tasks->trace, (task_info_id)entry->value);
+
+		if (task_info->tid == tid || task_info->pid == tid)
+			*VECTOR_ADD(moved) = (task_info_id)entry->value;
+	}
+	for (size_t i = 0; i < moved.count; i++) {
+		struct task_info task_info = *trace_task_info(tasks->trace, moved.items[i]);
+
+		put_in_cgroup(tasks, &task_info, cgroup);
+		become(tasks, time, task_info);
+	}
+	VECTOR_FREE(moved);
 }
 
 task_info_id tasks_move(struct tasks *tasks, int64_t time, int32_t old_tid, int32_t new_tid)
@@ -220,7 +259,8 @@ void tasks_forget_before(struct tasks *tasks, int64_t time)
 			map_remove(&tasks->last_change, (uint32_t)old.tid, 0);
 	}
 	while (log_pop(&tasks->exits, afterlives_end(&tasks->exits, time), &old))
-		if (tasks_find(tasks, old.tid) == old.before)
+		if (trace_task_info(tasks->trace, tasks_find(tasks, old.tid))->task ==
+		    trace_task_info(tasks->trace, old.before)->task)
 			map_remove(&tasks->current, (uint32_t)old.tid, 0);
 }
 

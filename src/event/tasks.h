@@ -10,6 +10,11 @@ struct tasks *tasks_create(struct trace *trace);
 void tasks_destroy(struct tasks *tasks);
 DEFINE_AUTO(tasks_destroy, struct tasks)
 
+/* Gives the readable name of what a cgroup holds. Without one, tasks are in no cgroup at all. */
+typedef string_id container_namer(void *context, string_id cgroup);
+void tasks_know_cgroups(struct tasks *tasks, container_namer *name, void *context);
+string_id tasks_container(const struct tasks *tasks, string_id cgroup);
+
 /*
  * Who `tid` is now. One that is not known becomes a new task without pid or name. Each CPU's
  * idle task is a task of its own with tid 0, which is all that `cpu` is for.
@@ -26,12 +31,13 @@ task_info_id tasks_begin(struct tasks *tasks, int64_t time, int32_t tid, int32_t
 /* The same task with a pid or a name that is new. ID_UNKNOWN and STRING_EMPTY change nothing. */
 task_info_id tasks_update(struct tasks *tasks, int64_t time, int32_t tid, int32_t pid,
 			  string_id comm);
-/* The same task in another cgroup. A new task is in none, until it is told. */
-task_info_id tasks_set_cgroup(struct tasks *tasks, int64_t time, int32_t tid, string_id cgroup,
-			      string_id container);
-/* The same task with the ids that it has in its own pid namespace. */
-task_info_id tasks_set_inner_ids(struct tasks *tasks, int64_t time, int32_t tid, int32_t inner_pid,
-				 int32_t inner_tid);
+/*
+ * All that is known of a task now, as a new one or as the one that has this tid. Its number and
+ * its container are filled in, and what is left empty stays as it was.
+ */
+task_info_id tasks_describe(struct tasks *tasks, int64_t time, struct task_info facts, bool is_new);
+/* Moves a thread to another cgroup, and if it is the first of its process, the others too. */
+void tasks_set_cgroup(struct tasks *tasks, int64_t time, int32_t tid, string_id cgroup);
 /* A thread that calls exec takes over its leader's tid, and stays the same task. */
 task_info_id tasks_move(struct tasks *tasks, int64_t time, int32_t old_tid, int32_t new_tid);
 /* A task still runs for a moment after its exit, so this only allows it to be forgotten later. */

@@ -29,6 +29,14 @@ static void note_threads(struct mapped *mapped, int32_t pid, enum threads thread
 		*map_at(&mapped->memory->born, (uint32_t)pid, THREADS_KEY) = threads;
 }
 
+/* A child is born in its parent's cgroup, unless clone3 is told another that no record names. */
+static string_id cgroup_of_child(const struct mapped *mapped, const struct ftrace_record *record)
+{
+	if (mapped->fields[2] && mapped_number(mapped, record, 2) & CLONE_INTO_CGROUP)
+		return STRING_EMPTY;
+	return trace_task_info(mapped->context->trace, record->task_info)->cgroup;
+}
+
 /* `thread` is -1 if the record does not say. */
 static void add_fork(struct mapped *mapped, const struct ftrace_record *record, struct batch *batch,
 		     int thread)
@@ -39,9 +47,11 @@ static void add_fork(struct mapped *mapped, const struct ftrace_record *record, 
 	int32_t pid = thread < 0 ? ID_UNKNOWN : thread ? group : child;
 
 	note_threads(mapped, pid, thread ? THREADS_SEVERAL : THREADS_ONE);
+	struct task_info facts = { 0, pid, child, mapped_name(mapped, record, NAME),
+				   cgroup_of_child(mapped, record) };
+
 	if (child > 0)
-		tasks_begin(context->tasks, record->time, child, pid,
-			    mapped_name(mapped, record, NAME));
+		tasks_describe(context->tasks, record->time, facts, true);
 	if (!mapped_wanted(mapped))
 		return;
 	task_info_id task_info = mapped_task(mapped, record, child);
@@ -177,6 +187,18 @@ static bool renamed(struct mapped *mapped, const struct ftrace_record *record, s
 	return true;
 }
 
+/* The record is no built-in event, and stays under its own name. */
+static bool moved(struct mapped *mapped, const struct ftrace_record *record, struct batch *batch)
+{
+	bool unified = !mapped_number(mapped, record, 2);
+
+	if (unified)
+		tasks_set_cgroup(mapped->context->tasks, record->time,
+				 mapped_tid(mapped, record, TID),
+				 mapped_name(mapped, record, NAME));
+	return false;
+}
+
 static bool exited(struct mapped *mapped, const struct ftrace_record *record, struct batch *batch)
 {
 	if (record->tid > 0)
@@ -198,6 +220,8 @@ const struct mapping task_mappings[] = {
 	  { "pid", "filename", "?old_pid" }, MAPPING_ALWAYS },
 	{ EVENT_PROCESS_RENAME, "task", "task_rename", renamed, { "?pid", "newcomm", "oldcomm" },
 	  MAPPING_ALWAYS },
+	{ EVENT_PROCESS_FORK, "cgroup", "cgroup_attach_task", moved, { "pid", "dst_path", "dst_root" },
+	  MAPPING_ALWAYS | MAPPING_OPTIONAL },
 	{ EVENT_PROCESS_EXIT, "sched", "sched_process_exit", exited, { 0 }, MAPPING_ALWAYS },
 	{ 0 },
 };

@@ -13,7 +13,10 @@ static const struct thread_facts *info_of(const struct record *record)
 
 static struct thread *introduce(struct decoder *decoder, const struct record *record)
 {
-	return threads_introduce(&decoder->threads, info_of(record), decoder->time);
+	const struct thread_facts *info = info_of(record);
+	string_id cgroup = paths_find(&decoder->paths, decoder->ring, info->cgroup_key);
+
+	return threads_introduce(&decoder->threads, info, cgroup, decoder->time);
 }
 
 /* Records of the thread may have been dropped, so the next return need not end its file call. */
@@ -21,6 +24,8 @@ void decode_task(struct decoder *decoder, const struct record *record)
 {
 	struct thread *thread = introduce(decoder, record);
 
+	if (record->detail == TASK_MOVED)
+		return;
 	thread->began_at = 0;
 	if (thread->call.shape & CALL_FILE_ROLES)
 		thread->call = (struct pending_call){ 0 };
@@ -58,8 +63,7 @@ void decode_exec(struct decoder *decoder, const struct record *record)
 		     paths_resolve(&decoder->paths, decoder->ring, name,
 				   record_bytes_from(record, name->text)));
 	row_set(row, EXEC_PPID, task->ppid);
-	row_set_name(row, EXEC_CGROUP,
-		     paths_find(&decoder->paths, decoder->ring, task->cgroup_key));
+	row_set_name(row, EXEC_CGROUP, trace_task_info(decoder->trace, task_info)->cgroup);
 	row_set(row, EXEC_NS_PID, task->ns_pid);
 	if (record->detail != task->tid)
 		row_set(row, EXEC_OLD_TID, record->detail);
@@ -101,10 +105,10 @@ void decode_exit(struct decoder *decoder, const struct record *record)
 		row_set(row, EXIT_CODE, (uint64_t)WEXITSTATUS(status));
 }
 
-void decode_snapshot(struct decoder *decoder, const struct thread_facts *info)
+void decode_snapshot(struct decoder *decoder, const struct thread_facts *info, string_id cgroup)
 {
 	task_info_id task_info =
-		threads_introduce(&decoder->threads, info, decoder->time)->task_info;
+		threads_introduce(&decoder->threads, info, cgroup, decoder->time)->task_info;
 
 	if (!decoder_wants(decoder, EVENT_PROCESS_SNAPSHOT))
 		return;
@@ -114,5 +118,5 @@ void decode_snapshot(struct decoder *decoder, const struct thread_facts *info)
 	row_set(row, SNAPSHOT_PPID, info->ppid);
 	row_set(row, SNAPSHOT_NS_PID, info->ns_pid);
 	row_set_name(row, SNAPSHOT_PATH, process_program(decoder->trace, (pid_t)info->local_pid));
-	row_set_name(row, SNAPSHOT_CGROUP, process_cgroup(decoder->trace, (pid_t)info->local_pid));
+	row_set_name(row, SNAPSHOT_CGROUP, trace_task_info(decoder->trace, task_info)->cgroup);
 }

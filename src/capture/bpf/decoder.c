@@ -3,6 +3,7 @@
 
 #include "capture/bpf/counters.h"
 #include "capture/bpf/disks.h"
+#include "capture/bpf/user_stacks.h"
 
 static void decode_path(struct decoder *decoder, const struct record *record)
 {
@@ -30,6 +31,10 @@ const struct record_decoder decoders[RECORD_KINDS] = {
 	[RECORD_ARGUMENT] = { decode_argument },
 	[RECORD_COUNTER] = { decode_counter },
 	[RECORD_CALL_BEGAN] = { decode_call_began },
+	[RECORD_USER_STACK] = { decode_user_stack },
+	[RECORD_STACK_PAGE] = { decode_stack_page },
+	[RECORD_WAIT_STACK] = { decode_wait_stack },
+	[RECORD_USER_MAPPING] = { decode_user_mapping },
 	[RECORD_DIRTY] = { decode_pages },
 	[RECORD_DEVICE_DIRTY] = { decode_pages },
 	[RECORD_TRUNCATE] = { decode_pages },
@@ -77,6 +82,8 @@ void decoder_free(struct decoder *decoder)
 		counters_destroy(decoder->counters);
 	arguments_free(&decoder->arguments);
 	wakings_free(&decoder->wakings);
+	if (decoder->user_stacks)
+		user_stacks_destroy(decoder->user_stacks);
 	if (decoder->disks)
 		disks_destroy(decoder->disks);
 	if (decoder->symbols)
@@ -89,6 +96,8 @@ void decoder_keep(struct decoder *decoder)
 	paths_keep(&decoder->paths);
 	arguments_keep(&decoder->arguments);
 	wakings_keep(&decoder->wakings, decoder->trace);
+	if (decoder->user_stacks)
+		user_stacks_keep(decoder->user_stacks);
 	if (decoder->disks)
 		disks_keep(decoder->disks);
 	memset(decoder->call_names, 0, sizeof(decoder->call_names));

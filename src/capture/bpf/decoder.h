@@ -25,9 +25,10 @@ struct decoder {
 	struct paths paths;
 	struct arguments arguments;
 	struct wakings wakings;
-	struct symbols *symbols;   /* only if there are stacks */
-	struct counters *counters; /* only if calls are filtered */
-	struct disks *disks;       /* only if block I/O is followed */
+	struct symbols *symbols;         /* only if there are stacks */
+	struct counters *counters;       /* only if calls are filtered */
+	struct disks *disks;             /* only if block I/O is followed */
+	struct user_stacks *user_stacks; /* only if there are any */
 	string_id call_names[CALL_ABIS][CALL_NUMBERS];
 	struct file_transfer recent_transfers[RECENT_TRANSFERS]; /* by inode */
 
@@ -42,6 +43,7 @@ typedef void decode_fn(struct decoder *decoder, const struct record *record);
 decode_fn decode_call_entry, decode_call_return, decode_file_entry, decode_file_return,
 	decode_open_failed, decode_argument;
 decode_fn decode_counter, decode_call_began;
+decode_fn decode_user_stack, decode_stack_page, decode_user_mapping, decode_wait_stack;
 decode_fn decode_task, decode_fork, decode_exec, decode_rename, decode_exit;
 decode_fn decode_switch, decode_waking, decode_wakeup, decode_sleeper, decode_event;
 decode_fn decode_pages, decode_file_path, decode_run, decode_queue, decode_remap, decode_split,
@@ -62,7 +64,7 @@ void decoder_free(struct decoder *decoder);
 void decoder_keep(struct decoder *decoder);
 
 /* Adds the process.snapshot of a thread that the task iterator found. */
-void decode_snapshot(struct decoder *decoder, const struct thread_facts *info);
+void decode_snapshot(struct decoder *decoder, const struct thread_facts *info, string_id cgroup);
 
 static inline bool decoder_wants(const struct decoder *decoder, type_id type)
 {
@@ -99,6 +101,9 @@ string_id decoder_record_stack(struct decoder *decoder, const struct record *rec
 void decoder_set_stack(struct decoder *decoder, const struct record *record, type_id type,
 		       struct row row);
 
+void decoder_set_user_stack(struct decoder *decoder, const struct record *record, type_id type,
+			    struct row row);
+
 /* Adds an event at the record's time and CPU. */
 static inline struct row decoder_add(struct decoder *decoder, const struct record *record,
 				     type_id type, task_info_id task_info)
@@ -107,6 +112,8 @@ static inline struct row decoder_add(struct decoder *decoder, const struct recor
 
 	if (UNLIKELY(record_has(record, RECORD_STACK)))
 		decoder_set_stack(decoder, record, type, row);
+	if (UNLIKELY(decoder->user_stacks))
+		decoder_set_user_stack(decoder, record, type, row);
 	return row;
 }
 

@@ -6,10 +6,13 @@
 
 #include "base/units.h"
 #include "capture/bpf/call_runs.h"
+#include "capture/bpf/cgroup_maps.h"
 #include "capture/bpf/counters.h"
+#include "capture/bpf/decoder.h"
 #include "capture/bpf/loader.h"
 #include "capture/bpf/probe.h"
 #include "capture/bpf/rings.h"
+#include "capture/bpf/user_stacks.h"
 #include "capture/bpf/writeback.h"
 #include "capture/clocks.h"
 
@@ -81,12 +84,22 @@ static int check_target(const struct bpf_engine *engine, pid_t pid, struct error
 	return error_set(err, "there is no process %d to trace", pid);
 }
 
+static void expect_user_stacks(const struct bpf_engine *engine)
+{
+	size_t count;
+	const struct thread_facts *threads = found_threads(engine, &count);
+
+	for (size_t i = 0; engine->decoder.user_stacks && i < count; i++)
+		user_stacks_expect(engine->decoder.user_stacks, &threads[i]);
+}
+
 static int open_scope(struct bpf_engine *engine, struct error *err)
 {
 	const struct capture_plan *plan = engine->context->plan;
 
 	if (loader_find_scope(engine->loader, &engine->found, err) < 0)
 		return -1;
+	expect_user_stacks(engine);
 	for (size_t i = 0; i < plan->targets.count; i++)
 		if (check_target(engine, plan->targets.items[i].pid, err) < 0)
 			return -1;
@@ -94,6 +107,14 @@ static int open_scope(struct bpf_engine *engine, struct error *err)
 }
 
 /* The table of dirty pages may grow as large as the rings. */
+static int create_user_stacks(struct bpf_engine *engine, struct error *err)
+{
+	if (!engine->settings.event_user_stacks)
+		return 0;
+	engine->decoder.user_stacks = user_stacks_create(&engine->decoder, err);
+	return engine->decoder.user_stacks ? 0 : -1;
+}
+
 static int follow_disks(struct bpf_engine *engine, struct error *err)
 {
 	size_t ring_bytes = (size_t)engine->settings.ring_count * engine->settings.ring_bytes;
@@ -155,7 +176,10 @@ static int bpf_start(struct engine *base, struct error *err)
 	if (!engine->loader)
 		return -1;
 	decoder_init(&engine->decoder, engine->context, settings);
-	if (follow_disks(engine, err) < 0 || open_doorbell(engine, err) < 0 ||
+	if (create_user_stacks(engine, err) < 0 || follow_disks(engine, err) < 0 ||
+	    open_doorbell(engine, err) < 0 ||
+	    cgroup_map_choose(loader_map(engine->loader, "chosen_cgroups"),
+			      &engine->context->plan->cgroups, err) < 0 ||
 	    rings_map(&engine->rings, loader_map(engine->loader, "rings"), settings, err) < 0)
 		return -1;
 	engine->clock_offset = clocks_namespace_offset();
@@ -178,11 +202,14 @@ static void deliver_snapshots(struct bpf_engine *engine)
 {
 	size_t count;
 	const struct thread_facts *threads = found_threads(engine, &count);
+	int cgroups = loader_map(engine->loader, "found_cgroups");
 
 	engine->decoder.time = engine->start_time;
 	for (size_t i = 0; i < count; i++)
 		if (!(threads[i].flags & TASK_INFO_ARMED))
-			decode_snapshot(&engine->decoder, &threads[i]);
+			decode_snapshot(&engine->decoder, &threads[i],
+					cgroup_map_found(cgroups, &engine->decoder.paths,
+							 threads[i].cgroup_key));
 	buffer_free(&engine->found);
 }
 
@@ -271,7 +298,8 @@ static int64_t drain(struct bpf_engine *engine, int64_t limit)
 			break;
 		decoder->time = time = MAX(time, ring->next_time + offset);
 		decoder->ring = ring->index;
-		if (may_begin_run(rings, record) && decode_call_run(decoder, rings, offset, full)) {
+		if (may_begin_run(rings, record) && !decoder->user_stacks &&
+		    decode_call_run(decoder, rings, offset, full)) {
 			time = decoder->time;
 			continue;
 		}
@@ -306,6 +334,8 @@ static void tidy(struct bpf_engine *engine, int64_t time, bool final)
 	if (decoder->counters)
 		counters_review(decoder, final);
 	threads_sweep(&decoder->threads, time);
+	if (decoder->user_stacks)
+		user_stacks_tidy(decoder->user_stacks, time);
 	if (!decoder->disks)
 		return;
 	disks_tidy(decoder->disks, time);
@@ -343,6 +373,8 @@ static int bpf_read(struct engine *base, struct batch *batch, int64_t *limit, st
 	/* A lower limit brings the next read at once, which is of no use before a verdict comes. */
 	if (disks && deferred_release(&disks->deferred, batch, limit) && engine->reached >= asked)
 		usleep(VERDICT_WAIT_US);
+	if (engine->decoder.user_stacks)
+		user_stacks_deliver(engine->decoder.user_stacks, batch, limit);
 	return 0;
 }
 

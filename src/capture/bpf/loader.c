@@ -95,7 +95,8 @@ static void choose_programs(struct loader *loader, const struct btf *kernel,
 
 	bpf_map__set_autocreate(table, false);
 	bpf_object__for_each_program(code, loader->object) bpf_program__set_autoload(
-		code, bpf_program__expected_attach_type(code) == BPF_TRACE_ITER);
+		code, bpf_program__expected_attach_type(code) == BPF_TRACE_ITER &&
+			      strcmp(bpf_program__name(code), "list_registers") != 0);
 	for (unsigned order = ATTACH_FIRST; order <= ATTACH_LAST; order++)
 		for (size_t i = 0; i < size / sizeof(*rows); i++)
 			if (rows[i].order == order)
@@ -153,17 +154,26 @@ static struct btf *kernel_types(void)
 	return btf__load_vmlinux_btf();
 }
 
-/* libbpf reads the file of types only when it loads the object. */
+/* libbpf reads the file of types only when it loads the object. Without, the kernel's own. */
 static struct bpf_object *open_object(const struct btf *kernel, int types)
 {
 	AUTO(free) char *path = memory_format("/proc/self/fd/%d", types);
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "ktrail",
-		    .btf_custom_path = path);
+		    .btf_custom_path = types < 0 ? NULL : path);
 	bool can_cast = btf__find_by_name_kind(kernel, "bpf_rdonly_cast", BTF_KIND_FUNC) > 0;
 	size_t size;
 	const void *bytes = can_cast ? casting__elf_bytes(&size) : probing__elf_bytes(&size);
 
 	return bpf_object__open_mem(bytes, size, &options);
+}
+
+struct bpf_object *loader_open_object(void)
+{
+	struct btf *kernel = kernel_types();
+	struct bpf_object *object = kernel ? open_object(kernel, -1) : NULL;
+
+	btf__free(kernel);
+	return object;
 }
 
 static struct bpf_map *map_named(const struct loader *loader, const char *name)
@@ -209,6 +219,8 @@ static int prepare(struct loader *loader, struct settings *settings)
 	bpf_map__set_max_entries(map_named(loader, "rings"), settings->ring_count);
 	if (settings->counts_calls)
 		bpf_map__set_max_entries(map_named(loader, "call_counters"), CALL_COUNTERS);
+	bpf_map__set_max_entries(map_named(loader, "chosen_cgroups"),
+				 (uint32_t)loader->plan->cgroups.count + 1);
 	bpf_map__set_max_entries(map_named(loader, "targets"),
 				 (uint32_t)loader->plan->targets.count + 1);
 	return bpf_map__set_initial_value(map_named(loader, SETTINGS_SECTION), settings,
@@ -368,18 +380,27 @@ static int read_all(int fd, struct buffer *content)
 	}
 }
 
+int loader_run_iterator(struct bpf_program *iterator, const struct bpf_iter_attach_opts *options,
+			struct buffer *output)
+{
+	struct bpf_link *link = bpf_program__attach_iter(iterator, options);
+	int fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
+	int result = fd < 0 ? -1 : read_all(fd, output), reason = errno;
+
+	close_fd(&fd);
+	bpf_link__destroy(link);
+	errno = reason;
+	return result;
+}
+
 static int iterate(struct loader *loader, const char *program, struct buffer *found,
 		   struct error *err)
 {
-	struct bpf_link *link = bpf_program__attach_iter(
-		bpf_object__find_program_by_name(loader->object, program), NULL);
-	int fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
-	int result = fd < 0 || read_all(fd, found) < 0 ? error_errno(err, "listing the tasks") : 0;
+	struct bpf_program *iterator = bpf_object__find_program_by_name(loader->object, program);
 
-	if (fd >= 0)
-		close(fd);
-	bpf_link__destroy(link);
-	return result;
+	if (loader_run_iterator(iterator, NULL, found) < 0)
+		return error_errno(err, "listing the tasks");
+	return 0;
 }
 
 int loader_find_scope(struct loader *loader, struct buffer *found, struct error *err)

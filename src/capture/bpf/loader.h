@@ -43,3 +43,11 @@ struct skips {
 };
 
 struct skips loader_skips(struct loader *loader, bool final);
+
+/* For running one program apart from a capture: all of them, not loaded yet; or NULL. */
+struct bpf_object *loader_open_object(void);
+struct bpf_program;
+struct bpf_iter_attach_opts;
+/* Appends all that a loaded iterator writes. On -1 the reason is in errno. */
+int loader_run_iterator(struct bpf_program *iterator, const struct bpf_iter_attach_opts *options,
+			struct buffer *output);

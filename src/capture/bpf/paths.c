@@ -26,16 +26,14 @@ static string_id intern_text(struct paths *paths)
 	return names_add(&paths->trace->names, buffer_string(&paths->text), paths->text.size);
 }
 
-void paths_add(struct paths *paths, unsigned ring, const struct path_record *record)
+string_id paths_join(struct paths *paths, const char *names, size_t bytes, uint64_t flags)
 {
-	struct sent_path *slot = &paths->slots[(size_t)ring * PATH_SLOTS + path_slot(record->key)];
 	struct buffer *text = &paths->text;
-	const char *names = record->names;
 
 	text->size = 0;
-	if (record->flags & (PATH_CUT | PATH_BARE))
+	if (flags & (PATH_CUT | PATH_BARE))
 		buffer_add_char(text, '?');
-	for (size_t end = record->header.detail; end;) {
+	for (size_t end = bytes; end;) {
 		const char *before = memrchr(names, '\0', end - 1);
 		size_t start = before ? (size_t)(before - names) + 1 : 0;
 
@@ -43,9 +41,17 @@ void paths_add(struct paths *paths, unsigned ring, const struct path_record *rec
 		buffer_add(text, names + start, end - 1 - start);
 		end = start;
 	}
-	if (!record->header.detail)
+	if (!bytes)
 		buffer_add_char(text, '/');
-	*slot = (struct sent_path){ record->key, slot->key, intern_text(paths), slot->path };
+	return intern_text(paths);
+}
+
+void paths_add(struct paths *paths, unsigned ring, const struct path_record *record)
+{
+	struct sent_path *slot = &paths->slots[(size_t)ring * PATH_SLOTS + path_slot(record->key)];
+	string_id path = paths_join(paths, record->names, record->header.detail, record->flags);
+
+	*slot = (struct sent_path){ record->key, slot->key, path, slot->path };
 }
 
 /* ".." stays, because the directory before it may be a link. */

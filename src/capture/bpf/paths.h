@@ -22,6 +22,8 @@ void paths_init(struct paths *paths, struct trace *trace, unsigned ring_count);
 void paths_free(struct paths *paths);
 void paths_keep(const struct paths *paths);
 
+/* The path of these names, which are as in a RECORD_PATH. */
+string_id paths_join(struct paths *paths, const char *names, size_t bytes, uint64_t flags);
 void paths_add(struct paths *paths, unsigned ring, const struct path_record *record);
 
 /* STRING_EMPTY if there is none. */

@@ -59,6 +59,11 @@ enum record_kind {
 	/* See counter_record.h. */
 	RECORD_COUNTER,
 	RECORD_CALL_BEGAN,
+	/* See user_stack_record.h. */
+	RECORD_USER_STACK,
+	RECORD_STACK_PAGE,
+	RECORD_USER_MAPPING,
+	RECORD_WAIT_STACK,
 	/* See disk_record.h. */
 	RECORD_DIRTY,
 	RECORD_DEVICE_DIRTY,
@@ -236,15 +241,17 @@ enum task_flag {
 	TASK_INFO_ARMED = 8, /* comes into scope when it calls exec */
 };
 
-/* Who a thread is. Ids are those of the initial pid namespace, but for `ns_pid`. */
+/* Who a thread is. Ids are those of the initial pid namespace, but for `ns_*`. */
 struct thread_facts {
 	__u64 address; /* with `start_ns`, tells a thread from any other that had its tid */
 	__u64 start_ns;
-	__u64 cgroup_key; /* of a path; only in RECORD_EXEC */
+	__u64 cgroup_key; /* of a path, which was sent before */
 	__u32 tid;
 	__u32 pid;
 	__u32 ppid;
 	__u32 ns_pid;
+	__u32 ns_tid;
+	__u32 ns_depth; /* of its pid namespace; 0 for the initial one */
 	char comm[COMM_BYTES];
 	__u32 flags;
 	__u32 local_pid; /* as the recorder sees it; only from the task iterator */
@@ -259,6 +266,8 @@ struct task_record {
 	struct record header;
 	struct thread_facts task;
 };
+
+#define TASK_MOVED 1 /* the `detail` of a RECORD_TASK that only tells of a new cgroup */
 
 #define EVENT_TYPE_BITS 8
 

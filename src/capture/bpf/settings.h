@@ -86,12 +86,16 @@ struct settings {
 	__u64 events;             /* those that are wanted */
 	__u64 event_stacks;       /* those that carry a backtrace */
 	__u64 stacks; /* and a bit for each record_kind that does, but for RECORD_EVENT */
+	__u64 event_user_stacks, user_stacks; /* the same two for user stacks */
+	__u32 user_stack_roles; /* the CALL_FILE_ROLES whose returns have one; 0 for any call */
+	__u32 mmap_call, mprotect_call;
 	__u8 whole_system;
-	__u8 descendants;  /* of the targets are in scope, and not only their threads */
-	__u8 chosen_disks; /* only those in the map `disks` are followed */
-	__u8 owners;       /* an enum owner_scope */
-	__u8 spares;       /* for each program that this kernel can preempt */
-	__u8 classic;      /* the programs that have a classic form are loaded in that */
+	__u8 descendants;    /* of the targets are in scope, and not only their threads */
+	__u8 chosen_cgroups; /* the scope is the tasks under those in the map of that name */
+	__u8 chosen_disks;   /* only those in the map `disks` are followed */
+	__u8 owners;         /* an enum owner_scope */
+	__u8 spares;         /* for each program that this kernel can preempt */
+	__u8 classic;        /* the programs that have a classic form are loaded in that */
 	__u8 page_bits;
 	__u8 counts_calls, only_failed;
 	__u64 slower_than_ns; /* or 0 */
@@ -110,6 +114,8 @@ struct shared {
 	__u64 losses_told; /* the highest count in any RECORD_LOST */
 	__u64 rescues;     /* events for which a spare copy of a program stepped in */
 	__u32 recorder_pid;
+	__u32 recorder_level; /* the depth of its pid namespace */
+	__u32 mappings_dropped;
 	__u32 scope_found;   /* the task iterator has been through once */
 	__u32 names_doubted; /* the recorder asks it to have every thread introduced again */
 	__u32 everyone;      /* the whole system is in scope from now on */

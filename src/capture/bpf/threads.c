@@ -69,19 +69,26 @@ static bool is_known(struct threads *threads, struct thread *thread,
 }
 
 struct thread *threads_introduce(struct threads *threads, const struct thread_facts *info,
-				 int64_t time)
+				 string_id cgroup, int64_t time)
 {
 	struct thread *thread = thread_at(threads, info->tid);
-	string_id comm = name_in_field(threads->trace, info->comm, sizeof(info->comm));
-	int32_t tid = (int32_t)info->tid, pid = (int32_t)info->pid;
+	int32_t tid = (int32_t)info->tid;
+	struct task_info facts = {
+		.pid = (int32_t)info->pid,
+		.tid = tid,
+		.comm = name_in_field(threads->trace, info->comm, sizeof(info->comm)),
+		.cgroup = cgroup,
+		.inner_pid = info->ns_depth ? (int32_t)info->ns_pid : 0,
+		.inner_tid = info->ns_depth ? (int32_t)info->ns_tid : 0,
+	};
 
 	thread->flags = info->flags;
 	if (!tid)
 		return thread;
-	if (is_known(threads, thread, info, time)) {
-		thread->task_info = tasks_update(threads->tasks, time, tid, pid, comm);
-	} else {
-		thread->task_info = tasks_begin(threads->tasks, time, tid, pid, comm);
+	bool is_new = !is_known(threads, thread, info, time);
+
+	thread->task_info = tasks_describe(threads->tasks, time, facts, is_new);
+	if (is_new) {
 		thread->call = (struct pending_call){ 0 };
 		thread->exit_time = 0;
 	}

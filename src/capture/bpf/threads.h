@@ -50,7 +50,7 @@ static inline struct thread *threads_get(struct threads *threads, uint32_t tid)
 
 /* Takes in what the kernel says about a thread, which may be a new one with an old tid. */
 struct thread *threads_introduce(struct threads *threads, const struct thread_facts *info,
-				 int64_t time);
+				 string_id cgroup, int64_t time);
 
 /* Now and then frees the threads that have exited. None may be held across this. */
 void threads_sweep(struct threads *threads, int64_t time);

@@ -145,11 +145,36 @@ static int make_instances(struct ftrace_engine *self, bool block_layer, struct e
 	return 0;
 }
 
+/* A process may have ended since its cgroup listed it. */
+static void add_process_of_cgroup(void *scope, int pid)
+{
+	struct error ignored;
+
+	if (pid != getpid())
+		task_scope_add(scope, pid, &ignored);
+}
+
+static int find_processes_of_cgroups(struct ftrace_engine *self, struct error *err)
+{
+	const struct capture_plan *plan = self->context->plan;
+
+	for (size_t i = 0; i < plan->cgroups.count; i++)
+		cgroup_each_process(&plan->cgroups.items[i], add_process_of_cgroup, &self->scope);
+	if (!self->scope.threads.count)
+		return error_set(err, "--cgroup: the group is empty, and ftrace cannot wait for "
+				      "tasks to move in");
+	trace_warn(plan->trace, "ftrace follows the cgroup's present tasks and their children, but "
+				"not tasks that move in or out");
+	return 0;
+}
+
 static int confine_to_processes(struct ftrace_engine *self, struct error *err)
 {
 	const struct capture_plan *plan = self->context->plan;
 
-	for (size_t i = 0; i < plan->targets.count; i++)
+	if (plan->cgroups.count && find_processes_of_cgroups(self, err) < 0)
+		return -1;
+	for (size_t i = 0; i < plan->targets.count && !plan->cgroups.count; i++)
 		if (task_scope_add(&self->scope, plan->targets.items[i].pid, err) < 0)
 			return -1;
 	if (plan->request->pids.count && plan->descendants)
@@ -301,9 +326,14 @@ static void add_snapshots(struct ftrace_engine *self, struct batch *batch)
 
 		if (!thread->kernel_tid || !pid)
 			continue;
+		struct task_info facts = { 0, (int32_t)pid, thread->kernel_tid,
+					   trace_name(trace, thread->comm),
+					   process_cgroup(trace, thread->tid) };
+
+		process_inner_ids(thread->tid, &facts.inner_pid, &facts.inner_tid);
 		task_info_id task_info =
-			tasks_begin(self->context->tasks, trace->info.start, thread->kernel_tid,
-				    (int32_t)pid, trace_name(trace, thread->comm));
+			tasks_describe(self->context->tasks, trace->info.start, facts, true);
+		string_id cgroup = trace_task_info(trace, task_info)->cgroup;
 
 		if (!trace_type(trace, EVENT_PROCESS_SNAPSHOT)->wanted)
 			continue;
@@ -315,7 +345,8 @@ static void add_snapshots(struct ftrace_engine *self, struct batch *batch)
 			row_set(row, SNAPSHOT_PPID, ppid);
 		if (path)
 			row_set(row, SNAPSHOT_PATH, path);
-		row_set(row, SNAPSHOT_CGROUP, process_cgroup(trace, thread->pid));
+		if (cgroup)
+			row_set(row, SNAPSHOT_CGROUP, cgroup);
 	}
 }
 

@@ -29,6 +29,8 @@ static const struct option_row rows[] = {
 	{ "event", 'e', OPTION_LIST, AT(events), "EVENTS",
 	  "groups, names, globs or system:name (default: syscall,file,block)" },
 	{ "pid", 'p', OPTION_LIST, AT(pids), "PID", "trace these processes and their descendants" },
+	{ "cgroup", 0, OPTION_WORDS, AT(live.request.cgroups), "GROUP",
+	  "trace this cgroup, unit, container or pod, and all below it" },
 	{ "descendants", 0, OPTION_FLAG, AT(descendants), NULL,
 	  "trace the processes that they start too (the default)" },
 	{ "no-descendants", 0, OPTION_FLAG, AT(live.request.no_descendants), NULL,

@@ -81,6 +81,7 @@ void sleep_describe(struct sleep *sleep, const struct trace *trace, struct class
 		    struct row state)
 {
 	string_id stack = (string_id)row_get(state, SLEEPER_STACK);
+	int user_stack = type_field(trace_type(trace, EVENT_WAIT_STATE), USER_STACK_FIELD);
 	struct wait_class class = class_of_stacks(trace, cache, stack,
 						  (string_id)row_get(state, SLEEPER_WAKER_STACK));
 
@@ -95,6 +96,8 @@ void sleep_describe(struct sleep *sleep, const struct trace *trace, struct class
 	sleep->class.traits |= class.traits;
 	if (stack != STRING_EMPTY)
 		sleep->stack = stack;
+	if (user_stack >= 0 && row_has(state, (unsigned)user_stack))
+		sleep->user_stack = (string_id)row_value(state, (unsigned)user_stack);
 	sleep->work = (string_id)row_get(state, SLEEPER_WORK);
 	sleep->interrupt = (string_id)row_get(state, SLEEPER_INTERRUPT);
 	sleep->object = (string_id)row_get(state, SLEEPER_PATH);

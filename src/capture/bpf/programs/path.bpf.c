@@ -4,11 +4,6 @@
 
 #define STEPS_MAX (PATH_BYTES / 2)
 #define NAME_BYTES 256
-#define CGROUP_BYTES 1024
-
-struct kernfs_node___old {
-	struct kernfs_node *parent;
-} __attribute__((preserve_access_index));
 
 /* Strings are copied here only to learn their length. Nothing reads it, so it needs no lock. */
 struct {
@@ -112,28 +107,6 @@ static __always_inline void walk_start(struct walk *walk, __u64 mount, __u64 den
 	walk->bytes = LOAD(shared.zero);
 }
 
-static __always_inline __u64 *sent_slot(__u64 key)
-{
-	struct ring_header *ring = ring_of(bpf_get_smp_processor_id());
-
-	return ring ? &ring->paths_sent[path_slot(key)] : NULL;
-}
-
-static __always_inline __u64 finish_key(__u64 hash)
-{
-	return (hash | 2) & ~(__u64)PATH_NOT_SENT;
-}
-
-static __always_inline struct path_record *claim_path(struct claim *claim, __u64 key, __u32 bytes)
-{
-	struct path_record *record = ring_claim(claim, sizeof(*record) + RECORD_ALIGN(bytes),
-						RECORD_PATH, 0, RECORD_NO_TASK, bytes);
-
-	if (record)
-		record->key = key;
-	return record;
-}
-
 __noinline __u64 send_path_at(__u64 mount, __u64 dentry)
 {
 	struct path_record *record;
@@ -185,67 +158,6 @@ __noinline __u64 send_inode_name(__u64 inode)
 	OPAQUE(size);
 	if (size <= NAME_BYTES)
 		bpf_probe_read_kernel(record->names, size, PEEK(dentry, d_name.name));
-	ring_seal(&claim);
-	*slot = key;
-	return key;
-}
-
-struct cgroup_walk {
-	struct kernfs_node *node;
-	char *names;
-	__u32 bytes;
-	__u32 flags;
-};
-
-static __always_inline struct kernfs_node *kernfs_parent(struct kernfs_node *node)
-{
-	if (bpf_core_field_exists(node->__parent))
-		return PEEK(node, __parent);
-	return PEEK((struct kernfs_node___old *)node, parent);
-}
-
-static long cgroup_step(__u32 step, struct cgroup_walk *walk)
-{
-	struct kernfs_node *parent = kernfs_parent(walk->node);
-	__u64 used = walk->bytes;
-	long size;
-
-	if (!parent)
-		walk->flags = 0;
-	OPAQUE(used);
-	if (!parent || used > CGROUP_BYTES - NAME_BYTES)
-		return 1;
-	size = bpf_probe_read_kernel_str(walk->names + used, NAME_BYTES, PEEK(walk->node, name));
-	if (size <= 0)
-		return 1;
-	walk->bytes = used + size;
-	walk->node = parent;
-	return 0;
-}
-
-/* A group of the unified hierarchy cannot be renamed, so its node and its id make the key. */
-__noinline __u64 send_cgroup(void)
-{
-	struct css_set *groups = PEEK((struct task_struct *)bpf_get_current_task(), cgroups);
-	struct cgroup_walk walk = {
-		.node = PEEK(PEEK(groups, dfl_cgrp), kn),
-		.bytes = LOAD(shared.zero),
-		.flags = PATH_CUT,
-	};
-	__u64 key = finish_key(mix((__u64)walk.node, bpf_get_current_cgroup_id()));
-	__u64 *slot = sent_slot(key);
-	struct path_record *record;
-	struct claim claim;
-
-	if (!slot || *slot == key)
-		return key;
-	record = claim_path(&claim, key, CGROUP_BYTES);
-	if (!record)
-		return 0;
-	walk.names = record->names;
-	bpf_loop(CGROUP_BYTES / 2, cgroup_step, &walk, 0);
-	record->header.detail = walk.bytes;
-	record->flags = walk.flags;
 	ring_seal(&claim);
 	*slot = key;
 	return key;

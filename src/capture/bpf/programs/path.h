@@ -24,8 +24,27 @@ static __always_inline __u64 send_path(__u64 address)
 /* The same for one name of an inode, without its directories; 0 if it has none. */
 __u64 send_inode_name(__u64 inode);
 
-/* The same for the running thread's control group; 0 if the ring is full. */
-__u64 send_cgroup(void);
+static __always_inline __u64 *sent_slot(__u64 key)
+{
+	struct ring_header *ring = ring_of(bpf_get_smp_processor_id());
+
+	return ring ? &ring->paths_sent[path_slot(key)] : NULL;
+}
+
+static __always_inline __u64 finish_key(__u64 hash)
+{
+	return (hash | 2) & ~(__u64)PATH_NOT_SENT;
+}
+
+static __always_inline struct path_record *claim_path(struct claim *claim, __u64 key, __u32 bytes)
+{
+	struct path_record *record = ring_claim(claim, sizeof(*record) + RECORD_ALIGN(bytes),
+						RECORD_PATH, 0, RECORD_NO_TASK, bytes);
+
+	if (record)
+		record->key = key;
+	return record;
+}
 
 /* Tells the recorder by which path the running thread has reached a file, unless it did lately. */
 int name_file_once(__u64 inode, __u64 file_id);

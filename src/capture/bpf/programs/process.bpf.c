@@ -1,5 +1,6 @@
 /* The life of threads: these programs keep the scope up to date, so they always run. */
 #include "capture/bpf/programs/arguments.h"
+#include "capture/bpf/programs/cgroup.h"
 
 struct linux_binprm {
 	const char *filename;
@@ -10,17 +11,21 @@ static __always_inline struct task_record *
 claim_task_event(struct claim *claim, __u32 extra, const __u32 kind, __u64 address, __u32 detail)
 {
 	struct task_record *record;
-	struct thread_facts info = {};
 
-	describe_task(address, &info);
+	if (!send_cgroup(cgroup_of(address))) {
+		ring_drop(1);
+		return NULL;
+	}
 	record = event_claim(claim, sizeof(*record) + extra, kind, bystander_flags(), detail);
 	if (record)
-		record->task = info;
+		describe_task(address, &record->task);
 	return record;
 }
 
 static __always_inline bool inherits_scope(struct task_struct *parent, struct task_struct *child)
 {
+	if (settings.chosen_cgroups)
+		return scope_by_cgroup(address_of(child));
 	if (!settings.descendants && child->tgid != parent->tgid)
 		return false;
 	/* While the scope is being found, a process's first thread is marked before the others. */
@@ -57,12 +62,12 @@ PROGRAM(process_exec, sched_process_exec, PROCESS_EVENTS)
 	__u8 *state = thread_state(task->pid);
 	struct task_record *record;
 	struct claim claim;
-	__u64 cgroup_key;
 
 	if (!state)
 		return 0;
 	if (*state & THREAD_ARMED)
-		*state = THREAD_IN_SCOPE;
+		*state = settings.chosen_cgroups ? scope_by_cgroup(address_of(task))
+						 : THREAD_IN_SCOPE;
 	if (!state_in_scope(*state, task))
 		return 0;
 	if (!prepare_name(&name, AT_FDCWD)) {
@@ -73,12 +78,10 @@ PROGRAM(process_exec, sched_process_exec, PROCESS_EVENTS)
 		ring_drop(1);
 		return 0;
 	}
-	cgroup_key = send_cgroup();
 	record = claim_task_event(&claim, given_name_size(&name), RECORD_EXEC,
 				  bpf_get_current_task(), ARGUMENT(__u32, 1));
 	if (!record)
 		return 0;
-	record->task.cgroup_key = cgroup_key;
 	copy_name((void *)(record + 1), &name);
 	ring_commit(ctx, &claim);
 	return 0;

@@ -34,6 +34,8 @@ struct claim {
 
 __u64 ring_claim_slowly(__u32 size, __u64 *time_ns);
 int ring_drop(__u32 events);
+/* Gives 0 if the ring is full. */
+int send_user_stack(__u32 tid);
 
 /* Whether any of a set of events is wanted. */
 static __always_inline bool wanted(__u64 events)
@@ -66,6 +68,28 @@ static __always_inline bool ring_crosses_part(__u64 head, __u32 size)
 	return (head ^ (head + size)) >= settings.ring_bytes / RING_PARTS;
 }
 
+static __always_inline bool needs_user_stack(const __u32 kind, __u32 flags, __u32 detail)
+{
+	__u64 number = detail;
+
+	/* These are parts of an event's surroundings, and of a stack itself. */
+	if (kind == RECORD_PATH || kind == RECORD_TASK ||
+	    (kind >= RECORD_USER_STACK && kind <= RECORD_WAIT_STACK))
+		return false;
+	if (!(kind == RECORD_EVENT ? settings.event_user_stacks >> detail & 1
+				   : settings.user_stacks >> kind & 1) ||
+	    flags & (RECORD_NO_TASK | RECORD_FOREIGN))
+		return false;
+	if ((kind != RECORD_CALL_RETURN && kind != RECORD_FILE_RETURN) ||
+	    !settings.user_stack_roles)
+		return true;
+	OPAQUE(number);
+	if (number >= CALL_NUMBERS)
+		return false;
+	return settings.user_stack_roles &
+	       (flags & RECORD_COMPAT ? settings.calls[1][number] : settings.calls[0][number]);
+}
+
 /*
  * Starts a record of `size` bytes, a multiple of 8. On NULL the ring is full, and the caller
  * counts what that costs with ring_drop(). Otherwise it must call ring_commit().
@@ -77,7 +101,7 @@ static __always_inline void *ring_claim(struct claim *claim, __u32 size, const _
 	struct ring_header *ring = ring_of(cpu);
 	__u64 head, time_ns;
 
-	if (!ring)
+	if (!ring || (needs_user_stack(kind, flags, detail) && !send_user_stack(tid)))
 		return NULL;
 	claim->size = size;
 	if (kind == RECORD_EVENT)

@@ -60,6 +60,8 @@ PROGRAM(sched_switch, sched_switch, EVENT_BIT(SCHED_SWITCH) | EVENT_BIT(SCHED_WA
 	leave_frames_at_switch();
 	if (!wanted(EVENT_BIT(SCHED_SWITCH)) || (!followed && !is_followed(next)))
 		return 0;
+	if (wait_stacks_wanted())
+		send_wait_stack();
 	state = state_at_switch(ctx, prev);
 	if (!in_scope(prev))
 		flags = is_ktrail(prev) ? RECORD_NO_TASK : RECORD_FOREIGN;
@@ -98,6 +100,8 @@ static __always_inline void send_long_sleep(__u64 *ctx, struct task_struct *targ
 		return;
 	if (sleep->tid == target->pid && now - sleep->began < LONG_SLEEP_NS >> SLEEP_TIME_SHIFT)
 		return;
+	if (wait_stacks_wanted())
+		expect_wait_stack(target);
 	send_sleeper(ctx, target, origin);
 }
 

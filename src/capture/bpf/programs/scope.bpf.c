@@ -1,8 +1,7 @@
 /* Describing threads to the recorder, and finding the scope's threads at the start. */
-#include "capture/bpf/programs/scope.h"
+#include "capture/bpf/programs/cgroup.h"
 
 #define ANCESTORS_MAX 4096
-#define PID_LEVELS_MAX 32
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -25,10 +24,9 @@ struct {
 	__uint(max_entries, 1);
 } targets SEC(".maps");
 
-/* The id of a task's process in the pid namespace at that depth; 0 if it has none. */
-static __always_inline __u32 pid_at_level(struct task_struct *task, __u32 level)
+/* An id in the pid namespace at that depth, or with PID_LEVELS_MAX its own; 0 if it has none. */
+static __always_inline __u32 id_at_level(struct pid *pid, __u32 level)
 {
-	struct pid *pid = PEEK(PEEK(task, group_leader), thread_pid);
 	__u32 deepest = PEEK(pid, level);
 	struct upid *upid = (void *)pid + bpf_core_field_offset(pid->numbers);
 
@@ -36,6 +34,11 @@ static __always_inline __u32 pid_at_level(struct task_struct *task, __u32 level)
 		level = deepest;
 	upid = (void *)upid + level * bpf_core_type_size(struct upid);
 	return level <= deepest ? PEEK(upid, nr) : 0;
+}
+
+__noinline __u32 pid_at_level(__u64 task, __u32 level)
+{
+	return id_at_level(PEEK(PEEK((struct task_struct *)task, group_leader), thread_pid), level);
 }
 
 static __always_inline __u32 info_flags(struct task_struct *task, const struct thread_facts *info)
@@ -67,7 +70,10 @@ __noinline int describe_task(__u64 address, struct thread_facts *info)
 	info->tid = PEEK(task, pid);
 	info->pid = PEEK(task, tgid);
 	info->ppid = PEEK(PEEK(task, real_parent), tgid);
-	info->ns_pid = pid_at_level(task, PID_LEVELS_MAX);
+	info->ns_pid = pid_at_level(address, PID_LEVELS_MAX);
+	info->ns_tid = id_at_level(PEEK(task, thread_pid), PID_LEVELS_MAX);
+	info->ns_depth = PEEK(PEEK(task, thread_pid), level);
+	info->cgroup_key = cgroup_path_key(cgroup_of(address));
 	bpf_probe_read_kernel(info->comm, sizeof(info->comm), &task->comm);
 	info->flags = info_flags(task, info);
 	return 0;
@@ -76,22 +82,24 @@ __noinline int describe_task(__u64 address, struct thread_facts *info)
 /* Gives 0 if the ring is full. */
 __noinline int introduce_task(__u64 address)
 {
+	__u32 tid = PEEK((struct task_struct *)address, pid), flags;
 	struct task_record *record;
-	struct thread_facts info = {};
 	struct claim claim;
 	__u8 *state;
 
-	describe_task(address, &info);
-	record = ring_claim(&claim, sizeof(*record), RECORD_TASK, info.tid, 0, 0);
+	if (!send_cgroup(cgroup_of(address)))
+		return 0;
+	record = ring_claim(&claim, sizeof(*record), RECORD_TASK, tid, 0, 0);
 	if (!record)
 		return 0;
-	record->task = info;
+	describe_task(address, &record->task);
+	flags = record->task.flags;
 	ring_seal(&claim);
 	/* A thread that is exiting stays unknown, because its tid may pass on without a fork. */
-	state = thread_state(info.tid);
-	if (state && !(info.flags & TASK_INFO_EXITING))
+	state = thread_state(tid);
+	if (state && !(flags & TASK_INFO_EXITING))
 		*state = (*state & THREAD_SCOPE_BITS) | THREAD_KNOWN |
-			 (info.flags & TASK_INFO_IN_SCOPE ? THREAD_IN_SCOPE : 0);
+			 (flags & TASK_INFO_IN_SCOPE ? THREAD_IN_SCOPE : 0);
 	return 1;
 }
 
@@ -104,7 +112,7 @@ struct ancestry {
 static long check_ancestor(__u32 generation, struct ancestry *search)
 {
 	struct task_struct *task = search->task;
-	__u32 pid = pid_at_level(task, search->level);
+	__u32 pid = pid_at_level((__u64)task, search->level);
 	__u32 *mode = bpf_map_lookup_elem(&targets, &pid);
 
 	if (!pid || PEEK(task, tgid) == shared.recorder_pid)
@@ -163,6 +171,7 @@ int find_scope(struct bpf_iter__task *ctx)
 	__u8 *state;
 
 	shared.recorder_pid = PEEK(recorder, tgid);
+	shared.recorder_level = PEEK(PEEK(recorder, thread_pid), level);
 	shared.everyone = settings.whole_system;
 	if (!task)
 		shared.scope_found = true;
@@ -170,7 +179,7 @@ int find_scope(struct bpf_iter__task *ctx)
 		return 0;
 	address = address_of(task);
 	search.task = (void *)address;
-	search.level = PEEK(PEEK(recorder, thread_pid), level);
+	search.level = shared.recorder_level;
 	state = thread_state(task->pid);
 	if (!state)
 		return 0;
@@ -178,11 +187,18 @@ int find_scope(struct bpf_iter__task *ctx)
 		mend_state(task, &search, state);
 	else
 		bpf_loop(settings.descendants ? ANCESTORS_MAX : 1, check_ancestor, &search, 0);
+	if (settings.chosen_cgroups && search.mode != TARGET_AT_EXEC) {
+		search.mode = scope_by_cgroup(address) ? TARGET_NOW : 0;
+		if (!search.mode && *state & THREAD_IN_SCOPE)
+			*state &= ~THREAD_IN_SCOPE;
+	}
 	if (!search.mode && !settings.whole_system)
 		return 0;
 	*state |= search.mode == TARGET_AT_EXEC ? THREAD_ARMED : THREAD_IN_SCOPE;
 	describe_task(address, &info);
-	info.local_pid = pid_at_level((void *)address, search.level);
+	info.local_pid = pid_at_level(address, search.level);
+	if (!shared.scope_found)
+		note_found_cgroup(cgroup_of(address));
 	bpf_seq_write(ctx->meta->seq, &info, sizeof(info));
 	return 0;
 }

@@ -32,6 +32,10 @@ struct {
 int describe_task(__u64 address, struct thread_facts *info);
 int introduce_task(__u64 address);
 
+#define PID_LEVELS_MAX 32
+/* The id of a task's process in the pid namespace at that depth, or with PID_LEVELS_MAX its own. */
+__u32 pid_at_level(__u64 task, __u32 level);
+
 static __always_inline __u8 *thread_state(__u32 tid)
 {
 	__u32 zero = 0;

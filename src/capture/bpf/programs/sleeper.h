@@ -74,3 +74,12 @@ static __u64 describe_blocking(struct task_struct *task, struct blocking *blocki
 static void send_sleeper(__u64 *ctx, struct task_struct *task, const struct wake_origin *waker);
 /* Sends a wait.throttle if a limit on its group keeps this runnable thread from the CPU. */
 static void check_throttle(__u64 *ctx, struct task_struct *task);
+
+static __always_inline bool wait_stacks_wanted(void)
+{
+	return settings.event_user_stacks & EVENT_BIT(WAIT_STATE);
+}
+
+/* Has a thread that is woken from a long sleep send its user stack, by send_wait_stack, later. */
+static void expect_wait_stack(struct task_struct *task);
+int send_wait_stack(void);
