@@ -62,6 +62,18 @@ def test_calls_by_cgroup(ktrail, pool):
         "CALLS", "ERRORS", "TOTAL", "CGROUP", "CONTAINER"]
 
 
+def test_writeback_goes_to_the_cgroup_of_its_owner(ktrail):
+    trace = Trace()
+    for number, cgroup in enumerate(["/web", "/web", "/backup"], 1):
+        io = dict(device=(8, 0), io=number, bytes=4 * KIB, op="write", tid=2, cgroup="/")
+        trace.add(number, "block.queue", sector=8 * number, rw="W", **io)
+        trace.add(number, "block.extent", kind="data", owner_task=10 + number, owner_comm="w",
+                  owner_pid=10 + number, owner_tid=10 + number, owner_cgroup=cgroup, **io)
+    trace.write(ktrail.dir / "trace.ktr")
+    assert pick(ktrail.rows("io", "top", "--by", "cgroup"), "cgroup", "pid", "write_bytes") == [
+        ("/web", None, 8 * KIB), ("/backup", None, 4 * KIB)]
+
+
 def test_a_task_that_moves_counts_in_each_cgroup_as_of_then(ktrail):
     trace = Trace().call(0, 5, "read", cgroup="/a").call(10, 7, "read", cgroup="/b")
     trace.write(ktrail.dir / "trace.ktr")

@@ -50,14 +50,15 @@ struct page_tables *page_tables_create(const struct answer_options *options,
 {
 	struct page_tables *tables = NEW(struct page_tables);
 
+	/* The first are the surest of their room. */
+	add_list(tables, "slow_work", options, axis);
+	add_list(tables, "slow_ios", options, axis);
 	for (const struct question *question = summary_question_after(0); question;
 	     question = summary_question_after(question->rank))
 		if (question != question_find("slowest"))
 			add_table(tables, question, options);
 	add_table(tables, question_find("slow_calls"), options);
 	add_table(tables, question_find("owners"), options);
-	add_list(tables, "slow_ios", options, axis);
-	add_list(tables, "slow_work", options, axis);
 	return tables;
 }
 
