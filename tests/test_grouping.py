@@ -105,5 +105,5 @@ def test_a_call_counts_in_the_interval_where_it_ends(ktrail):
 
 
 def test_wrong_sections_are_refused(ktrail, pool):
-    assert "only syscalls" in ktrail("summary", "--section", "nonesuch", status=2).stderr
+    assert " syscalls tasks " in ktrail("summary", "--section", "nonesuch", status=2).stderr
     assert "needs one --section" in ktrail("summary", "--interval", "1s", status=2).stderr
