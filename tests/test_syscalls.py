@@ -123,6 +123,25 @@ def test_a_32_bit_program(kernel, ktrail):
     assert re.search(r'open\("[^"]+", O_\w+.*\) = \d</', (ktrail.dir / "calls.txt").read_text())
 
 
+@pytest.mark.slow("6.12")
+@pytest.mark.parametrize("engine", ["bpf", "ftrace"])
+def test_calls_and_sockets_from_before_the_trace(kernel, ktrail, engine):
+    kernel.sh(IN_SCRATCH + f"""
+        mkfifo ready
+        stuck >ready &
+        head -1 ready >$out/facts
+        until grep -q -- "-> FLOCK.*:$(stat -c %i whole) " /proc/locks &&
+              ! grep -q '^State:.R' /proc/$!/task/*/status; do sleep 0.1; done
+        ktrail record --engine {engine} --decode -e syscall -p $! --duration 300ms -o $out/trace.ktr
+        """)
+    port = (ktrail.dir / "facts").read_text().split()[0]
+    calls = {row["comm"]: row["fields"] for row in ktrail.rows("report", "-e", "unfinished")}
+    assert (calls["stuck"]["syscall"], calls["stuck"]["path"]) == (
+        "flock", f"{folder_of(ktrail)}/whole")
+    assert calls["stuck"]["began_earlier"] and calls["stuck"]["duration"] >= 300e6
+    assert calls["tcp"]["peer"] == f"127.0.0.1:{port}"
+
+
 def test_flags_are_those_of_the_machine_that_made_the_trace(ktrail):
     for machine, name in ("x86_64", "O_DIRECT"), ("aarch64", "O_DIRECTORY"):
         trace = ktr.Trace(machine=machine)

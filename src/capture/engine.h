@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/registry.h"
+#include "capture/open_calls.h"
 #include "capture/plan.h"
 #include "event/tasks.h"
 
@@ -12,6 +13,7 @@ struct engine_context {
 	struct trace *trace;
 	struct tasks *tasks;
 	struct capture_plan *plan;
+	struct open_calls *open_calls;
 	/* Known from `start` on: */
 	uint64_t buffer_bytes; /* this engine's share of the budget, for all CPUs together */
 	/* The built-in events, process events included, are this engine's job. */

@@ -35,6 +35,7 @@ struct live {
 	struct capture_plan plan;
 	struct words declared; /* the patterns of tracepoints so far */
 	struct tasks *tasks;
+	struct open_calls open_calls;
 	struct engine_context contexts[ENGINES_MAX];
 	struct engine *engines[ENGINES_MAX];
 	size_t engine_count;
@@ -91,8 +92,8 @@ static int open_engines(struct live *live, struct error *err)
 	struct capture_plan *plan = &live->plan;
 
 	for (size_t i = 0; i < plan->engine_count; i++) {
-		live->contexts[i] =
-			(struct engine_context){ plan->trace, live->tasks, plan, .first = !i };
+		live->contexts[i] = (struct engine_context){ plan->trace, live->tasks, plan,
+							     &live->open_calls, .first = !i };
 		live->engines[live->engine_count++] = plan->engines[i]->open(&live->contexts[i]);
 	}
 	for (size_t i = 0; i < live->declared.count; i++)
@@ -163,6 +164,7 @@ static int live_start(struct source *source, struct error *err)
 	if (start_engines(live, err) < 0)
 		return -1;
 	plan_announce(plan);
+	open_calls_read(&live->open_calls, plan);
 	live->period_ms = POLL_PERIOD_MS;
 	live->longest_period_ms = IDLE_POLL_PERIOD_MS;
 	for (size_t i = 0; i < live->engine_count; i++) {
@@ -268,6 +270,7 @@ static int read_engines(struct live *live, struct batch *batch, struct error *er
 			return -1;
 	if (live->engine_count > 1)
 		batch_sort(batch, 0);
+	open_calls_deliver(&live->open_calls, live->tasks, batch, limit);
 	live->behind = limit < wanted;
 	live->period_ms =
 		batch->count ? POLL_PERIOD_MS : MIN(2 * live->period_ms, live->longest_period_ms);
@@ -306,6 +309,7 @@ static void live_keep(struct source *source)
 	struct live *live = live_of(source);
 
 	tasks_keep(live->tasks);
+	open_calls_keep(&live->open_calls);
 	if (live->kept)
 		kept_calls_keep(live->kept);
 	containers_forget(&live->plan.containers);
@@ -327,6 +331,7 @@ static void live_close(struct source *source)
 	VECTOR_FREE(live->watched);
 	VECTOR_FREE(live->declared);
 	plan_free(&live->plan);
+	open_calls_free(&live->open_calls);
 	tasks_destroy(live->tasks);
 	free(live);
 }

@@ -396,12 +396,17 @@ void plan_announce(const struct capture_plan *plan)
 	AUTO_VALUE(buffer_free) struct buffer lacks = { 0 };
 	AUTO_VALUE(buffer_free) struct buffer groups = { 0 };
 
+	if (plan->request->decode && !(engine->events() & EVENT_BIT(SOCKET_TRANSFER)))
+		trace_warn(plan->trace,
+			   "the %s engine cannot read what is behind the arguments of "
+			   "calls, so paths and peers are missing",
+			   engine->name);
 	trace_set_fact(plan->trace, "engine", engine->name);
 	announce_filters(plan);
 	trace_set_fact(plan->trace, "buffer", size_text(plan->buffer_bytes).text);
 	name_events(plan,
-		    plan->events & ~EVENT_BIT(TRACE_OMITTED) & ~engine->events() &
-			    ~(NEEDS_OWNERS | NEEDS_USER_STACKS),
+		    plan->events & ~(EVENT_BIT(TRACE_OMITTED) | EVENT_BIT(SOCKET_TRANSFER)) &
+			    ~engine->events() & ~(NEEDS_OWNERS | NEEDS_USER_STACKS),
 		    &lacks);
 	if (lacks.size)
 		trace_warn(plan->trace, "using the %s engine, which has no %s events%s%s",

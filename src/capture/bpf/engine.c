@@ -93,6 +93,26 @@ static void expect_user_stacks(const struct bpf_engine *engine)
 		user_stacks_expect(engine->decoder.user_stacks, &threads[i]);
 }
 
+/* From a pid namespace between the initial one and the thread's own, only its process is known. */
+static pid_t local_tid(const struct thread_facts *thread)
+{
+	if (thread->local_pid == thread->pid)
+		return (pid_t)thread->tid;
+	if (thread->local_pid == thread->ns_pid)
+		return (pid_t)thread->ns_tid;
+	return thread->tid == thread->pid ? (pid_t)thread->local_pid : 0;
+}
+
+static void note_found_threads(const struct bpf_engine *engine)
+{
+	size_t count;
+	const struct thread_facts *threads = found_threads(engine, &count);
+
+	for (size_t i = 0; i < count; i++)
+		*VECTOR_ADD(engine->context->open_calls->threads) =
+			(struct found_thread){ (int32_t)threads[i].tid, local_tid(&threads[i]) };
+}
+
 static int open_scope(struct bpf_engine *engine, struct error *err)
 {
 	const struct capture_plan *plan = engine->context->plan;
@@ -100,6 +120,7 @@ static int open_scope(struct bpf_engine *engine, struct error *err)
 	if (loader_find_scope(engine->loader, &engine->found, err) < 0)
 		return -1;
 	expect_user_stacks(engine);
+	note_found_threads(engine);
 	for (size_t i = 0; i < plan->targets.count; i++)
 		if (check_target(engine, plan->targets.items[i].pid, err) < 0)
 			return -1;

@@ -1,6 +1,8 @@
 /* Puts paths together from their names. */
 #include "capture/bpf/paths.h"
 
+#include "base/path.h"
+
 void paths_init(struct paths *paths, struct trace *trace, unsigned ring_count)
 {
 	*paths = (struct paths){ .trace = trace, .slot_count = (size_t)ring_count * PATH_SLOTS };
@@ -54,36 +56,14 @@ void paths_add(struct paths *paths, unsigned ring, const struct path_record *rec
 	*slot = (struct sent_path){ record->key, slot->key, path, slot->path };
 }
 
-/* ".." stays, because the directory before it may be a link. */
 string_id paths_resolve(struct paths *paths, unsigned ring, const struct given_name *name,
 			size_t size)
 {
-	const char *at = name->text, *end = at + strnlen(at, size);
-	struct buffer *text = &paths->text;
+	string_id base = paths_find(paths, ring, name->base_key);
+	size_t length = strnlen(name->text, size);
 
-	if (at == end)
+	if (!length)
 		return STRING_EMPTY;
-	text->size = 0;
-	if (*at != '/') {
-		const struct string *base =
-			trace_string(paths->trace, paths_find(paths, ring, name->base_key));
-
-		if (!base->length)
-			buffer_add_char(text, '?');
-		else if (base->length > 1)
-			buffer_add(text, base->text, base->length);
-	}
-	while (at < end) {
-		const char *slash = memchr(at, '/', (size_t)(end - at));
-		size_t length = (size_t)((slash ? slash : end) - at);
-
-		if (length > 1 || (length == 1 && *at != '.')) {
-			buffer_add_char(text, '/');
-			buffer_add(text, at, length);
-		}
-		at += length + !!slash;
-	}
-	if (!text->size)
-		buffer_add_char(text, '/');
+	path_resolve(&paths->text, trace_string(paths->trace, base)->text, name->text, length);
 	return intern_text(paths);
 }

@@ -302,6 +302,13 @@ static int ftrace_start(struct engine *engine, struct error *err)
 	    enable_tracepoints(self, &wanted, err) < 0)
 		return -1;
 	self->snapshots_due = context->first;
+	for (size_t i = 0; context->first && i < self->scope.threads.count; i++) {
+		const struct scoped_thread *thread = &self->scope.threads.items[i];
+
+		if (thread->kernel_tid)
+			*VECTOR_ADD(context->open_calls->threads) =
+				(struct found_thread){ thread->kernel_tid, thread->tid };
+	}
 	/* A device's scope follows the process events, but does not show them. */
 	EACH_BIT(type, PROCESS_EVENTS & ~plan->events)
 		trace_type(context->trace, (type_id)type)->wanted = false;
