@@ -36,7 +36,11 @@ Times are written 1s, 250ms or 50us, and sizes 64K or 16M.
 	default is totals for two commands, and else rates. *--top* also lists changes
 	that are within noise.
 
-*now* *-p* _PID_ [*--descendants*] [*--no-stacks*]
+*syscalls* [*--no-decode*]
+	The system calls, one a line, in the notation of *strace*(1). Live, it implies
+	*--decode* unless it is given *--no-decode*.
+
+*now* (*-p* _PID_ | *--cgroup* _GROUP_) [*--descendants*] [*--no-stacks*]
 	What each thread is in at this moment: its call, its stacks, who holds the
 	lock that it waits for, and deadlocks. It never stops the process.
 
@@ -125,6 +129,10 @@ Times are written 1s, 250ms or 50us, and sizes 64K or 16M.
 *--user-stack* _EVENTS_
 	Add the program's own stack to these events, with functions and lines. For
 	_wait_, only to long waits.
+
+*--decode*
+	Record the paths, socket addresses, time-outs and argv behind the arguments of
+	calls. The environment and the data read and written are never recorded.
 
 *--sync*
 	Write back the files that the command dirtied before stopping.

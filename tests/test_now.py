@@ -1,6 +1,7 @@
 """ktrail now, on tests/programs/stuck.c, whose threads are named for what they wait for."""
 
 import json
+import re
 
 import pytest
 
@@ -83,6 +84,33 @@ def test_calls_and_objects(stuck, threads):
     assert threads["fifo"]["args"] == f'AT_FDCWD<{folder}>, "fifo", O_RDONLY'
     assert any("pipe_read" in frame for frame in threads["pipe"]["stack"])
     assert {row["state"] for row in threads.values()} == {"blocked"}
+
+
+def test_user_stacks_name_the_code_that_waits(threads):
+    for name, functions in ("ab", ["pthread_mutex_lock", "play"]), ("stuck", ["flock", "main"]):
+        stack = "\n".join(threads[name]["user_stack"])
+        assert re.search(".*".join(functions), stack, re.S), stack
+
+
+@pytest.mark.kernels("6.12")
+def test_a_cgroup_and_all_below_it(kernel):
+    kernel.sh("""
+        root=$(mktemp -d)
+        mount -t cgroup2 none $root
+        mkdir -p $root/now.service/inner
+        sleep 100 & first=$!
+        sleep 100 & second=$!
+        sleep 100 & outside=$!
+        trap 'kill $first $second $outside; wait
+              rmdir $root/now.service{/inner,}; umount $root' EXIT
+        echo $first >$root/now.service/cgroup.procs
+        echo $second >$root/now.service/inner/cgroup.procs
+        echo $first $second >pids
+        ktrail now --cgroup now --format json >now.json""")
+    first, second = map(int, (kernel.dir / "pids").read_text().split())
+    assert {row["pid"]: (row["cgroup"], row["container"])
+            for row in rows_in(kernel.dir / "now.json")} == {
+        first: ("/now.service", "now.service"), second: ("/now.service/inner", "now.service")}
 
 
 def test_it_shows_one_process_and_wakes_nobody(stuck):

@@ -29,6 +29,9 @@ void moment_free(struct moment *moment)
 	VECTOR_FREE(moment->threads);
 	map_free(&moment->by_tid);
 	inspector_free(&moment->inspector);
+	containers_free(&moment->containers);
+	if (moment->user_stacks)
+		blocked_stacks_close(moment->user_stacks);
 }
 
 const char *thread_state_name(const struct thread_now *thread)
@@ -184,6 +187,9 @@ static void read_sleeper(struct moment *moment, struct process *process, struct 
 	if (!inspect_call(inspector, thread->status.tid, &call))
 		thread->secret = errno == EACCES || errno == EPERM;
 	read_kernel_stack(moment, thread, &class);
+	if (moment->user_stacks && thread->chosen)
+		thread->user_stack =
+			blocked_stack(moment->user_stacks, thread->status.pid, thread->status.tid);
 	if (call.name && (class.kind == WAIT_NONE || class.kind == WAIT_OTHER))
 		class = classify_call(trace_string(inspector->trace, call.name)->text);
 	thread->wait = class.kind == WAIT_NONE ? WAIT_OTHER : class.kind;
@@ -226,6 +232,7 @@ static void read_process(struct moment *moment, pid_t pid, bool chosen)
 	AUTO_VALUE(pids_free) struct pids tids = { 0 };
 	size_t first = moment->threads.count;
 	string_id cgroup = process_cgroup(trace, pid);
+	string_id container = container_in(&moment->containers, cgroup);
 	struct thread_status status;
 
 	inspect_threads(pid, &tids);
@@ -235,7 +242,7 @@ static void read_process(struct moment *moment, pid_t pid, bool chosen)
 			continue;
 		struct thread_now *thread = NEW(struct thread_now);
 
-		*thread = (struct thread_now){ status, cgroup, .chosen = chosen };
+		*thread = (struct thread_now){ status, cgroup, container, .chosen = chosen };
 		*map_at(&moment->by_tid, (uint32_t)status.tid, 0) = moment->threads.count;
 		*VECTOR_ADD(moment->threads) = thread;
 		*map_at(&process.ids.tids, (uint32_t)status.inner_tid, 0) = (uint32_t)status.tid;

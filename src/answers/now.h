@@ -1,6 +1,8 @@
 /* What each thread of some processes is in at this moment, whom it waits for, and deadlocks. */
 #pragma once
 
+#include "capture/blocked_stacks.h"
+#include "capture/cgroups/containers.h"
 #include "capture/inspect/holders.h"
 #include "stages/waits/classify.h"
 
@@ -17,9 +19,11 @@ struct thread_now {
 	unsigned walk;           /* for the search of cycles */
 };
 
-/* Set `inspector.trace`, and zero the rest. */
+/* Set `trace` in the first two members, and zero the rest. */
 struct moment {
 	struct inspector inspector;
+	struct containers containers;
+	struct blocked_stacks *user_stacks;  /* NULL to do without them */
 	VECTOR(struct thread_now *) threads; /* the chosen ones first */
 	struct map by_tid;
 	bool stacks_refused; /* this user may not read kernel stacks */
