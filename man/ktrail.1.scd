@@ -64,8 +64,10 @@ Times are written 1s, 250ms or 50us, and sizes 64K or 16M.
 	Run a Lua script over the events; see *ktrail-script*(1).
 
 *export --to* _FORMAT_
-	Write a trace as ktr, html, perfetto, sqlite, mysql, clickhouse, blktrace or
-	blkparse. *ktrail export --help* has the options of each.
+	Write a trace as ktr, html, perfetto, folded, pprof, sqlite, mysql, clickhouse,
+	blktrace or blkparse. folded and pprof are stacks weighed by time: off the CPU
+	if the trace has scheduling, else in kernel functions or system calls.
+	*ktrail export --help* has the options of each.
 
 *list events*|*functions* [_PATTERN_]
 	What *-e* and *-f* can name. A pattern with a colon lists tracepoints.
