@@ -236,3 +236,19 @@ def test_a_long_wait_has_the_stack_that_waited(kernel, ktrail):
     assert functions(wait["user_stack"]) == ["read", "wait_for_input", "main"]
     assert "wait_for_input" in ktrail("why").stdout
     assert not any("user_stack" in row for row in events(kernel, "trace.ktr", "-e", "syscall"))
+
+
+@on_dev
+def test_a_file_that_is_rewritten_before_it_is_read_gives_no_names(kernel):
+    """A library is opened when it is mapped, and read only when a stack first goes through it."""
+    source = written(kernel.dir, "first.c", "int fsync(int); int first() { return fsync(-1) + 1; }")
+    build(kernel.dir, "first.so", "-shared", "-fPIC", source=source)
+    written(kernel.dir, "a.py", """if True:
+        import ctypes, os, time
+        call = ctypes.CDLL("./first.so").first
+        time.sleep(0.5)
+        os.utime("first.so")
+        call()""")
+    kernel.sh("ktrail record --user-stack syscall --syscall fsync -- /usr/bin/python3 -S a.py")
+    stack, = labels(kernel)
+    assert stack[1].startswith("first.so+") and stack[2:] == ["[cut]"]

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "base/map.h"
 #include "symbols/user/code_names.h"
 #include "symbols/user/unwind_rule.h"
@@ -13,6 +15,8 @@ struct file_version {
 	uint64_t inode, size;
 	int64_t modified_ns;
 };
+
+struct file_version file_version_of(const struct stat *status);
 
 /* An address in a module that some stack has had. */
 struct code_site {

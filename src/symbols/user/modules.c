@@ -12,18 +12,10 @@
 /* An open file keeps its space and its mount in use, and a reopened one is read again. */
 #define UNUSED_MAX_NS (30 * NS_PER_S)
 
-static struct file_version version_of(const struct stat *status)
-{
-	uint64_t seconds = (uint64_t)status->st_mtim.tv_sec;
-
-	return (struct file_version){ status->st_ino, (uint64_t)status->st_size,
-				      (int64_t)(seconds * NS_PER_S + status->st_mtim.tv_nsec) };
-}
-
 /* A stacked file system may show another inode number, or add to its high bits. */
 static bool is_version(const struct stat *status, struct file_version wanted)
 {
-	struct file_version found = version_of(status);
+	struct file_version found = file_version_of(status);
 
 	return found.size == wanted.size && found.modified_ns == wanted.modified_ns &&
 	       ((uint32_t)found.inode == (uint32_t)wanted.inode || status->st_mtim.tv_nsec);
@@ -101,7 +93,7 @@ struct module *modules_find_live(struct modules *modules, struct mapped_file *fi
 	if (!exact)
 		fd = open_in_root(file->pids[0], file->path, &status);
 	if (fd >= 0 && (exact || (uint32_t)status.st_ino == (uint32_t)file->version.inode))
-		file->version = version_of(&status);
+		file->version = file_version_of(&status);
 	if (fd >= 0)
 		close(fd);
 	return modules_find(modules, file);
