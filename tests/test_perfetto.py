@@ -1,4 +1,4 @@
-"""export --to perfetto, decoded by protoc."""
+"""export --to perfetto, decoded by protoc and loaded into Perfetto's own trace processor."""
 
 import random
 from collections import Counter
@@ -9,12 +9,37 @@ from harness import ROOT, run
 from ktr import Trace
 from pictured import HOSTILE, MS, add_io
 from timeline import Timeline
+from trace_processor import TraceProcessor, Unavailable
+
+LOADED = {}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def processor():
+    """It holds the last export. None if it cannot be had, which the tests of its tables say."""
+    try:
+        with TraceProcessor() as LOADED["processor"]:
+            yield LOADED["processor"]
+    except Unavailable as reason:
+        LOADED["absent"] = str(reason)
+        yield None
+    LOADED.clear()
+
+
+@pytest.fixture
+def ask(processor):
+    return processor.rows if processor else pytest.skip(LOADED["absent"])
 
 
 def export(ktrail, trace, *args):
     if isinstance(trace, Trace):
         trace = trace.write(ktrail.dir / "trace.ktr", per_chunk=100)
-    return Timeline(ktrail("export", "--to", "perfetto", trace, *args).data)
+    data = ktrail("export", "--to", "perfetto", trace, *args).data
+    if processor := LOADED.get("processor"):
+        processor.load(data)
+        assert processor.rows("select name, value from stats"
+                              " where severity = 'error' and value") == []
+    return Timeline(data)
 
 
 def spans(slices):
@@ -124,14 +149,16 @@ def test_scheduling_becomes_ftrace_events(ktrail):
     trace = Trace()
     for number, state in enumerate(["S", "D", "R", "R+", "I", "Z"]):
         switch(trace, 100 * (number + 1), 10 + number, state, 11 + number, cpu=2)
-    trace.add(250, "sched.wakeup", 1, 50, target_tid=10, target_cpu=2, target_comm="t10")
+    trace.add(250, "sched.wakeup", 1, 50, target_tid=10, target_cpu=2, target_comm="t10",
+              context="task", waker_tid=50)
     trace.add(260, "irq.entry", 1, 50, irq=9, name="nvme0q1", soft=False)
     trace.add(270, "irq.return", 1, 50, irq=3, soft=True)
     trace.add(280, "process.fork", 1, 50, child=51, thread=True)
     trace.add(900, "sched.wakeup", 1500, 50, target_tid=10)
     timeline = export(ktrail, trace)
     assert switches(timeline) == [(100, 10, 1, 11), (200, 11, 2, 12), (300, 12, 0, 13),
-                                  (400, 13, 0x100, 14), (500, 14, 0x80, 15), (600, 15, 0x20, 16)]
+                                  (400, 13, 0x100, 14), (500, 14, 0x80, 15), (600, 15, 0x20, 16),
+                                  (900, 16, 0, 0)]
     waking, = timeline.kernel_events("waking")
     assert (waking["cpu"], waking["tid"]) == (1, 50)
     assert (waking["fields"].get(2), waking["fields"].get(5)) == (10, 2)
@@ -146,7 +173,7 @@ def test_a_filter_by_task_keeps_its_running_time_and_blanks_the_rest(ktrail):
     for time, prev, following in [(100, 5, 6), (200, 6, 7), (300, 7, 5), (400, 5, 6)]:
         switch(trace, time, prev, "S", following)
     assert switches(export(ktrail, trace, "-p", "5")) == [
-        (100, 5, 1, 0), (300, 0, 0, 5), (400, 5, 1, 6)]
+        (100, 5, 1, 0), (300, 0, 0, 5), (400, 5, 1, 0)]
 
 
 def test_filters_cut_a_window_and_select_after_pairing(ktrail):
@@ -216,11 +243,89 @@ def test_foreign_files_give_their_known_counts(ktrail):
 def test_recorded_command(kernel, ktrail):
     kernel.sh("ktrail record -e syscall,file,sched -- sh -c 'sleep 0.01; cat /proc/version'")
     timeline = export(ktrail, "trace.ktr")
-    finished = Counter(item.name for item in timeline.slices if "unfinished" not in item.details)
+    finished = Counter(item.name for item in timeline.slices if "unfinished" not in item.details
+                       and not item.track.name.startswith("Waits"))
     assert finished == {row["syscall"]: row["calls"] for row in ktrail.rows("summary")
                         if row["section"] == "syscalls"}
-    assert len(timeline.kernel_events("switch")) == ktrail.row("info")["counts"]["sched.switch"]
+    assert len(timeline.kernel_events("switch")) >= ktrail.row("info")["counts"]["sched.switch"]
     assert any(item.details.get("path") == "/proc/version" for item in timeline.on("cat"))
+
+
+RUN_TIME = ("select tid, sum(dur) from sched join thread using (utid)"
+            " where tid and dur > 0 group by 1")
+
+
+def running(ktrail, trace):
+    return {row["tid"]: row["running"] for row in ktrail.rows("summary", trace)
+            if row["section"] == "time" and row["running"]}
+
+
+@pytest.mark.may_skip
+def test_perfettos_run_times_and_waits_for_the_cpu(ktrail, ask):
+    """alpha ran for 50 ms and waited 10 ms for the CPU, in which beta ran."""
+    trace = ROOT / "tests/samples/trace-dat/sched.dat.gz"
+    export(ktrail, trace)
+    assert dict(ask(RUN_TIME)) == running(ktrail, trace) == {7: 50 * MS, 8: 10 * MS}
+    assert ask("select tid, dur from thread_state join thread using (utid)"
+               " where state like 'R%' and state != 'Running' and tid") == [(7, 10 * MS)]
+
+
+@pytest.mark.may_skip
+def test_perfettos_tables_of_a_trace_dat(ktrail, ask):
+    trace = ROOT / "tests/samples/trace-dat/syscalls-sched.dat.gz"
+    export(ktrail, trace)
+    switches = ktrail.rows("report", "-e", "sched:sched_switch", trace)
+    assert set(ask("select tid, priority from sched join thread using (utid) where tid")) <= \
+        {(row["fields"]["next_pid"], row["fields"]["next_prio"]) for row in switches}
+    assert dict(ask(RUN_TIME)) == running(ktrail, trace)
+    assert {name: calls for name, calls in ask(
+        "select s.name, count(*) from slice s join thread_track t on t.id = track_id"
+        " join thread using (utid) where thread.name = 'wl' and dur > 0 group by 1")
+        if name in ("fsync", "getppid", "write")} == {"fsync": 20, "getppid": 1000, "write": 200}
+
+
+@pytest.mark.may_skip
+def test_perfetto_counts_the_loss(ktrail, ask):
+    export(ktrail, ROOT / "tests/samples/trace-dat/dropped.dat.gz")
+    assert ask("select sum(value) from stats where name = 'ftrace_cpu_overrun_delta'") == \
+        [(68_796,)]
+    assert ask("select count(*) from stats where severity = 'data_loss' and value") != [(0,)]
+
+
+@pytest.mark.may_skip
+def test_nothing_runs_in_a_gap_and_interrupts_are_as_recorded(ktrail, ask):
+    trace = Trace(end=2000).lost(800, count=3, since=300)
+    switch(trace, 100, 0, "R", 5)
+    switch(trace, 900, 5, "S", 6)
+    for time, handled in (1000, True), (1100, False):
+        trace.add(time, "irq.entry", 0, 6, irq=9, name="nvme0q1", soft=False)
+        trace.add(time + 5, "irq.return", 0, 6, irq=9, soft=False, handled=handled)
+    export(ktrail, trace)
+    assert dict(ask(RUN_TIME)) == running(ktrail, "trace.ktr") and dict(ask(RUN_TIME))[5] <= 300
+    assert ask("select extract_arg(arg_set_id, 'ret') from slice where name like 'IRQ%'") == \
+        [("handled",), ("unhandled",)]
+
+
+@pytest.mark.may_skip
+@pytest.mark.kernels("dev")
+def test_perfettos_tables_of_a_recording(kernel, ktrail, ask):
+    """cat waits for the pipe until sleep has ended, and echo writes."""
+    kernel.sh("ktrail record -e wait,sched -- sh -c '(nice -n 5 sleep 0.3; /bin/echo) | cat'")
+    export(ktrail, "trace.ktr")
+    names = dict(ask("select name, pid from process"))
+    assert names.keys() >= {"sh", "sleep", "cat"}
+    assert dict(ask(RUN_TIME)) == running(ktrail, "trace.ktr")
+    priorities = dict(ask("select tid, max(priority) from sched join thread using (utid)"
+                          " group by 1"))
+    assert priorities[names["sleep"]] == min(priorities[names["cat"]] + 5, 139) > 100
+    writer = names["echo"]
+    assert (writer,) in ask(f"""select waker.tid from thread_state s
+        join thread sleeper using (utid) join thread waker on waker.utid = s.waker_utid
+        where sleeper.tid = {names["cat"]}""")
+    assert ("pipe", writer) in ask(f"""select wait.name, tid from flow
+        join slice wait on wait.id = slice_out join track on track.id = wait.track_id
+        join slice wake on wake.id = slice_in join thread_track t on t.id = wake.track_id
+        join thread using (utid) where track.name = 'Waits of {names["cat"]}'""")
 
 
 def test_empty_trace_is_a_valid_file(ktrail):

@@ -133,7 +133,7 @@ class Timeline:
         if bundle.get(3):
             self.lossy_cpus.append(bundle.get(1))
         for event in bundle.all(2):
-            (kind, payload), = [pair for pair in event if pair[0] > 2]
+            (kind, payload), = [pair for pair in event if pair[0] not in (1, 2, 5)]
             self.ftrace.append({"cpu": bundle.get(1), "time": event.get(1), "tid": event.get(2),
                                 "kind": FTRACE_KINDS[kind], "fields": payload})
 

@@ -59,6 +59,8 @@ static bool hard_irq(struct mapped *mapped, const struct ftrace_record *record, 
 	row_set(row, IRQ_SOFT, false);
 	if (*name)
 		row_set(row, IRQ_NAME, *name);
+	if (mapped->fields[2])
+		row_set(row, IRQ_HANDLED, mapped_number(mapped, record, 2) != 0);
 	if (!mapped->fields[1])
 		*name = STRING_EMPTY;
 	return true;
@@ -89,7 +91,7 @@ const struct mapping system_mappings[] = {
 	{ EVENT_SIGNAL_SEND, "signal", "signal_generate", signalled, { "sig", "pid" } },
 	{ EVENT_SIGNAL_DELIVER, "signal", "signal_deliver", signalled, { "sig" } },
 	{ EVENT_IRQ_ENTRY, "irq", "irq_handler_entry", hard_irq, { "irq", "name" }, MAPPING_ALWAYS },
-	{ EVENT_IRQ_RETURN, "irq", "irq_handler_exit", hard_irq, { "irq" } },
+	{ EVENT_IRQ_RETURN, "irq", "irq_handler_exit", hard_irq, { "irq", "?name", "?ret" } },
 	{ EVENT_IRQ_ENTRY, "irq", "softirq_entry", soft_irq, { "vec" } },
 	{ EVENT_IRQ_RETURN, "irq", "softirq_exit", soft_irq, { "vec" } },
 	{ 0 },

@@ -5,6 +5,7 @@
 #include "export/perfetto/disks.h"
 #include "export/perfetto/threads.h"
 #include "export/perfetto/track_pool.h"
+#include "export/perfetto/waits.h"
 #include "select/missing.h"
 
 /* Perfetto's page has about 2 GB, and a file grows up to four times as it loads. */
@@ -17,6 +18,8 @@ struct perfetto {
 	struct threads *threads;
 	struct disk_tracks *disks;
 	struct cpu_tracks *cpus;
+	struct wait_tracks waits;
+	struct span_reader spans; /* without a pipeline if the trace has no scheduling */
 	struct track_pool losses;
 	bool draws_syscalls, draws_functions, draws_ios;
 	/* With a filter by task, the tids that passed it: switches to them belong to them too. */
@@ -41,6 +44,12 @@ static void want_results(struct perfetto *perfetto, struct trace *trace)
 			      pipeline_want(pipeline, RESULT_IOS, ALL_FIELDS);
 	if (perfetto->draws_ios)
 		pipeline_want(pipeline, RESULT_REQUESTS, ALL_FIELDS);
+	if (pipeline_delivers(pipeline, EVENT_SCHED_SWITCH) &&
+	    (!trace->info.surveyed || trace_type(trace, EVENT_SCHED_SWITCH)->total)) {
+		pipeline_want(pipeline, RESULT_WAITS, ALL_FIELDS);
+		spans_want(trace);
+		perfetto->spans.pipeline = pipeline;
+	}
 	if (perfetto->draws_syscalls) {
 		trace_want(trace, EVENT_SYSCALL_ENTRY, ALL_FIELDS);
 		trace_want(trace, RESULT_UNFINISHED, 0);
@@ -63,6 +72,7 @@ static struct perfetto *perfetto_create(struct trace *trace, struct pipeline *pi
 	perfetto->threads = threads_create(&perfetto->packets);
 	perfetto->disks = disk_tracks_create(&perfetto->packets);
 	perfetto->cpus = cpu_tracks_create(&perfetto->packets);
+	perfetto->waits = (struct wait_tracks){ &perfetto->packets, perfetto->threads };
 	perfetto->losses.name = "Lost events";
 	perfetto->follows_tasks =
 		selection_by_task(selection) && !selection->cpus.count && !selection->where;
@@ -76,6 +86,8 @@ static void perfetto_destroy(struct perfetto *perfetto)
 	threads_destroy(perfetto->threads);
 	disk_tracks_destroy(perfetto->disks);
 	cpu_tracks_destroy(perfetto->cpus);
+	span_reader_free(&perfetto->spans);
+	wait_tracks_free(&perfetto->waits);
 	track_pool_free(&perfetto->losses);
 	packets_free(&perfetto->packets);
 	map_free(&perfetto->tids);
@@ -96,7 +108,7 @@ static void draw_loss(struct perfetto *perfetto, const struct batch *batch, uint
 	event_fields(packets, batch, event, BIT(LOST_SINCE));
 	event_close(packets);
 	slice_end(packets, track, end);
-	cpu_tracks_add(perfetto->cpus, batch, event);
+	cpu_tracks_lose(perfetto->cpus, batch, event, begin);
 }
 
 static struct window drawn_window(const struct perfetto *perfetto)
@@ -139,11 +151,15 @@ static void draw_selected(struct perfetto *perfetto, const struct batch *batch, 
 			return;
 		break;
 	case EVENT_PROCESS_FORK:
+	case EVENT_PROCESS_EXEC:
 	case EVENT_PROCESS_RENAME:
 		cpu_tracks_add(perfetto->cpus, batch, event);
 		break;
 	case EVENT_PROCESS_SNAPSHOT:
 		threads_describe(perfetto->threads, batch, event);
+		return;
+	case RESULT_WAITS:
+		wait_tracks_add(&perfetto->waits, batch, event);
 		return;
 	case RESULT_REQUESTS:
 		disk_tracks_request(perfetto->disks, batch, event);
@@ -185,6 +201,7 @@ static inline void draw(struct perfetto *perfetto, const struct batch *batch, ui
 		return;
 	case EVENT_SCHED_SWITCH:
 	case EVENT_SCHED_WAKEUP:
+		threads_meet(perfetto->threads, batch, event);
 		selected = selected || resumes_followed_task(perfetto, batch, event);
 		break;
 	case EVENT_PROCESS_EXIT:
@@ -215,6 +232,8 @@ static void perfetto_add(struct perfetto *perfetto, const struct batch *batch)
 	const bool *selected = pipeline_selected(perfetto->pipeline);
 	struct batch_walk walk = batch_walk(batch);
 
+	if (perfetto->spans.pipeline)
+		cpu_tracks_expect(perfetto->cpus, &perfetto->spans, drawn_window(perfetto).since);
 	for (uint32_t event; batch_walk_next(&walk, &event);) {
 		if (perfetto->follows_tasks && selected[event])
 			follow_task(perfetto, batch, event);
@@ -245,11 +264,12 @@ static void draw_missing(struct perfetto *perfetto)
 
 static void perfetto_finish(struct perfetto *perfetto)
 {
+	int64_t end = window_end(drawn_window(perfetto), perfetto->packets.trace);
+
 	draw_missing(perfetto);
-	threads_finish(perfetto->threads, perfetto->pipeline,
-		       window_end(drawn_window(perfetto), perfetto->packets.trace));
+	threads_finish(perfetto->threads, perfetto->pipeline, end);
 	disk_tracks_finish(perfetto->disks);
-	cpu_tracks_finish(perfetto->cpus);
+	cpu_tracks_finish(perfetto->cpus, end);
 }
 
 static int run(struct export_job *job, struct error *err)

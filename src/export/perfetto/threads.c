@@ -46,6 +46,7 @@ struct threads {
 	struct trace *trace;
 	VECTOR(struct thread) by_slot;
 	struct map process_tracks; /* by pid */
+	struct map slots_by_task;
 	bool any_syscall_entered, any_function_returned;
 	uint64_t last_arrow;
 	string_id unfinished, read;
@@ -70,6 +71,7 @@ void threads_destroy(struct threads *threads)
 	}
 	VECTOR_FREE(threads->by_slot);
 	map_free(&threads->process_tracks);
+	map_free(&threads->slots_by_task);
 	free(threads);
 }
 
@@ -380,6 +382,39 @@ uint64_t threads_start_arrow(struct threads *threads, const struct batch *batch,
 		return 0;
 	*VECTOR_ADD(thread->arrows) = (struct arrow){ batch->time[event], ++threads->last_arrow };
 	return threads->last_arrow;
+}
+
+uint64_t threads_new_arrow(struct threads *threads)
+{
+	return ++threads->last_arrow;
+}
+
+void threads_meet(struct threads *threads, const struct batch *batch, uint32_t event)
+{
+	const struct task_info *task = trace_task_info(threads->trace, batch->task_info[event]);
+
+	thread_of(threads, batch, event);
+	if (task->tid > 0)
+		*map_at(&threads->slots_by_task, task->task, 0) = task->slot;
+}
+
+track_id threads_task_track(struct threads *threads, uint64_t task, int64_t time)
+{
+	const uint64_t *slot = map_find(&threads->slots_by_task, task, 0);
+
+	return slot ? track_of(threads, &threads->by_slot.items[*slot], time) : 0;
+}
+
+track_id threads_process_track(struct threads *threads, const struct batch *batch, uint32_t event)
+{
+	struct thread *thread = thread_of(threads, batch, event);
+
+	if (!thread->task_info)
+		thread->task_info = batch->task_info[event];
+	track_of(threads, thread, batch->time[event]);
+	const uint64_t *process = map_find(&threads->process_tracks, (uint64_t)thread->pid, 0);
+
+	return process ? *process : 0;
 }
 
 static void draw_unfinished(struct threads *threads, struct thread *thread, struct call *call,

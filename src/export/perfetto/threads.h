@@ -30,6 +30,13 @@ void threads_describe(struct threads *threads, const struct batch *batch, uint32
 void threads_add_instant(struct threads *threads, const struct batch *batch, uint32_t event);
 /* Starts an arrow at the call that queues this I/O. Returns its number, or 0 for no arrow. */
 uint64_t threads_start_arrow(struct threads *threads, const struct batch *batch, uint32_t event);
+uint64_t threads_new_arrow(struct threads *threads);
+
+/* Makes an event's task known to threads_task_track, and draws nothing. */
+void threads_meet(struct threads *threads, const struct batch *batch, uint32_t event);
+/* The track of a task by its number, or 0 if it has not been met. */
+track_id threads_task_track(struct threads *threads, uint64_t task, int64_t time);
+track_id threads_process_track(struct threads *threads, const struct batch *batch, uint32_t event);
 
 /* Draws the calls that are still open as lasting until `end`. */
 void threads_finish(struct threads *threads, const struct pipeline *pipeline, int64_t end);

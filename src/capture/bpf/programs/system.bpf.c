@@ -113,16 +113,20 @@ PROGRAM(signal_deliver, signal_deliver, EVENT_BIT(SIGNAL_DELIVER))
 static __always_inline int send_irq(__u64 *ctx, const __u32 type, const bool soft)
 {
 	const __u32 name_bytes = soft ? SOFTIRQ_NAME_BYTES : IRQ_NAME_BYTES;
+	const bool has_result = type == EVENT_IRQ_RETURN && !soft;
+	const __u32 fields = has_result ? EVENT_IRQ_RETURN_FIELDS : SHARED_IRQ_FIELDS;
 	__u32 number = ARGUMENT(__u32, 0);
 	struct event event;
 	const char *name;
 
 	if (!interrupt_in_scope() ||
-	    !event_begin(&event, type, SHARED_IRQ_FIELDS, bystander_flags(), name_bytes))
+	    !event_begin(&event, type, fields, bystander_flags(), name_bytes))
 		return 0;
 	name = soft ? softirq_name(number) : PEEK(ARGUMENT(struct irqaction *, 1), name);
 	event_set(&event, IRQ_NUMBER, number);
 	event_set(&event, IRQ_SOFT, soft);
+	if (has_result)
+		event_set(&event, IRQ_HANDLED, ARGUMENT(__u32, 2) != 0);
 	if (name)
 		event_set_text(&event, IRQ_NAME, name, name_bytes);
 	return event_send(ctx, &event);
