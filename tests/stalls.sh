@@ -89,7 +89,7 @@ on_exit "kill -9 $! 2>/dev/null"
 flooder=$!
 on_exit "kill $flooder 2>/dev/null; wait $flooder"
 
-start_recording trace.ktr -e wait --neighbours -p $$
+start_recording system.ktr -e wait --neighbours -p $$
 recorder=$!
 plant
 kill -INT $recorder

@@ -22,15 +22,22 @@ AMONG_TASKS = {
 class Planted:
     """A recording, and what its script printed: a name and a value on each line."""
 
-    def __init__(self, kernel, printed):
-        self.ktrail, self.dir = kernel.ktrail, kernel.dir
+    def __init__(self, kernel, file, printed):
+        self.ktrail, self.file = kernel.ktrail, file
         self.facts = dict(line.split(" ", 1) for line in printed.lines)
 
-    def why(self, victim):
+    def rows(self, command, *arguments):
         __tracebackhide__ = True
-        rows = why(self.ktrail, "trace.ktr", "--comm", victim)
+        return self.ktrail.rows(command, "-i", self.file, *arguments)
+
+    def why(self, victim, *arguments):
+        __tracebackhide__ = True
+        rows = why(self.ktrail, self.file, "--comm", victim, *arguments)
         first = min(row["tid"] for row in rows)
         return [row for row in rows if row["tid"] == first]
+
+    def stall(self, victim):
+        return next(row for row in self.why(victim) if row["cause"] == "timer")
 
 
 def assert_rests_on(rows, at_least, **wanted):
@@ -47,7 +54,7 @@ def assert_rests_on(rows, at_least, **wanted):
 def among_tasks(module_kernel):
     """The bystander spins on the CPU on which the timer of `timeout` fires."""
     stalls = " ".join(AMONG_TASKS).replace("flock", "flock:/dev/shm/stalls.$$.lock")
-    return Planted(module_kernel, module_kernel.sh(f"""
+    return Planted(module_kernel, "trace.ktr", module_kernel.sh(f"""
         ip link show lo | grep -q UP || ip link set lo up
         cp /bin/dash /dev/shm/bystander.$$
         trap 'rm -f /dev/shm/bystander.$$ /dev/shm/stalls.$$.lock' EXIT
@@ -71,7 +78,7 @@ def test_a_wait_is_followed_to_the_task_that_slept(among_tasks, victim):
 @KERNELS
 def test_a_chain_names_its_objects(among_tasks):
     def first_object(victim):
-        return among_tasks.why(victim)[0]["chain"][0]["object"]
+        return among_tasks.stall(victim)["chain"][0]["object"]
 
     assert first_object("flock") == among_tasks.facts["lock"]
     assert first_object("tcp") == among_tasks.facts["tcp"]
@@ -81,8 +88,8 @@ def test_a_chain_names_its_objects(among_tasks):
 
 @KERNELS
 def test_only_an_inferred_link_is_likely(among_tasks):
-    assert not among_tasks.why("pipe")[0]["likely"]
-    assert among_tasks.why("disturbed")[0]["likely"]
+    assert not among_tasks.stall("pipe")["likely"]
+    assert among_tasks.stall("disturbed")["likely"]
 
 
 @KERNELS
@@ -92,8 +99,8 @@ def test_a_holder_that_computes(among_tasks):
 
 @KERNELS
 def test_a_long_chain(among_tasks):
-    assert_rests_on(why(among_tasks.ktrail, "trace.ktr", "--comm", "chain", "--slowest", 1),
-                    0.6 * STALL, cause="timer", root_comm="holder", chain_length=22)
+    assert_rests_on(among_tasks.why("chain", "--slowest", 1), 0.6 * STALL, cause="timer",
+                    root_comm="holder", chain_length=22)
 
 
 @KERNELS
@@ -121,7 +128,8 @@ def test_waits_are_a_table(among_tasks):
 
 @pytest.fixture(scope="module")
 def on_system(module_kernel):
-    return Planted(module_kernel, module_kernel.sh('"$ROOT/tests/stalls.sh"', timeout=400))
+    printed = module_kernel.sh('"$ROOT/tests/stalls.sh"', timeout=400)
+    return Planted(module_kernel, "system.ktr", printed)
 
 
 @GUESTS
@@ -181,21 +189,21 @@ def test_times_equal_the_kernels_own(on_system):
     """A victim reads its schedstat while it runs, just before it takes the name `done`."""
     times = {}
     for victim in "cpu.crowded", "cpu.limited":
-        times[victim], = on_system.ktrail.rows("summary", "--section", "time", "--comm", victim)
+        times[victim], = on_system.rows("summary", "--section", "time", "--comm", victim)
     counted = on_system.facts[f"schedstat{times['cpu.crowded']['tid']}"].split()
-    whole, = on_system.ktrail.rows("summary", "--section", "time", "--comm", "stalls", "--comm",
-                                   "cpu.crowded", "--tid", times["cpu.crowded"]["tid"])
+    whole, = on_system.rows("summary", "--section", "time", "--comm", "stalls", "--comm",
+                            "cpu.crowded", "--tid", times["cpu.crowded"]["tid"])
     assert whole["running"] == pytest.approx(int(counted[0]), rel=0.02, abs=20 * MS)
     assert whole["runnable"] == pytest.approx(int(counted[1]), rel=0.02, abs=200 * MS)
-    in_group = on_system.ktrail.rows("summary", "--section", "time", "--cgroup", "/cpu.limited")
+    in_group = on_system.rows("summary", "--section", "time", "--cgroup", "/cpu.limited")
     assert sum(row["throttled"] for row in in_group) == pytest.approx(
         int(on_system.facts["throttled_usec"]) * 1000, rel=0.1)
 
 
 @GUESTS
 def test_neighbours_have_no_calls(on_system):
-    assert on_system.ktrail.rows("report", "-e", "waits", "--comm", "jbd2*")
-    assert not on_system.ktrail.rows("report", "-e", "syscall", "--comm", "kworker*")
+    assert on_system.rows("report", "-e", "waits", "--comm", "jbd2*")
+    assert not on_system.rows("report", "-e", "syscall", "--comm", "kworker*")
 
 
 @pytest.mark.kernels("dev")

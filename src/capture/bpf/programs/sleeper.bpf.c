@@ -180,17 +180,16 @@ __noinline int commit_sleeper(__u64 task, __u32 state, struct sleeper_draft *dra
 	record = claim_about(&claim, task, sizeof(record->header) + size, RECORD_SLEEPER, state);
 	if (!record)
 		return 0;
-	bpf_probe_read_kernel(&record->facts, size, draft);
+	OPAQUE(size);
+	if (size <= sizeof(*draft))
+		bpf_probe_read_kernel(&record->facts, size, draft);
 	ring_seal(&claim);
 	return 0;
 }
 
 static __always_inline __u64 frames_in(long bytes)
 {
-	__u64 size = bytes;
-
-	OPAQUE(size);
-	return size <= STACK_BYTES ? size / sizeof(__u64) : 0;
+	return bytes > 0 ? (__u64)bytes / sizeof(__u64) : 0;
 }
 
 static __always_inline void send_sleeper(__u64 *ctx, struct task_struct *task,
@@ -214,7 +213,8 @@ static __always_inline void send_sleeper(__u64 *ctx, struct task_struct *task,
 		count = frames_in(bpf_get_task_stack(task, draft->frames, STACK_BYTES, 0));
 		draft->facts.frame_count = count;
 	}
-	if (waker) {
+	OPAQUE(count);
+	if (waker && count <= STACK_FRAMES) {
 		draft->facts.waker_frame_count =
 			frames_in(bpf_get_stack(ctx, draft->frames + count, STACK_BYTES, 0));
 		describe_waking_frame(&draft->facts);
