@@ -27,6 +27,10 @@ as outstanding.
 *--when* _CONDITION_
 	In the language of *--where*.
 
+*--why*
+	Explain each hit as *ktrail why* does. Live, this implies *--neighbours*. A
+	call that still hangs is explained again when it returns.
+
 *--last* _N_
 	How many events to show before a hit, up to 1,000,000. The default is 15.
 

@@ -21,6 +21,12 @@ Times are written 1s, 250ms or 50us, and sizes 64K or 16M.
 
 # COMMANDS
 
+*why* [*--slowest* _N_] [*--busy*] [*--top* _N_] [*--by* task|pid|comm|cgroup]
+	Where the wall time went, and because of whom: of the traced command, of the
+	threads that the filters select, or of the slowest or selected calls.
+	*--busy* leaves out calls that waited for something to do. Live, it implies
+	*-e wait*, *--decode* and *--neighbours*.
+
 *record*
 	Trace a scope into _trace.ktr_. An existing file is kept as _trace.ktr.old_.
 
@@ -106,12 +112,17 @@ Times are written 1s, 250ms or 50us, and sizes 64K or 16M.
 *-a*, *--all*
 	Trace the whole system.
 
+*--neighbours*, *--no-neighbours*
+	Add the scheduling and disk I/O of all other tasks, but not their calls; or
+	not, where a command implies it.
+
 *--duration* _TIME_
 	Stop after this long. A command that still runs is then ended.
 
 *-e*, *--event* _EVENTS_
 	Groups, names and globs, separated by commas. The groups are syscall,
-	process, sched, file, block, page, net, signal, irq and func. A name with a
+	process, sched, file, block, page, net, signal, irq and func, and wait is all
+	that *why* needs. A name with a
 	colon, such as sched:sched_waking, is a kernel tracepoint. The default is
 	syscall,file,block. Process events are always recorded.
 

@@ -27,6 +27,7 @@ def assert_answers(output):
 def test_demo_traces_a_workload(kernel):
     output = kernel.sh(f"'{DEMO}'").stdout
     assert FALLBACK not in output
+    assert "to end\n" in output.partition("$ ktrail record")[0]
     assert_answers(output)
 
 
