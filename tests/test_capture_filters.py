@@ -153,3 +153,16 @@ def test_short_processes_and_threads_are_counted_exactly(kernel):
 def test_a_misspelt_call_is_refused_before_the_command_runs(kernel):
     done = kernel.sh("ktrail record --syscall fsynk -- touch ran", status=2)
     assert "fsync" in done.stderr and not (kernel.dir / "ran").exists()
+
+
+@pytest.mark.kernels("dev")
+def test_entries_keep_their_user_stacks_in_a_flood_and_in_a_long_call(kernel):
+    kernel.sh("""
+        record() { ktrail record -e syscall --user-stack syscall.entry "$@"; }
+        record -o flood.ktr --syscall getppid -- known_calls getppid 200
+        record -o long.ktr --slower-than 100ms -- sleep 1
+    """)
+    flood = events(kernel, "flood.ktr", "-e", "syscall.entry")
+    assert [bool(row.get("user_stack")) for row in flood] == [True] * 200
+    sleep, = where(events(kernel, "long.ktr", "-e", "syscall.entry"), syscall="clock_nanosleep")
+    assert sleep["user_stack"]

@@ -94,7 +94,7 @@ bool decode_call_run(struct decoder *decoder, struct rings *rings, int64_t offse
 	struct thread *thread = decoder_thread(decoder, rings->heap[0]->next);
 
 	if ((decoder->events & CALL_EVENTS) != CALL_EVENTS || batch->count >= full ||
-	    thread->began_at || decoder->arguments.gathered.count)
+	    thread->began_at || decoder->user_stacks || decoder->arguments.gathered.count)
 		return false;
 	uint32_t most = (full - batch->count) / 2;
 	struct rows *entries = batch_reserve_rows(batch, EVENT_SYSCALL_ENTRY, most);

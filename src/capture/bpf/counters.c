@@ -36,7 +36,7 @@ static bool needs_its_entry(const struct settings *settings, enum syscall_abi ab
 {
 	if (settings->only_failed)
 		return false;
-	return settings->event_stacks & EVENT_BIT(SYSCALL_ENTRY) ||
+	return (settings->event_stacks | settings->event_user_stacks) & EVENT_BIT(SYSCALL_ENTRY) ||
 	       (settings->decode && settings->readings[abi][number].traits & READ_AT_ENTRY);
 }
 
