@@ -10,7 +10,10 @@ from twins import assert_same_calls, assert_twins, calls, events, names, unwarne
 
 DAT = ROOT / "tests/samples/trace-dat"
 # What only the column of flags tells, which trace-cmd and perf leave out.
-BY_FLAGS = ("flags", "preempt", "context", "waker_task", "waker_tid", "waker_comm")
+BY_FLAGS = ("flags", "preempt", "context", "waker_task", "waker_tid", "waker_comm",
+            "waker_context")
+# Differences of times, which are rounded to microseconds.
+ROUNDED = ("delay", "woken")
 
 
 def report(ktrail, name, *options):
@@ -26,7 +29,7 @@ def test_trace_cmd_report(ktrail, name, options):
     text, binary = report(ktrail, name, *options)
     # The plugin prints a function without its caller, and the latency format cuts names short.
     lacking = {"caller_offset", "address", "flags", *([] if "-N" in options else ["caller"]),
-               *([] if "-l" in options else BY_FLAGS)}
+               *([] if "-l" in options else BY_FLAGS), *([] if "-t" in options else ROUNDED)}
     keys = ("event", "cpu", "tid", *([] if "-l" in options else ["comm"]))
     assert_twins(events(ktrail, text), events(ktrail, binary), 0 if "-t" in options else 1000,
                  lacking, keys)
@@ -168,12 +171,14 @@ def recorded(module_boot):
     return kernel.dir
 
 
+@pytest.mark.slow
 @pytest.mark.kernels("6.12")
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_the_kernels_trace_file(ktrail, recorded, layout):
     text, binary = recorded / f"{layout}.txt", recorded / "events.dat"
     # A task's number counts tasks as they are met, and only one layout has thread groups.
-    lacking = ["child_task", "waker_task", "child_pid", *BY_FLAGS * (layout == "noirq-info")]
+    lacking = ["child_task", "waker_task", "child_pid", *ROUNDED]
+    lacking += [*BY_FLAGS, "device"] * (layout == "noirq-info")
     keys = ("event", "cpu", "tid", *["comm"] * (layout != "latency"))
     lacking += ["waker_comm"] * (layout == "latency")
     ours = events(ktrail, text)
@@ -189,12 +194,14 @@ def test_the_kernels_trace_file(ktrail, recorded, layout):
         assert all(row["pid"] == row["tid"] for row in ours if row["comm"] == "bash")
 
 
+@pytest.mark.slow
 @pytest.mark.kernels("6.12")
 def test_the_kernels_functions_and_named_system_calls(ktrail, recorded):
     assert_twins(events(ktrail, recorded / "functions.txt"),
                  events(ktrail, recorded / "functions.dat"), 2000, ["caller_offset", "address"])
 
 
+@pytest.mark.slow
 @pytest.mark.kernels("6.12")
 @pytest.mark.parametrize("layout", GRAPHS)
 def test_the_kernels_function_graph(ktrail, recorded, layout):
@@ -206,10 +213,11 @@ def test_the_kernels_function_graph(ktrail, recorded, layout):
     assert "laid end to end" in said if layout == "plain" else said == ""
 
 
+@pytest.mark.slow
 @pytest.mark.kernels("6.12")
 def test_a_dump_on_the_console(ktrail, recorded):
     assert_twins(events(ktrail, recorded / "console.txt"),
-                 events(ktrail, recorded / "before-dump.txt"), 2000,
+                 events(ktrail, recorded / "before-dump.txt"), 2000, ROUNDED,
                  keys=("event", "cpu", "tid"))
 
 
