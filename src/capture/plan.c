@@ -142,10 +142,10 @@ static uint64_t events_matching(const struct trace *trace, const char *pattern)
 static int choose_user_stacks(struct capture_plan *plan, struct error *err)
 {
 	const struct field field = { USER_STACK_FIELD, FIELD_STACK, FIELD_SPARSE | FIELD_APPENDED };
-	/* These come from another engine, or do not run in the task that they are about. */
+	/* These come from another engine, or need not run in the task that they are about. */
 	const uint64_t never = FUNC_EVENTS | EVENT_BIT(PROCESS_SNAPSHOT) | EVENT_BIT(TRACE_LOST) |
 			       EVENT_BIT(SCHED_WAKEUP) | EVENT_BIT(WAIT_THROTTLE) |
-			       EVENT_BIT(WAIT_MIGRATE);
+			       EVENT_BIT(WAIT_MIGRATE) | (BLOCK_EVENTS & ~EVENT_BIT(BLOCK_QUEUE));
 	const struct words *patterns = &plan->request->user_stacks;
 
 	for (size_t i = 0; i < patterns->count; i++) {

@@ -68,13 +68,21 @@ static __always_inline bool ring_crosses_part(__u64 head, __u32 size)
 	return (head ^ (head + size)) >= settings.ring_bytes / RING_PARTS;
 }
 
+/*
+ * The only kinds that can have a user stack. The verifier counts the frames of a call that the
+ * settings rule out, so the deepest writers of other kinds must not contain that call at all.
+ */
+#define USER_STACK_KINDS                                                                           \
+	(1ULL << RECORD_CALL_ENTRY | 1ULL << RECORD_CALL_RETURN | 1ULL << RECORD_FILE_ENTRY |      \
+	 1ULL << RECORD_FILE_RETURN | 1ULL << RECORD_OPEN_FAILED | 1ULL << RECORD_FORK |           \
+	 1ULL << RECORD_EXEC | 1ULL << RECORD_RENAME | 1ULL << RECORD_EXIT |                       \
+	 1ULL << RECORD_EVENT | 1ULL << RECORD_SWITCH | 1ULL << RECORD_QUEUE)
+
 static __always_inline bool needs_user_stack(const __u32 kind, __u32 flags, __u32 detail)
 {
 	__u64 number = detail;
 
-	/* These are parts of an event's surroundings, and of a stack itself. */
-	if (kind == RECORD_PATH || kind == RECORD_TASK ||
-	    (kind >= RECORD_USER_STACK && kind <= RECORD_WAIT_STACK))
+	if (!(USER_STACK_KINDS >> kind & 1))
 		return false;
 	if (!(kind == RECORD_EVENT ? settings.event_user_stacks >> detail & 1
 				   : settings.user_stacks >> kind & 1) ||

@@ -136,12 +136,12 @@ static long send_stack_page(__u32 step, struct stack_range *range)
 	return 0;
 }
 
-__noinline int send_user_stack(__u32 tid)
+/* Fills in the range to copy, which is empty for a thread without a stack. */
+static __noinline bool send_registers(__u32 tid, struct stack_range *range)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u64 *registers = saved_registers(task);
 	struct user_stack_record *record;
-	struct stack_range range;
 	struct claim claim;
 
 	/* The threads of io_uring have a process's memory, but never run its code. */
@@ -158,9 +158,18 @@ __noinline int send_user_stack(__u32 tid)
 		return 0;
 	describe_process(&record->process);
 	bpf_probe_read_kernel(record->registers, sizeof(record->registers), registers);
-	range.at = record->registers[SAVED_SP];
-	range.end = end_of_stack(range.at);
+	range->at = record->registers[SAVED_SP];
+	range->end = end_of_stack(range->at);
 	ring_seal(&claim);
+	return 1;
+}
+
+__noinline int send_user_stack(__u32 tid)
+{
+	struct stack_range range = {};
+
+	if (!send_registers(tid, &range))
+		return 0;
 	bpf_loop(USER_STACK_BYTES_MAX / STACK_PAGE_BYTES + 1, send_stack_page, &range, 0);
 	return 1;
 }
