@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "capture/bpf/counters.h"
+#include "capture/bpf/exit_status.h"
 #include "capture/process_facts.h"
 
 static const struct thread_facts *info_of(const struct record *record)
@@ -93,12 +94,13 @@ void decode_exit(struct decoder *decoder, const struct record *record)
 {
 	counters_end_thread(decoder, info_of(record)->tid);
 	task_info_id task_info = introduce(decoder, record)->task_info;
-	int status = (int)record->detail;
+	int status = (int)(record->detail & ~EXIT_OF_PROCESS);
 
 	if (!decoder_wants(decoder, EVENT_PROCESS_EXIT))
 		return;
 	struct row row = decoder_add(decoder, record, EVENT_PROCESS_EXIT, task_info);
 
+	row_set(row, EXIT_THREAD, !(record->detail & EXIT_OF_PROCESS));
 	if (WIFSIGNALED(status))
 		row_set(row, EXIT_SIGNAL, (uint64_t)WTERMSIG(status));
 	else

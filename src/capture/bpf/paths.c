@@ -63,7 +63,7 @@ string_id paths_resolve(struct paths *paths, unsigned ring, const struct given_n
 	size_t length = strnlen(name->text, size);
 
 	if (!length)
-		return STRING_EMPTY;
+		return name->base_key ? base : STRING_EMPTY;
 	path_resolve(&paths->text, trace_string(paths->trace, base)->text, name->text, length);
 	return intern_text(paths);
 }

@@ -1,10 +1,8 @@
 /* The life of threads: these programs keep the scope up to date, so they always run. */
 #include "capture/bpf/programs/arguments.h"
 #include "capture/bpf/programs/cgroup.h"
-
-struct linux_binprm {
-	const char *filename;
-} __attribute__((preserve_access_index));
+#include "capture/bpf/programs/ending.h"
+#include "capture/bpf/programs/exec_name.h"
 
 /* Sends an event of the running thread about the thread at `address`. */
 static __always_inline struct task_record *
@@ -70,7 +68,7 @@ PROGRAM(process_exec, sched_process_exec, PROCESS_EVENTS)
 						 : THREAD_IN_SCOPE;
 	if (!state_in_scope(*state, task))
 		return 0;
-	if (!prepare_name(&name, AT_FDCWD)) {
+	if (!prepare_exec_name(raw_argument(ctx, 2), &name)) {
 		ring_drop(1);
 		return 0;
 	}
@@ -117,8 +115,11 @@ PROGRAM(process_exit, sched_process_exit, PROCESS_EVENTS)
 	if (!state)
 		return 0;
 	if (state_in_scope(*state, task)) {
-		if (claim_task_event(&claim, 0, RECORD_EXIT, bpf_get_current_task(),
-				     task->exit_code))
+		__u32 status = task->exit_code;
+
+		if (ends_process((void *)bpf_get_current_task()))
+			status = process_status((void *)bpf_get_current_task()) | EXIT_OF_PROCESS;
+		if (claim_task_event(&claim, 0, RECORD_EXIT, bpf_get_current_task(), status))
 			ring_commit(ctx, &claim);
 	} else if (*state & THREAD_KNOWN) {
 		/* No event, but the recorder may now forget this thread. */

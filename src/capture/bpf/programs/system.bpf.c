@@ -1,5 +1,6 @@
 /* The small groups of events: page faults, packets, signals and interrupts. */
 #include "capture/bpf/programs/context.h"
+#include "capture/bpf/programs/ending.h"
 #include "capture/bpf/programs/event.h"
 
 #include <bpf/bpf_endian.h>
@@ -101,11 +102,16 @@ PROGRAM(signal_send, signal_generate, EVENT_BIT(SIGNAL_SEND))
 
 PROGRAM(signal_deliver, signal_deliver, EVENT_BIT(SIGNAL_DELIVER))
 {
+	__u32 number = ARGUMENT(__u32, 0);
 	struct event event;
 
-	if (!current_in_scope() || !EVENT_BEGIN(&event, SIGNAL_DELIVER, 0, 0))
+	if (!current_in_scope())
 		return 0;
-	event_set(&event, SIGNAL_NUMBER, ARGUMENT(__u32, 0));
+	if (number == SIGKILL)
+		number = signal_behind_kill((void *)bpf_get_current_task());
+	if (!number || !EVENT_BEGIN(&event, SIGNAL_DELIVER, 0, 0))
+		return 0;
+	event_set(&event, SIGNAL_NUMBER, number);
 	event_set(&event, SIGNAL_TARGET_TID, bpf_get_current_task_btf()->pid);
 	return event_send(ctx, &event);
 }
