@@ -271,6 +271,8 @@ static bool take_event(struct kept_calls *kept, const struct batch *batch, uint3
 		caller->state = ENTRY_NONE;
 		return true;
 	case EVENT_TRACE_LOST:
+		if (row_has(batch_row(batch, event), LOST_ONLY))
+			return true;
 		for (size_t i = 0; i < kept->callers.count; i++)
 			if (kept->callers.items[i].state != ENTRY_KEPT)
 				kept->callers.items[i].state = ENTRY_NONE;

@@ -188,7 +188,7 @@ static uint8_t *latest_call(struct call_filter *filter, const struct batch *batc
 
 void call_filter_follow(struct call_filter *filter, const struct batch *batch, uint32_t event)
 {
-	if (batch->type[event] == EVENT_TRACE_LOST)
+	if (batch->type[event] == EVENT_TRACE_LOST && !row_has(batch_row(batch, event), LOST_ONLY))
 		filter->by_slot.count = 0;
 	else if (batch->type[event] == EVENT_SYSCALL_ENTRY && filter->selection->syscalls.count)
 		*latest_call(filter, batch, event) =

@@ -14,6 +14,11 @@ bool loss_hits_builtins(const struct batch *batch, uint32_t event)
 	       strcmp(loss_source(batch, event), "ftrace") != 0;
 }
 
+bool loss_hits_tasks(const struct batch *batch, uint32_t event)
+{
+	return loss_hits_builtins(batch, event) && !row_has(batch_row(batch, event), LOST_ONLY);
+}
+
 bool loss_hits_functions(const struct batch *batch, uint32_t event)
 {
 	return strcmp(loss_source(batch, event), "bpf") != 0;

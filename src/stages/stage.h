@@ -60,6 +60,8 @@ struct stage_ops {
 
 /* Whether a trace.lost may have taken built-in events other than kernel functions. */
 bool loss_hits_builtins(const struct batch *batch, uint32_t event);
+/* Whether it may have taken any of those but block events: calls, switches, forks. */
+bool loss_hits_tasks(const struct batch *batch, uint32_t event);
 /* Whether it may have taken kernel functions. */
 bool loss_hits_functions(const struct batch *batch, uint32_t event);
 /* Before a loss voids what a stage has open: notes it if that takes from the window's answer. */

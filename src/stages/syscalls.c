@@ -113,7 +113,7 @@ static void cut_off(struct syscall_stage *pairs, struct slots *slots, struct row
 
 static void take_loss(struct syscall_stage *pairs, const struct batch *batch, uint32_t event)
 {
-	if (!loss_hits_builtins(batch, event))
+	if (!loss_hits_tasks(batch, event))
 		return;
 	stage_note_loss(&pairs->stage, batch, event);
 	cut_off(pairs, &pairs->open, batch_row(batch, event));

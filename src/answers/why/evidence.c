@@ -41,7 +41,7 @@ void evidence_add_batch(struct evidence *evidence, const struct batch *batch)
 	for (uint32_t i = 0; i < batch->first_result; i++) {
 		if (batch->type[i] == EVENT_PROCESS_EXIT)
 			history_thread(history, batch->task_info[i])->exit_time = batch->time[i];
-		else if (batch->type[i] == EVENT_TRACE_LOST && loss_hits_builtins(batch, i))
+		else if (batch->type[i] == EVENT_TRACE_LOST && loss_hits_tasks(batch, i))
 			history_add_loss(history, lost_since(batch, i), batch->time[i]);
 	}
 }

@@ -28,6 +28,8 @@ enum disk_flag {
 	DISK_TIMER = 1 << 12,      /* an unplug that the task did not ask for */
 	DISK_THROTTLED = 1 << 13,  /* io.max has held the bio, and a worker queues it now */
 	DISK_HIDDEN = 1 << 14,     /* the disk is one path of a multipath disk */
+	DISK_CHARGED =
+		1 << 15, /* the kernel counts the bio in the io.stat of the scope's cgroups */
 };
 
 /* RECORD_QUEUE to RECORD_UNPLUG; `detail` is the bytes, or an unplug's count of requests. */

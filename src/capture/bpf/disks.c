@@ -13,6 +13,16 @@
 #define IN_FLIGHT_MAX_NS (600 * NS_PER_S)
 #define STRIPES_LIFE_NS (10 * NS_PER_S)
 
+/* The root group has no counters of its own, and a scope of processes has none at all. */
+static void plan_tally(struct disks *disks, const struct capture_plan *plan)
+{
+	for (size_t i = 0; disks->for_processes && i < plan->cgroups.count; i++)
+		if (*plan->cgroups.items[i].path)
+			*VECTOR_ADD(disks->tally.cgroups) = plan->cgroups.items[i].folder;
+	disks->tallies = plan->events & BLOCK_EVENTS &&
+			 (!disks->for_processes || disks->tally.cgroups.count);
+}
+
 struct disks *disks_create(const struct capture_plan *plan, struct threads *threads,
 			   size_t table_bytes)
 {
@@ -23,7 +33,7 @@ struct disks *disks_create(const struct capture_plan *plan, struct threads *thre
 	disks->for_processes = plan_narrows_io(plan);
 	disks->owners.for_processes = disks->for_processes;
 	disks->owners.sees_all = !disks->for_processes;
-	disks->tallies = !disks->for_processes && plan->events & BLOCK_EVENTS;
+	plan_tally(disks, plan);
 	disks->owners.files.pinned = &disks->owners.dirty.files;
 	dirty_init(&disks->owners.dirty, table_bytes);
 	io_ids_init(&disks->io_ids, &disks->deferred);
@@ -237,6 +247,7 @@ enum verdict disks_judge_io(struct disks *disks, struct io *io, const struct sub
 	io->transfer.op = bio->record->op;
 	io->shown = io->shown || shows(disks, bio->record);
 	io->of_scope |= !disks->for_processes || bio->of_scope ||
+			bio->record->flags & DISK_CHARGED ||
 			(bio->thread && bio->thread->flags & TASK_INFO_IN_SCOPE);
 	for (size_t i = 0; i < io->extents.count; i++) {
 		io->of_scope |= io->extents.items[i].of_scope;
@@ -246,7 +257,7 @@ enum verdict disks_judge_io(struct disks *disks, struct io *io, const struct sub
 	io->of_scope = io->of_scope || (may_be_awaited && review_callers(disks, io));
 	if (!io->shown)
 		return VERDICT_DROP;
-	if (disks->tallies)
+	if (disks->tallies && (!disks->for_processes || bio->record->flags & DISK_CHARGED))
 		disk_tally_add(&disks->tally, bio->record->disk, bio->record->op,
 			       bio->record->header.detail);
 	if (io->of_scope)

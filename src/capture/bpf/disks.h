@@ -24,7 +24,7 @@ struct disks {
 	struct deferred deferred;
 	struct io_ids io_ids;
 	struct disk_tally tally;
-	bool tallies; /* the trace is to have all I/O of its disks */
+	bool tallies; /* the trace is to have all I/O of its disks, or of its cgroups */
 	struct md_stripes stripes;
 	int64_t stripes_read;
 	VECTOR(struct early_run) early_runs;

@@ -41,6 +41,7 @@ struct bpf_engine {
 
 	uint64_t losses, misses; /* as far as they are reported */
 	uint64_t process_skips;  /* as far as the scope has been mended */
+	uint64_t unseen_completions;
 	int64_t last_miss_check, last_tidy;
 	int64_t last_busy; /* the time of a recent record */
 };
@@ -187,6 +188,12 @@ static void stamp_start(struct bpf_engine *engine)
 	engine->last_miss_check = engine->start_time;
 }
 
+static void note_moment(struct bpf_engine *engine, enum tally_moment moment)
+{
+	if (engine->decoder.disks)
+		disks_note_moment(engine->decoder.disks, moment);
+}
+
 static int bpf_start(struct engine *base, struct error *err)
 {
 	struct bpf_engine *engine = self(base);
@@ -211,8 +218,10 @@ static int bpf_start(struct engine *base, struct error *err)
 			return -1;
 	}
 	stamp_start(engine);
+	note_moment(engine, BEFORE_START);
 	if (loader_attach(engine->loader, err) < 0)
 		return -1;
+	note_moment(engine, AFTER_START);
 	if (!follows_threads(engine))
 		return open_scope(engine, err);
 	stamp_start(engine);
@@ -270,27 +279,41 @@ static bool review_scope(struct bpf_engine *engine, bool names_doubted)
 	return false;
 }
 
+/* These take nothing from any task's story. Some may be among the skips that the kernel counted. */
+static void report_unseen_completions(struct bpf_engine *engine)
+{
+	struct decoder *decoder = &engine->decoder;
+	uint64_t unseen = decoder->disks->io_ids.unseen_completions;
+	uint64_t told = engine->misses + engine->unseen_completions;
+
+	if (unseen <= told)
+		return;
+	add_loss(engine, SEVERAL_CPUS, engine->last_miss_check, unseen - told);
+	row_set(batch_row(decoder->batch, decoder->batch->count - 1), LOST_ONLY,
+		trace_name(decoder->trace, "block"));
+	decoder->trace->info.skipped += unseen - told;
+	engine->unseen_completions += unseen - told;
+}
+
 /*
  * The kernel only counts these, so they are placed between two looks at the count. A completion
  * that it skipped without counting shows when the request is used again.
  */
 static void report_misses(struct bpf_engine *engine, bool final)
 {
-	const struct disks *disks = engine->decoder.disks;
 	struct skips skips = loader_skips(engine->loader, final);
 	uint64_t misses = skips.events;
 
 	if (skips.of_processes > engine->process_skips && !final)
 		review_scope(engine, true);
 	engine->process_skips = skips.of_processes;
-	if (disks)
-		misses = MAX(misses, disks->io_ids.unseen_completions);
-
 	if (misses > engine->misses) {
 		add_loss(engine, SEVERAL_CPUS, engine->last_miss_check, misses - engine->misses);
 		engine->context->trace->info.skipped += misses - engine->misses;
 		engine->misses = misses;
 	}
+	if (engine->decoder.disks)
+		report_unseen_completions(engine);
 	engine->last_miss_check = engine->decoder.time;
 }
 
@@ -362,6 +385,8 @@ static void tidy(struct bpf_engine *engine, int64_t time, bool final)
 	disks_tidy(decoder->disks, time);
 	if (final && decoder->disks->for_processes)
 		writeback_report_unwritten(&engine->writeback, decoder->disks);
+	if (final)
+		disks_check_totals(decoder->disks);
 }
 
 static void decode_until(struct bpf_engine *engine, int64_t limit)
@@ -423,7 +448,9 @@ static void bpf_stop(struct engine *base)
 		trace_warn(engine->context->trace, "%s", failure.text);
 	if (follows_threads(engine))
 		base->cut_at = engine->stop_time = monotonic_ns();
+	note_moment(engine, BEFORE_STOP);
 	loader_detach(engine->loader);
+	note_moment(engine, AFTER_STOP);
 	if (!base->cut_at)
 		engine->stop_time = monotonic_ns();
 }

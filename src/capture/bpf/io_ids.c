@@ -412,17 +412,25 @@ void io_ids_forget_before(struct io_ids *io_ids, int64_t time)
 	VECTOR_FREE(bios);
 }
 
-/* A discard can join a request without any event, so I/Os count only on layers without requests. */
-bool io_ids_busy(const struct io_ids *io_ids, int64_t time)
+static void note_if_busy(const struct transfer *transfer, int64_t time, struct device_list *disks)
 {
-	struct transfer *transfer;
-
-	TAILQ_FOREACH(transfer, &io_ids->requests, link)
-	if (transfer->verdict == VERDICT_KEEP && transfer->time < time)
-		return true;
-	TAILQ_FOREACH(transfer, &io_ids->ios, link)
 	if (transfer->verdict == VERDICT_KEEP && transfer->time < time &&
-	    io_of(transfer)->flags & DISK_NO_REQUESTS)
-		return true;
-	return false;
+	    !devices_contain(disks, transfer->disk))
+		*VECTOR_ADD(*disks) = transfer->disk;
+}
+
+/* A discard can join a request without any event, so I/Os count only on layers without requests. */
+void io_ids_find_busy(const struct io_ids *io_ids, int64_t time, struct device_list *disks)
+{
+	const struct transfer *request;
+	const struct io *io;
+
+	TAILQ_FOREACH(request, &io_ids->requests, link)
+	{
+		note_if_busy(request, time, disks);
+	}
+	TAILQ_FOREACH(io, &io_ids->layered, layered)
+	{
+		note_if_busy(&io->transfer, time, disks);
+	}
 }

@@ -10,6 +10,7 @@
 
 #include "capture/bpf/deferred.h"
 #include "capture/bpf/owners.h"
+#include "capture/devices.h"
 
 /* What I/Os and requests have in common. */
 struct transfer {
@@ -83,8 +84,8 @@ void io_ids_free(struct io_ids *io_ids);
 void io_ids_keep(const struct io_ids *io_ids, struct trace *trace);
 /* Drops what began before a time, because its end was lost or will never be seen. */
 void io_ids_forget_before(struct io_ids *io_ids, int64_t time);
-/* Whether anything that is kept, and began before a time, is still to complete. */
-bool io_ids_busy(const struct io_ids *io_ids, int64_t time);
+/* Adds the disks on which anything that is kept, and began before a time, is still to complete. */
+void io_ids_find_busy(const struct io_ids *io_ids, int64_t time, struct device_list *disks);
 
 /* A new I/O for the record's bio, whatever that address meant before. */
 struct io *io_ids_add_io(struct io_ids *io_ids, const struct disk_record *record, int64_t time);

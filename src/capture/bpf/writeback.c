@@ -12,6 +12,7 @@
 #include "base/units.h"
 
 #define COMPLETION_WAIT_NS (2 * NS_PER_S)
+#define IDLE_CHECK_NS (50 * NS_PER_MS)
 #define STALLED_SYNC_NS (30 * NS_PER_S)
 #define SINGLE_FILES_MAX 64 /* with more, one commit for all is much quicker than one each */
 
@@ -123,6 +124,34 @@ static bool sync_has_ended(struct writeback *writeback, const struct disks *disk
 	return true;
 }
 
+/* Whether the kernel itself counts what is in flight on these disks, and says that nothing is. */
+static bool are_idle(const struct device_list *list)
+{
+	AUTO_VALUE(diskstats_free) struct diskstats table = { 0 };
+
+	diskstats_read(&table);
+	for (size_t i = 0; i < list->count; i++) {
+		const struct diskstats_line *line = diskstats_find(&table, list->items[i]);
+
+		if (!line || line->in_flight || !device_queue_setting(line->device, "iostats", 0))
+			return false;
+	}
+	return true;
+}
+
+/* A completion that the kernel skipped will never come. */
+static bool awaits_completions(const struct writeback *writeback, const struct disks *disks,
+			       int64_t now)
+{
+	struct device_list busy = { 0 };
+
+	io_ids_find_busy(&disks->io_ids, writeback->since, &busy);
+	bool awaits = busy.count && (now - writeback->since < IDLE_CHECK_NS || !are_idle(&busy));
+
+	VECTOR_FREE(busy);
+	return awaits;
+}
+
 bool writeback_settle(struct writeback *writeback, const struct disks *disks, bool sync,
 		      int64_t now, int64_t decoded)
 {
@@ -144,8 +173,8 @@ bool writeback_settle(struct writeback *writeback, const struct disks *disks, bo
 		break;
 	case WRITEBACK_COMPLETING:
 		return decoded >= writeback->since &&
-		       (!io_ids_busy(&disks->io_ids, writeback->since) ||
-			now - writeback->since > COMPLETION_WAIT_NS);
+		       (now - writeback->since > COMPLETION_WAIT_NS ||
+			!awaits_completions(writeback, disks, now));
 	}
 	writeback->since = now;
 	return false;

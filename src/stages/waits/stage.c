@@ -543,7 +543,7 @@ static void on_rename(struct wait_stage *waits, struct row row)
 
 static void on_loss(struct wait_stage *waits, struct row row)
 {
-	if (!loss_hits_builtins(waits->batch, waits->event))
+	if (!loss_hits_tasks(waits->batch, waits->event))
 		return;
 	stage_note_loss(&waits->stage, waits->batch, waits->event);
 	sched_threads_note_gap(&waits->threads, lost_since(waits->batch, waits->event),

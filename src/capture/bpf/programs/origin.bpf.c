@@ -33,10 +33,6 @@ struct worker {
 	struct work_struct *current_work;
 };
 
-struct blkcg_gq {
-	struct blkcg *blkcg; /* which starts with its cgroup_subsys_state */
-};
-
 struct iomap_dio {
 	struct kiocb *iocb;
 	struct {

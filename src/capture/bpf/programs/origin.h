@@ -11,7 +11,12 @@ struct kiocb {
 	__s64 ki_pos;
 };
 
+struct blkcg_gq {
+	struct blkcg *blkcg; /* which starts with its cgroup_subsys_state */
+};
+
 struct cgroup_subsys_state {
+	struct cgroup *cgroup;
 	struct cgroup_subsys_state *parent;
 };
 

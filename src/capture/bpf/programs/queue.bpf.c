@@ -1,4 +1,5 @@
 /* block.queue, with what the bio's pages say about where its bytes come from. */
+#include "capture/bpf/programs/cgroup.h"
 #include "capture/bpf/programs/origin.h"
 #include "capture/bpf/programs/path.h"
 
@@ -29,6 +30,10 @@ struct buffer_head {
 	struct buffer_head *b_this_page;
 	struct page *b_page;
 	struct block_device *b_bdev;
+};
+
+struct cgroup___rooted {
+	void *root;
 };
 
 struct bvec_iter___old {
@@ -468,6 +473,17 @@ static __always_inline __u64 find_uncached(__u64 *ctx, const struct disk_record 
 	return event->flags & DISK_PAGELESS ? 0 : find_direct(address_of(ctx), run);
 }
 
+/* Under cgroup v1 a bio's group is of another hierarchy, whose ids mean nothing here. */
+static __always_inline bool is_charged_to_scope(struct bio *bio)
+{
+	struct cgroup___rooted *group, *own = (void *)cgroup_of(bpf_get_current_task());
+
+	if (!settings.chosen_cgroups || !bpf_core_field_exists(bio->bi_blkg))
+		return false;
+	group = (void *)PEEK((struct cgroup_subsys_state *)PEEK(PEEK(bio, bi_blkg), blkcg), cgroup);
+	return PEEK(group, root) == PEEK(own, root) && cgroup_is_chosen((__u64)group);
+}
+
 /* A task that was found through its bio, and not noted beforehand, may be new to the recorder. */
 static __always_inline void introduce_origin(const struct origin *origin)
 {
@@ -505,6 +521,8 @@ PROGRAM(block_queue, block_bio_queue, FOLLOWS_IO, .order = ATTACH_LAST)
 		return 0;
 	if (is_throttle_worker(event.object))
 		event.flags |= DISK_THROTTLED;
+	if (is_charged_to_scope((void *)event.object))
+		event.flags |= DISK_CHARGED;
 	if (settings.owners) {
 		find_runs(&walk, &event);
 		if (!walk.inode && !walk.split && walk.run.source <= RUN_USER &&
