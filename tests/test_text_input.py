@@ -189,6 +189,19 @@ def test_a_graph_without_times_or_tasks_keeps_its_durations_and_its_cpus_apart(k
         (4, "schedule", 2_000_000_000, None)]
 
 
+def test_a_stack_goes_to_its_event_and_not_to_an_interrupts(ktrail):
+    rows = read(ktrail, """
+dd-7 [001] ..... 1.000001: block_bio_queue: 8,0 W 0 + 16 [dd]
+dd-7 [001] d.h1. 1.000002: irq_handler_exit: irq=9 ret=handled
+dd-7 [001] ..... 1.000003: <stack trace>
+ => trace_event_raw_event_block_bio+0x117/0x160 <ffffffff86842157>
+ => submit_bio+0x14e/0x1a0 <ffffffff86852d6e>
+dd-7 [001] ..... 1.000004: tracing_mark_write+0xdf/0x280 <ffffffff8643803f>: a: b
+""").rows()
+    assert ["submit_bio" in str(row["fields"].get("stack")) for row in rows] == [True, False, False]
+    assert rows[2]["fields"]["buf"] == "a: b"
+
+
 def test_a_long_text_is_found_behind_a_boot_log_and_has_its_rare_events(ktrail):
     log = "[    1.000000] pci 0000:00:01.0: reg 0x10: [io  0xc000-0xc03f]\n" * 20_000
     lines = "".join(f"cat-9 [000] {n}.000000: sys_getpid()\n"

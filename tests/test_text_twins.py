@@ -178,7 +178,7 @@ def test_the_kernels_trace_file(ktrail, recorded, layout):
     text, binary = recorded / f"{layout}.txt", recorded / "events.dat"
     # A task's number counts tasks as they are met, and only one layout has thread groups.
     lacking = ["child_task", "waker_task", "child_pid", *ROUNDED]
-    lacking += [*BY_FLAGS, "device"] * (layout == "noirq-info")
+    lacking += [*BY_FLAGS, "device", "stack"] * (layout == "noirq-info")
     keys = ("event", "cpu", "tid", *["comm"] * (layout != "latency"))
     lacking += ["waker_comm"] * (layout == "latency")
     ours = events(ktrail, text)

@@ -174,11 +174,12 @@ static bool parse_body(struct ftrace_text *self, const struct line_head *head, s
 		body->kind = BODY_STACK;
 		return true;
 	}
-	/* With sym-offset, a message's writer has an offset. */
-	if (scan_peek(&rest) == '+') {
-		struct cursor offset = scan_word(&rest);
+	/* With sym-offset or sym-addr, more follows the name of a message's writer. */
+	if ((scan_starts(rest, "+0x") || scan_starts(rest, " <")) && !scan_starts(rest, " <-")) {
+		struct cursor message = rest, symbol;
 
-		rest.at -= scan_suffix(&offset, ":");
+		if (scan_until(&message, ':', &symbol) && !scan_past(&symbol, " <-"))
+			rest.at = message.at - 1;
 	}
 	if (cursor_left(&body->name) && !is_digit(*body->name.at) && scan_char(&rest, ':')) {
 		scan_blanks(&rest);

@@ -53,7 +53,7 @@ struct last_event {
 };
 
 struct text_stacks {
-	VECTOR(struct last_event) last_events; /* by CPU */
+	VECTOR(struct last_event) last_events; /* by CPU and context */
 	VECTOR(stack_frame_id) frames;
 	uint32_t batch_number;
 	/* The stack being gathered. */

@@ -10,10 +10,21 @@
 #include "import/text/ftrace_text.h"
 
 #define FRAMES_MAX 256
+#define CONTEXTS 4
 
-static struct last_event *last_event(struct text_stacks *stacks, unsigned cpu)
+/* An interrupt's events may come between an event and its stack, which share their context. */
+static struct last_event *last_event(struct text_stacks *stacks, const struct line_head *head)
 {
-	return VECTOR_AT(stacks->last_events, MIN(cpu, CPUS_MAX));
+	size_t context = 0;
+
+	if (head->flags & FUNC_IN_NMI)
+		context = 3;
+	else if (head->flags & FUNC_IN_HARDIRQ)
+		context = 2;
+	else if (head->flags & FUNC_IN_SOFTIRQ)
+		context = 1;
+	return VECTOR_AT(stacks->last_events,
+			 (size_t)MIN(head->cpu, CPUS_MAX) * CONTEXTS + context);
 }
 
 void text_note_event(struct ftrace_text *self, const struct line_head *head,
@@ -21,7 +32,7 @@ void text_note_event(struct ftrace_text *self, const struct line_head *head,
 {
 	struct text_stacks *stacks = &self->stacks;
 
-	*last_event(stacks, head->cpu) = (struct last_event){
+	*last_event(stacks, head) = (struct last_event){
 		stacks->batch_number, batch->count > before ? batch->count - 1 : NO_EVENT, head->tid
 	};
 	if (head->by_perf) {
@@ -141,7 +152,7 @@ void text_end_stack(struct ftrace_text *self, struct batch *batch)
 	struct text_stacks *stacks = &self->stacks;
 
 	if (stacks->frames.count) {
-		struct last_event *last = last_event(stacks, stacks->head.cpu);
+		struct last_event *last = last_event(stacks, &stacks->head);
 		string_id stack = stack_add(self->trace, stacks->frames.items, stacks->frames.count,
 					    stacks->cut);
 
