@@ -59,6 +59,11 @@ def test_compressed_input_is_read(static, ktrail):
     assert static("report", "demo.gz").data == ktrail("report", EXAMPLE).data
 
 
+def test_utf16_is_refused_with_the_reason(static):
+    (static.dir / "trace.txt").write_text("# tracer: nop\n", encoding="utf-16")
+    assert "this build cannot convert" in static("report", "trace.txt", status=1).stderr
+
+
 def test_a_dump_is_refused_with_the_reason(static):
     dead = FakeKernel()
     dead.add_instance("ktracer", [[1]])

@@ -30,7 +30,13 @@ search_path = meson.get_external_property('pkg_config_libdir', [])
 archives = run_command(pkg_config, '--static', '--libs-only-l', required_packages, check: false,
                        env: search_path == [] ? {} : {'PKG_CONFIG_LIBDIR': ':'.join(search_path)})
 # The C library comes first, so that libbsd stands in only for what it lacks.
-link_args = ['-lc'] + archives.stdout().split()
+link_args = ['-lc']
+foreach archive : archives.stdout().split()
+  # libarchive needs it only for a format that ktrail does not read, and it would bring ICU along.
+  if archive != '-lxml2'
+    link_args += archive
+  endif
+endforeach
 foreach name : plain_libraries
   link_args += '-l' + name
 endforeach
