@@ -58,6 +58,13 @@ def test_a_loss_voids_only_its_own_source(ktrail):
     assert pick(section(ktrail, "functions"), "calls", "total") == [(1, None)]
 
 
+def test_calls_pair_across_a_loss_of_block_events_alone(ktrail):
+    made = ktr.Trace(facts={"engine": "bpf"}).call(0, 100, "read")
+    made.add(50, "trace.lost", 0, None, source="bpf", count=1, since=40, only="block")
+    made.write(ktrail.dir / "trace.ktr")
+    assert pick(section(ktrail, "syscalls"), "calls", "total") == [(1, 100)]
+
+
 def test_a_reused_pid_is_two_tasks(ktrail):
     made = ktr.Trace().add(0, "syscall.entry", tid=5, task=1, syscall="read")
     made.add(9, "syscall.return", tid=5, task=2, syscall="read").call(10, 4, "read", tid=5, task=2)
