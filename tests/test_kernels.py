@@ -62,7 +62,6 @@ def recorded(module_kernel):
         record functions -f vfs_read,c_start --args --returns --stack func --engine ftrace \\
             -- sh -c 'known_calls read 4242; head -n 1 /proc/cpuinfo; cat /proc/crypto' >/dev/null
         grep ' c_start$' /proc/kallsyms >copies
-        note doctor ktrail doctor --format json
     """)
     return module_kernel
 
@@ -154,10 +153,12 @@ def functions(use):
     return True
 
 
-@checks("arguments of more than 256 functions")
+@checks("arguments of more than 256 functions", pytest.mark.slow)
 def many_arguments(use):
     """test_functions.py holds both answers against a recording, which takes a minute."""
-    return "for any number of functions" in (use("recorded").dir / "doctor").read_text()
+    doctor = use("module_kernel").sh("ktrail doctor", status=None, timeout=900).stdout
+    assert "--args and --returns, for" in doctor
+    return "for any number of functions" in doctor
 
 
 @checks("ktracer and ktracedump", OWN_GUEST)
