@@ -177,8 +177,9 @@ Times are written 1s, 250ms or 50us, and sizes 64K or 16M.
 
 # READING
 
-Formats are recognised by content, also inside gzip or zstd: .ktr, blktrace,
-trace.dat, LKET and crash dumps. Give the files of one recording together, or
+Formats are recognised by content, also compressed or in an archive: .ktr,
+blktrace, trace.dat, LKET, crash dumps, and the text of ftrace, trace-cmd, perf
+script and blkparse. Give the files of one recording together, or
 their folder. The default is _trace.ktr_. With a command, *-a* or *--live*, a
 reader traces instead, and takes the options above that shape a capture. Given
 *-p*, *-d* or *--cgroup* and no input, it reads _trace.ktr_ if there is one, and

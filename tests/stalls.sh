@@ -53,12 +53,14 @@ plant() {
 
 	pid=$(<"$work/cruncher.pid")
 	kill -CONT "$pid"
-	taskset -c 1 nice -n 10 stalls cpu.crowded:100
+	taskset -c 1 nice -n 7 stalls cpu.crowded:300
 	taskset -c 0 stalls read.alone:"$ext4/data"
 	kill "$pid"
 	echo >"$work/flood"
 	until [ "$(awk '{ print $2 }' "/sys/block/${ext4_disk##*/}/inflight")" -gt 0 ]; do :; done
+	stalls commit.flooded:"$ext4/committed" &
 	stalls read.flooded:"$ext4/data"
+	wait $!
 }
 
 mountpoint -q /sys/kernel/config || { modprobe configfs && mount -t configfs none /sys/kernel/config; }

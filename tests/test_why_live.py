@@ -8,8 +8,13 @@ from explained import chain, time_of, why
 
 MS = 10**6
 STALL = 400 * MS
+pytestmark = pytest.mark.slow("7.3")
 KERNELS = pytest.mark.kernels("dev", "6.1", "6.12", "7.3")
-GUESTS = pytest.mark.kernels("6.1", "6.12", "7.3")
+
+
+def in_guests(test):
+    return pytest.mark.slow("6.1", "7.3")(pytest.mark.kernels("6.1", "6.12", "7.3")(test))
+
 
 AMONG_TASKS = {
     "mutex": ["futex", "sleep"], "pipe": ["pipe", "sleep"], "unix": ["socket", "sleep"],
@@ -132,11 +137,12 @@ def on_system(module_kernel):
     return Planted(module_kernel, "system.ktr", printed)
 
 
-@GUESTS
+@in_guests
 @pytest.mark.parametrize("victim, at_least_ms, wanted", [
     ("fault", 200, dict(cause="disk", culprit_comm=None)),
     ("read.alone", 280, dict(cause="disk", culprit_comm=None)),
     ("read.flooded", 280, dict(cause="disk", culprit_comm="flooder", likely=True)),
+    ("commit.flooded", 200, dict(cause="disk", culprit_comm="flooder")),
     ("commit.ext4", 200, dict(cause="disk")),
     ("commit.xfs", 60, dict(cause="disk")),
     ("ring-disk", 280, dict(cause="disk")),
@@ -150,7 +156,7 @@ def test_a_stall_rests_on_its_cause(on_system, victim, at_least_ms, wanted):
     assert_rests_on(on_system.why(victim), at_least_ms * MS, **wanted)
 
 
-@GUESTS
+@in_guests
 def test_limits_on_the_disk(on_system):
     """The disk itself takes 30 ms for each of the ten reads."""
     rows = on_system.why("read.limited")
@@ -160,7 +166,7 @@ def test_limits_on_the_disk(on_system):
     assert time_of(on_system.why("dirtying"), cause="dirty_limit") > 200 * MS
 
 
-@GUESTS
+@in_guests
 def test_culprits_and_their_files(on_system):
     folder = on_system.facts["folder"]
     flooded = max(on_system.why("read.flooded"), key=lambda row: row["duration"])
@@ -172,7 +178,7 @@ def test_culprits_and_their_files(on_system):
     assert time_of(on_system.why("network"), object=on_system.facts["network"]) >= 190 * MS
 
 
-@GUESTS
+@in_guests
 def test_chains_through_the_kernel(on_system):
     def time_through(victim, wait, root):
         return sum(row["duration"] for row in on_system.why(victim) if row["cause"] == "disk"
@@ -184,23 +190,19 @@ def test_chains_through_the_kernel(on_system):
     assert time_through("inode-lock", "kernel_lock", "holder") >= 30 * MS
 
 
-@GUESTS
+@in_guests
 def test_times_equal_the_kernels_own(on_system):
-    """A victim reads its schedstat while it runs, just before it takes the name `done`."""
-    times = {}
-    for victim in "cpu.crowded", "cpu.limited":
-        times[victim], = on_system.rows("summary", "--section", "time", "--comm", victim)
-    counted = on_system.facts[f"schedstat{times['cpu.crowded']['tid']}"].split()
-    whole, = on_system.rows("summary", "--section", "time", "--comm", "stalls", "--comm",
-                            "cpu.crowded", "--tid", times["cpu.crowded"]["tid"])
-    assert whole["running"] == pytest.approx(int(counted[0]), rel=0.02, abs=20 * MS)
-    assert whole["runnable"] == pytest.approx(int(counted[1]), rel=0.02, abs=200 * MS)
+    tid = on_system.why("cpu.crowded")[0]["tid"]
+    running, runnable, _ = map(int, on_system.facts[f"schedstat{tid}"].split())
+    times, = on_system.rows("summary", "--section", "time", "--tid", tid)
+    assert times["running"] == pytest.approx(running, rel=0.02)
+    assert times["runnable"] == pytest.approx(runnable, rel=0.02)
     in_group = on_system.rows("summary", "--section", "time", "--cgroup", "/cpu.limited")
     assert sum(row["throttled"] for row in in_group) == pytest.approx(
         int(on_system.facts["throttled_usec"]) * 1000, rel=0.1)
 
 
-@GUESTS
+@in_guests
 def test_neighbours_have_no_calls(on_system):
     assert on_system.rows("report", "-e", "waits", "--comm", "jbd2*")
     assert not on_system.rows("report", "-e", "syscall", "--comm", "kworker*")
@@ -232,3 +234,34 @@ def test_watch_explains_its_hit(kernel):
             --count 0 --format json -- stalls mutex
         """).lines[-1])
     assert_rests_on(hit["why"], 0.6 * STALL, cause="timer", root_comm="holder", syscall="futex")
+
+
+@pytest.mark.kernels("dev")
+def test_postgresql_waits_for_a_table_through_its_check_for_deadlock(kernel, ktrail):
+    """The holder sleeps once the victim waits. SIGALRM disturbs that wait after 100 ms."""
+    facts = dict(line.split("|") for line in kernel.sh("""
+        . "$ROOT/tests/recording.sh"
+        bin=$(ls -d /usr/lib/postgresql/*/bin | tail -n 1)
+        export PGHOST=$(mktemp -d /tmp/ktrail-pg.XXXXXX) PGUSER=postgres
+        server() { (cd /; setpriv --reuid postgres --regid postgres --clear-groups $bin/"$@"); }
+        chown postgres $PGHOST
+        trap 'server pg_ctl -s -D $PGHOST -m immediate stop; rm -r $PGHOST' EXIT
+        server initdb -N -A trust -D $PGHOST >/dev/null
+        server pg_ctl -s -w -D $PGHOST -l $PGHOST/log start \
+            -o "-c listen_addresses= -c deadlock_timeout=100 -k $PGHOST"
+        psql -Atqc 'create table t(i int)'
+        start_recording trace.ktr -e wait -p $(head -n 1 $PGHOST/postmaster.pid)
+        recorder=$!
+        psql -Atq -c "select 'holder', pg_backend_pid()" -c begin -c 'lock table t' \
+            -c 'do $$ begin while not exists (select from pg_locks where not granted)
+                loop perform pg_sleep(0.01); end loop; perform pg_sleep(1); end $$' -c commit &
+        locked() { psql -Atqc 'select mode from pg_locks' | grep -q AccessExclusive; }
+        wait_until locked
+        psql -Atq -c "select 'victim', pg_backend_pid()" -c 'select * from t'
+        wait $!
+        kill -INT $recorder
+        wait $recorder
+        """).lines)
+    rows = why(ktrail, "-p", facts["victim"])
+    assert time_of(rows, cause="timer", root_pid=int(facts["holder"])) >= 950 * MS
+    assert not time_of(rows, cause="timer", root_pid=int(facts["victim"]))

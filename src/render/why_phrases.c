@@ -109,7 +109,8 @@ void phrase_task(struct buffer *out, const struct trace *trace, const struct tas
 		phrase_name(out, trace, task->comm);
 	else
 		buffer_add_string(out, has_id ? "a task" : "various tasks");
-	if (group == STRING_EMPTY && task->comm == STRING_EMPTY && !has_id)
+	if (group == STRING_EMPTY && task->comm == STRING_EMPTY && !has_id &&
+	    trace_string(trace, task->cgroup)->length > 1)
 		group = task->cgroup;
 	if (!has_id && group == STRING_EMPTY)
 		return;

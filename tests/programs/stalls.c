@@ -380,14 +380,10 @@ static void on_dirtying(void)
 	write_cached(6);
 }
 
-/* These two have no file. The first prints its own times, as the kernel has counted them. */
+/* These two take milliseconds and megabytes. */
 static void on_cpu(void)
 {
-	char line[128];
-
 	burn(number_in(argument));
-	read_proc(victim, "schedstat", line, sizeof(line));
-	dprintf(STDOUT_FILENO, "schedstat%d %s", victim, line);
 }
 
 static void on_memory(void)
@@ -452,11 +448,26 @@ static void plant(char *word)
 	MUST(!"a known stall");
 }
 
+/* The kernel's own count of a victim's times stays readable until it is reaped. */
+static void print_schedstat(pid_t pid)
+{
+	char line[128];
+
+	MUST(waitid(P_PID, (id_t)pid, &(siginfo_t){ 0 }, WEXITED | WNOWAIT) == 0);
+	usleep(50000);
+	read_proc(pid, "schedstat", line, sizeof(line));
+	dprintf(STDOUT_FILENO, "schedstat%d %s", pid, line);
+}
+
 int main(int count, char **words)
 {
 	for (int i = 1, status; i < count; i++) {
-		if (!fork())
+		pid_t pid = fork();
+
+		if (!pid)
 			plant(words[i]);
+		if (!strncmp(words[i], "cpu", 3))
+			print_schedstat(pid);
 		MUST(wait(&status) > 0 && status == 0);
 	}
 	return 0;

@@ -204,11 +204,19 @@ void subjects_add_batch(struct subject_chooser *chooser, const struct batch *bat
 	}
 }
 
+/* A thread that sleeps lightly and outside any call is probably the kernel's, and idle. */
+static bool seems_idle(const struct sleep *sleep)
+{
+	return sleep->class.traits & WAIT_IDLE ||
+	       (sleep->class.kind == WAIT_OTHER && !sleep->uninterruptible &&
+		sleep->syscall == STRING_EMPTY);
+}
+
 static int64_t divisor_of(const struct span *span)
 {
 	if (span->state == SPAN_UNKNOWN)
 		return IDLE_DIVISOR;
-	if (span->state != SPAN_BLOCKED || !(span->sleep.class.traits & WAIT_IDLE))
+	if (span->state != SPAN_BLOCKED || !seems_idle(&span->sleep))
 		return 1;
 	return span->sleep.waker.context == CONTEXT_TASK ? IDLE_FOR_A_TASK_DIVISOR : IDLE_DIVISOR;
 }

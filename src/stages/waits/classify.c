@@ -135,10 +135,10 @@ void classify_waker_frame(struct wait_class *class, const char *function)
 	bool is_vague = class->kind == WAIT_NONE || class->kind == WAIT_OTHER;
 	bool child_ended = found.kind == WAIT_CHILD && (is_vague || class->kind == WAIT_POLL);
 
-	if (found.kind == WAIT_KERNEL_LOCK || child_ended) {
+	if (found.kind == WAIT_KERNEL_LOCK || child_ended)
 		class->kind = found.kind;
+	if (found.kind == WAIT_KERNEL_LOCK)
 		class->traits &= ~(unsigned)WAIT_IDLE;
-	}
 	class->traits |= found.traits;
 }
 
