@@ -57,7 +57,7 @@ plant() {
 	taskset -c 0 stalls read.alone:"$ext4/data"
 	kill "$pid"
 	echo >"$work/flood"
-	until [ "$(awk '{ print $2 }' "/sys/block/${ext4_disk##*/}/inflight")" -gt 0 ]; do :; done
+	until grep -q '^write_bytes: [1-9]' "/proc/$flooder/io"; do :; done
 	stalls commit.flooded:"$ext4/committed" &
 	stalls read.flooded:"$ext4/data"
 	wait $!
@@ -87,7 +87,7 @@ named_copy dd flooder
 mkfifo "$work/flood" "$work/go"
 taskset -c 1 "$work/cruncher" -c "echo \$\$ >$work/cruncher.pid; kill -STOP \$\$; while :; do :; done" &
 on_exit "kill -9 $! 2>/dev/null"
-(read -r <"$work/flood" && exec "$work/flooder" if=/dev/zero of="$ext4/flood" bs=8M count=6 oflag=direct) 2>/dev/null &
+(read -r <"$work/flood" && exec "$work/flooder" if=/dev/zero of="$ext4/flood" bs=32M count=1 oflag=direct) 2>/dev/null &
 flooder=$!
 on_exit "kill $flooder 2>/dev/null; wait $flooder"
 

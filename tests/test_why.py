@@ -136,13 +136,15 @@ def test_a_throttle_holds_the_whole_group(explain):
 def add_io(scheduler, tid, start, end, size, op="write"):
     where = dict(device=DISK, sector=start // 1000 + tid * 10**7, bytes=size, op=op)
     scheduler.add(start, "block.queue", tid, **where).add(start, "block.issue", tid, **where)
-    scheduler.add(end, "block.complete", None, error=0, **where)
+    if end:
+        scheduler.add(end, "block.complete", None, error=0, **where)
 
 
-@pytest.mark.parametrize("others_bytes, culprit", [(64 << 20, "t2"), (4096, None)])
-def test_only_io_that_outweighs_its_own_is_a_culprit(explain, others_bytes, culprit):
+@pytest.mark.parametrize("others_bytes, others_end, culprit", [
+    (64 << 20, 90 * MS, "t2"), (64 << 20, None, "t2"), (4096, 90 * MS, None)])
+def test_only_io_that_outweighs_its_own_is_a_culprit(explain, others_bytes, others_end, culprit):
     scheduler = started(100 * MS, 1, 2, 3)
-    add_io(scheduler, 2, 0, 90 * MS, others_bytes)
+    add_io(scheduler, 2, 0, others_end, others_bytes)
     add_io(scheduler, 1, 0, 100 * MS, 4096, "read")
     scheduler.sleep(0, 0, "pread64", "D", blocked_on="io")
     scheduler.resume(100 * MS, 1, 0, "disk", device=DISK)

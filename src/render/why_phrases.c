@@ -227,7 +227,7 @@ static void say(const struct speaker *speaker, const char *phrase)
 }
 
 /* The frames of the C library say nothing that the call does not. */
-static void say_user_frames(const struct speaker *speaker)
+static void say_user_frames(const struct speaker *speaker, const char *indent)
 {
 	const struct stack *stack = stack_of(speaker->trace, speaker->activity->user_stack);
 	unsigned said = 0;
@@ -237,7 +237,10 @@ static void say_user_frames(const struct speaker *speaker)
 
 		if (strstr(trace_string(speaker->trace, frame->module)->text, "/libc.so"))
 			continue;
-		buffer_add_string(speaker->out, said++ ? " < " : ", in ");
+		if (said++)
+			buffer_add_string(speaker->out, " < ");
+		else
+			buffer_printf(speaker->out, "\n%sin ", indent);
 		phrase_name(speaker->out, speaker->trace, frame->label);
 	}
 }
@@ -296,11 +299,11 @@ static void say_root(const struct speaker *speaker, const char *indent)
 		say(speaker, "waited for the journal to reach [$d]|[its disk]");
 	else
 		say(speaker, cause_phrases[reason->cause]);
-	say_user_frames(speaker);
 	if (has_culprit_io)
 		say_culprit_io(speaker, indent);
 	else if (reason->likely)
 		buffer_add_string(speaker->out, " (likely)");
+	say_user_frames(speaker, indent);
 }
 
 void why_add_sentence(struct buffer *out, const struct explanation *explanation,
@@ -323,7 +326,7 @@ void why_add_sentence(struct buffer *out, const struct explanation *explanation,
 		} else if (i + 1 < count) {
 			speaker.waker = chain.links.items[i + 1];
 			say_link(&speaker);
-			say_user_frames(&speaker);
+			say_user_frames(&speaker, indent);
 		} else {
 			say_root(&speaker, indent);
 		}

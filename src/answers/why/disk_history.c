@@ -5,6 +5,7 @@
  */
 #include "answers/why/disk_history.h"
 
+#include "event/wakeup.h"
 #include "select/subject.h"
 
 #define IOS_PER_BLOCK 32
@@ -125,6 +126,18 @@ static uint32_t flow_of(struct disk_history *disks, struct row row, task_info_id
 	return (uint32_t)(*number - 1);
 }
 
+/* One that is under way when a recording ends may be the very flood. Another file may lack its end.
+ */
+static int64_t end_of_io(const struct batch *batch, uint32_t result)
+{
+	struct row row = batch_row(batch, result);
+
+	if (!row_has(row, IOS_Q2C) && batch->ended_by[result] == NO_EVENT &&
+	    trace_fact(batch->trace, FACT_WAITS))
+		return batch->trace->info.end;
+	return saturating_add(batch->time[result], (int64_t)row_get(row, IOS_Q2C));
+}
+
 static void add_io(struct disk_history *disks, const struct batch *batch, uint32_t result,
 		   struct window window)
 {
@@ -132,7 +145,7 @@ static void add_io(struct disk_history *disks, const struct batch *batch, uint32
 	struct device_history *device = device_at(disks, row_get(row, IOS_DEVICE));
 	struct past_io io = {
 		.start = batch->time[result],
-		.end = saturating_add(batch->time[result], (int64_t)row_get(row, IOS_Q2C)),
+		.end = end_of_io(batch, result),
 		.bytes = (uint32_t)row_get(row, IOS_BYTES),
 		.role = row_get(row, IOS_LIMITED) ? IO_LIMITED : IO_QUEUED,
 		.flow = flow_of(disks, row, batch->task_info[result]),

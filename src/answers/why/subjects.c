@@ -108,13 +108,17 @@ struct subject subject_of_call(const struct batch *batch, uint32_t result)
 	};
 }
 
+/* A futex may be a lock or a condition, so it goes by the wait at its start or its middle. */
 static bool was_idle(struct sched_history *history, const struct subject *call)
 {
 	struct thread_history *thread = history_thread(history, call->who);
 	struct timeline *timeline = history->has_switches ? &thread->spans : &thread->calls;
+	struct stretch early = timeline_at(timeline, call->window.since + call->weight / 8);
 	struct stretch middle = timeline_at(timeline, call->window.since + call->weight / 2);
 
-	return history_activity(history, middle.label)->traits & WAIT_IDLE;
+	return (history_activity(history, early.label)->traits |
+		history_activity(history, middle.label)->traits) &
+	       WAIT_IDLE;
 }
 
 static void add_call(struct subject_chooser *chooser, const struct batch *batch, uint32_t result)
