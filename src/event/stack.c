@@ -115,8 +115,9 @@ string_id stack_add(struct trace *trace, const stack_frame_id *frames, size_t co
 
 	if (!count && !cut)
 		return STRING_EMPTY;
-	XXH128_hash_t hash = XXH3_128bits_withSeed(frames, count * sizeof(*frames), cut);
-	uint64_t *id = map_at(&stacks->stack_ids, hash.low64, hash.high64);
+	/* `cut` must not be the seed: XXH3 mixes that into a short input, and then two clash. */
+	XXH128_hash_t hash = XXH3_128bits(frames, count * sizeof(*frames));
+	uint64_t *id = map_at(&stacks->stack_ids, hash.low64, hash.high64 ^ cut);
 
 	if (*id)
 		return (string_id)*id;

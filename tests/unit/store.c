@@ -137,7 +137,10 @@ static void each_failed_write_leaves_the_finished_chunks(void **state)
 		writes = 0;
 		AUTO_VALUE(recording_free) struct recording made = record(9, 5, 300);
 
-		assert_reads(made.file.data, made.file.size, made.failed ? 3 : 0, made.lines.data,
+		/* Half a header is taken back, which leaves an empty file. */
+		int status = !failing ? 1 : made.failed ? 3 : 0;
+
+		assert_reads(made.file.data, made.file.size, status, made.lines.data,
 			     made.lines.size);
 		if (!made.failed) {
 			assert_in_range(failing, 7, 20);
