@@ -112,6 +112,15 @@ def test_before_its_birth_a_waker_is_its_parent(explain):
         (70 * MS, 2), (30 * MS, 3)]
 
 
+def test_time_goes_by_the_name_of_that_moment(explain):
+    """No switch comes between the rename and the exit."""
+    scheduler = started(100 * MS, 1)
+    scheduler.add(10 * MS, "process.rename", 1, target_tid=1, new_comm="later")
+    scheduler.trace.add(100 * MS, "process.exit", tid=1, comm="later")
+    assert [(row["duration"], row["root_comm"]) for row in explain(scheduler)] == [
+        (90 * MS, "later"), (10 * MS, "t1")]
+
+
 def test_a_worker_leads_to_whoever_queued_its_work(explain):
     def ended_by_worker(**queuer):
         return (started(100 * MS, 1, 2, 3).sleep(0, 0, "fsync", "D", blocked_on="io")

@@ -157,7 +157,7 @@ static struct sched_thread *stamped(struct wait_stage *waits)
 		return NULL;
 	struct sched_thread *thread = sched_thread(&waits->threads, tid);
 
-	thread_identify(&waits->threads, thread, who, waits->time);
+	thread_identify(&waits->threads, thread, who);
 	return thread;
 }
 
@@ -268,8 +268,7 @@ static void switch_out(struct wait_stage *waits, struct sched_thread *prev, stru
 		thread_infer(threads, prev, SPAN_RUNNING, waits->time);
 	}
 	prev->span.cpu = waits->batch->cpu[waits->event];
-	/* What it has done since its last event goes by the name that it has now. */
-	thread_identify(threads, prev, who, prev->span.start);
+	thread_identify(threads, prev, who);
 	if (letter == 'R')
 		thread_enter(threads, prev, SPAN_RUNNABLE, waits->time);
 	else if (letter == 'X' || letter == 'Z' || letter == 'x')
@@ -346,7 +345,7 @@ static void identify_waker(struct wait_stage *waits)
 		sched_thread_find(&waits->threads, trace_task_info(waits->stage.trace, stamp)->tid);
 
 	if (waker && UNLIKELY(waker->span.who == TASK_INFO_NONE))
-		thread_identify(&waits->threads, waker, stamp, waits->time);
+		thread_identify(&waits->threads, waker, stamp);
 }
 
 /* A wake-up of a thread that runs, or is about to, ends no wait. */
@@ -443,27 +442,25 @@ static void on_migrate(struct wait_stage *waits, struct row row)
 	thread->span.cpu = (uint16_t)row_get(row, MIGRATE_TARGET_CPU);
 }
 
-/* The stamped thread runs, and is about to change in a way that calls for a new span. */
-static struct sched_thread *cut_running(struct wait_stage *waits)
+/* The thread runs, and is about to change in a way that calls for a new span. */
+static void cut_running(struct wait_stage *waits, struct sched_thread *thread)
 {
-	struct sched_thread *thread = stamped(waits);
-
 	if (!thread || !waits->has_switches)
-		return thread;
+		return;
 	thread_infer(&waits->threads, thread, SPAN_RUNNING, waits->time);
 	if (thread->span.state == SPAN_RUNNING) {
 		thread->span.cpu = waits->batch->cpu[waits->event];
 		thread_enter(&waits->threads, thread, SPAN_RUNNING, waits->time);
 	}
-	return thread;
 }
 
 static void on_reclaim(struct wait_stage *waits, struct row row)
 {
-	struct sched_thread *thread = cut_running(waits);
+	struct sched_thread *thread = stamped(waits);
 
 	if (!thread)
 		return;
+	cut_running(waits, thread);
 	if (row_get(row, RECLAIM_BEGINS)) {
 		const char *kind =
 			trace_string(waits->stage.trace, row_get(row, RECLAIM_KIND))->text;
@@ -510,7 +507,8 @@ static void on_exec(struct wait_stage *waits, struct row row)
 		thread = thread_begin(threads, tid, waits->time, TASK_INFO_NONE);
 		thread_admit(threads, thread, waits->time);
 	}
-	cut_running(waits);
+	cut_running(waits, thread);
+	stamped(waits);
 }
 
 /* It runs on for a moment, so its last switch ends it, if the trace has those. */
@@ -538,7 +536,7 @@ static void on_rename(struct wait_stage *waits, struct row row)
 
 	if (trace_task_info(waits->stage.trace, renamer)->tid ==
 	    (int32_t)row_get(row, RENAME_TARGET_TID))
-		cut_running(waits);
+		cut_running(waits, stamped(waits));
 }
 
 static void on_loss(struct wait_stage *waits, struct row row)

@@ -141,15 +141,9 @@ void thread_enter(struct sched_threads *threads, struct sched_thread *thread, en
 		thread->throttled_until = 0;
 }
 
-void thread_identify(struct sched_threads *threads, struct sched_thread *thread, task_info_id who,
-		     int64_t time)
+void thread_identify(struct sched_threads *threads, struct sched_thread *thread, task_info_id who)
 {
-	struct span *span = &thread->span;
-
-	if (UNLIKELY(who != span->who) && span->who != TASK_INFO_NONE &&
-	    span->state == SPAN_RUNNING)
-		cut(threads, thread, time);
-	span->who = who;
+	thread->span.who = who;
 	release_held(threads, thread);
 }
 

@@ -86,9 +86,9 @@ static inline bool thread_is_traced(const struct sched_threads *threads,
 	return thread->is_member || threads->coverage != TRACES_SCOPE;
 }
 
-/* An event at this time is stamped with the thread. Under a new name it gets a new span. */
-void thread_identify(struct sched_threads *threads, struct sched_thread *thread, task_info_id who,
-		     int64_t time);
+/* An event is stamped with the thread. Its open span goes by that name and cgroup, from its start.
+ */
+void thread_identify(struct sched_threads *threads, struct sched_thread *thread, task_info_id who);
 /* It is in the scope from this time on. */
 void thread_admit(struct sched_threads *threads, struct sched_thread *thread, int64_t time);
 /* Ends the open span, and opens one in this state. */
