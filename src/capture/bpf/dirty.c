@@ -18,7 +18,7 @@
 struct dirty_chunk {
 	struct dirty_chunk *next; /* of the same file */
 	uint64_t file_id, number;
-	int64_t touched;
+	int64_t touched, touched_by_scope;
 	uint32_t pages[CHUNK_PAGES];
 };
 
@@ -160,6 +160,8 @@ static void set_range(struct dirty_table *table, struct page_range range, uint32
 			if (change == CHANGE_BY_CALL)
 				*page |= state;
 			chunk->touched = table->now;
+			if (entry & PAGE_OF_SCOPE)
+				chunk->touched_by_scope = table->now;
 		}
 		range.first = end;
 	}
@@ -230,7 +232,7 @@ uint64_t dirty_count_before(const struct dirty_table *table, uint64_t file_id, i
 
 	for (const struct dirty_chunk *chunk = pointer_find(&table->files, file_id, 0); chunk;
 	     chunk = chunk->next)
-		for (unsigned i = 0; chunk->touched < time && i < CHUNK_PAGES; i++)
+		for (unsigned i = 0; chunk->touched_by_scope < time && i < CHUNK_PAGES; i++)
 			count += (chunk->pages[i] & both) == both;
 	return count;
 }
