@@ -192,11 +192,12 @@ def test_chains_through_the_kernel(on_system):
 
 @in_guests
 def test_times_equal_the_kernels_own(on_system):
+    """The kernel reads its clock as it begins a switch, which takes an emulator up to 250 us."""
     tid = on_system.why("cpu.crowded")[0]["tid"]
-    running, runnable, _ = map(int, on_system.facts[f"schedstat{tid}"].split())
+    running, runnable, turns = map(int, on_system.facts[f"schedstat{tid}"].split())
     times, = on_system.rows("summary", "--section", "time", "--tid", tid)
-    assert times["running"] == pytest.approx(running, rel=0.02)
-    assert times["runnable"] == pytest.approx(runnable, rel=0.02)
+    for key, counted in ("running", running), ("runnable", runnable):
+        assert times[key] == pytest.approx(counted, abs=0.02 * counted + turns * 250_000)
     in_group = on_system.rows("summary", "--section", "time", "--cgroup", "/cpu.limited")
     assert sum(row["throttled"] for row in in_group) == pytest.approx(
         int(on_system.facts["throttled_usec"]) * 1000, rel=0.1)
