@@ -166,7 +166,8 @@ def ktracer(use):
     kernel = use("crashed")
     rows = dump_rows(noted(kernel, "live"))
     assert [row["Function"] for row in rows].count("null_queue_rq") == 3
-    assert [row["Comm"] for row in rows if "count=4242" in row["Args"]] == ["known_calls"]
+    assert [row["Comm"] for row in rows
+            if re.search(r"\bcount=4242\b", row["Args"])] == ["known_calls"]
     assert "kernel's text" not in said(kernel, "live")
     return True
 

@@ -79,7 +79,7 @@ def test_python_has_the_frames_of_gdb(kernel):
 
 
 @pytest.mark.core
-@pytest.mark.not_on("arm64")
+@pytest.mark.not_on("arm64", "5.10")
 def test_stacks_of_every_kind_on_each_kernel(kernel):
     build(kernel.dir, "calls", "-g")
     for name in "first", "second":

@@ -257,7 +257,7 @@ class Firefox(Browser):
     @property
     def requests(self):
         return [event["request"]["url"] for event in self.seen("network.beforeRequestSent")
-                if not event["navigation"] and event["request"]["url"] != "data:,"]
+                if not event["navigation"] and not event["request"]["url"].startswith("data:")]
 
     def evaluate(self, expression):
         answer = self.call("script.evaluate", target={"context": self.context}, awaitPromise=True,

@@ -14,7 +14,10 @@ def sanitizer_logs(scratch):
     folder.mkdir()
     folder.chmod(0o1777)
     common = f"log_path={folder}/report:exitcode={STATUS}"
-    os.environ["ASAN_OPTIONS"] = f"{common}:verify_asan_link_order=0:allocator_may_return_null=1"
+    # The leak check misreads glibc's thread-local storage of a library that is loaded late, and
+    # crashes, if that block happens to lie 16 bytes into a page.
+    os.environ["ASAN_OPTIONS"] = (f"{common}:verify_asan_link_order=0:allocator_may_return_null=1"
+                                  ":intercept_tls_get_addr=0")
     os.environ["UBSAN_OPTIONS"] = f"{common}:halt_on_error=1:print_stacktrace=1"
     return folder
 
