@@ -12,7 +12,7 @@ struct archive_file;
  * Returns 1 and an archive that borrows the input; or 0, having consumed nothing, if the input is
  * neither an archive nor compressed; or -1.
  */
-int archive_file_open(struct input *in, struct archive_file **file, struct error *err);
+int archive_file_open(struct input *in, struct archive_file **opened, struct error *err);
 void archive_file_close(struct archive_file *file);
 DEFINE_AUTO(archive_file_close, struct archive_file)
 

@@ -4,7 +4,7 @@
 #include "render/event_lines.h"
 
 /* Both are borrowed. */
-struct call_lines *call_lines_create(const struct style *style, struct event_lines *lines);
+struct call_lines *call_lines_create(const struct style *style, struct event_lines *events);
 void call_lines_destroy(struct call_lines *lines);
 DEFINE_AUTO(call_lines_destroy, struct call_lines)
 

@@ -69,8 +69,8 @@ static const char *const cause_phrases[CAUSES] = {
 	[CAUSE_DISK] = "waited for [$d]|[a disk][ to $v $f]",
 	[CAUSE_IO_LIMIT] = "was held by io.max of [$g]|[a cgroup][ on $d][, to $v $f]",
 	[CAUSE_DIRTY_LIMIT] = "was throttled for dirtying pages[ of $o][, which $d had to write]",
-	[CAUSE_MEMORY] = "[was held up by the memory limit of $g]|[waited for swap on $d]|[was "
-			 "held up by a lack of memory]",
+	[CAUSE_MEMORY] = ("[was held up by the memory limit of $g]|[waited for swap on $d]|"
+			  "[was held up by a lack of memory]"),
 	[CAUSE_TIMER] = "waited$W until its timer ran out",
 	[CAUSE_NETWORK] = "waited[ in $i] for [$o]|[a remote peer] on the network",
 	[CAUSE_DEVICE] = "waited[ in $i] for [the interrupt $n]|[an interrupt]",

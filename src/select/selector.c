@@ -296,8 +296,8 @@ void selector_explain_start(struct selector *selector)
 		[REFUSED_BY_EVENTS] = "this command reads none of the events that -e names",
 		[REFUSED_BY_DEVICE] = "-d needs a device, which none of the events asked for has",
 		[REFUSED_BY_CALL] =
-			"--syscall, --slower-than and --failed judge whole calls, and "
-			"none of the events asked for is one (try report -e syscalls,ios)",
+			("--syscall, --slower-than and --failed judge whole calls, and "
+			 "none of the events asked for is one (try report -e syscalls,ios)"),
 		[REFUSED_BY_WHERE] = "none of the events asked for can meet --where",
 	};
 	struct error hint;

@@ -2,7 +2,6 @@
 #include "export/format.h"
 #include "export/blktrace/lines.h"
 #include "export/blktrace/writer.h"
-#include "export/format.h"
 #include "import/blktrace/file_names.h"
 
 /* Events between two looks at the output, which then stays in the cache. */

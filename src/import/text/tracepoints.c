@@ -81,18 +81,19 @@ static uint64_t hash_of(struct cursor name)
 }
 
 /* Returns the row after the last of the event's patterns. */
-static const struct text_pattern *add_known(struct text_tracepoints *self,
+static const struct text_pattern *add_known(struct text_tracepoints *tracepoints,
 					    const struct text_pattern *row, struct cursor name)
 {
 	struct cursor system = cursor_over(row->system, strlen(row->system));
 	struct text_values values;
 
-	*map_at(&self->known_by_name, hash_of(name), 0) = self->known.count;
+	*map_at(&tracepoints->known_by_name, hash_of(name), 0) = tracepoints->known.count;
 	for (bool is_last = false; !is_last; row++) {
 		is_last = row[1].system || !row[1].pattern;
 		text_pattern_describe(row, &values);
-		*VECTOR_ADD(self->known) = (struct known_event){
-			row, text_records_format(self->records, system, name, &values), is_last
+		*VECTOR_ADD(tracepoints->known) = (struct known_event){
+			row, text_records_format(tracepoints->records, system, name, &values),
+			is_last
 		};
 	}
 	return row;
@@ -101,23 +102,23 @@ static const struct text_pattern *add_known(struct text_tracepoints *self,
 struct text_tracepoints *text_tracepoints_create(struct text_records *records,
 						 const struct arch *arch)
 {
-	struct text_tracepoints *self = NEW(struct text_tracepoints);
+	struct text_tracepoints *tracepoints = NEW(struct text_tracepoints);
 
-	self->records = records;
-	self->arch = arch;
+	tracepoints->records = records;
+	tracepoints->arch = arch;
 	for (const struct text_pattern *row = text_patterns, *next = row; row->pattern; row = next)
 		for (struct cursor names = cursor_over(row->events, strlen(row->events));
 		     cursor_left(&names); scan_blanks(&names))
-			next = add_known(self, row, scan_word(&names));
-	return self;
+			next = add_known(tracepoints, row, scan_word(&names));
+	return tracepoints;
 }
 
-void text_tracepoints_destroy(struct text_tracepoints *self)
+void text_tracepoints_destroy(struct text_tracepoints *tracepoints)
 {
-	VECTOR_FREE(self->known);
-	map_free(&self->known_by_name);
-	map_free(&self->syscall_numbers);
-	free(self);
+	VECTOR_FREE(tracepoints->known);
+	map_free(&tracepoints->known_by_name);
+	map_free(&tracepoints->syscall_numbers);
+	free(tracepoints);
 }
 
 static struct cursor system_of(struct cursor name)
@@ -196,7 +197,7 @@ static bool take_pairs(struct cursor in, struct text_values *values)
 	return true;
 }
 
-static uint32_t parse_unknown(struct text_tracepoints *self, struct cursor system,
+static uint32_t parse_unknown(struct text_tracepoints *tracepoints, struct cursor system,
 			      struct cursor name, struct cursor text, struct text_values *values)
 {
 	if (!cursor_left(&system))
@@ -206,7 +207,7 @@ static uint32_t parse_unknown(struct text_tracepoints *self, struct cursor syste
 		values->items[0] = (struct text_value){ VALUE_TEXT, 0, text, TEXT("text") };
 		values->count = 1;
 	}
-	return text_records_format(self->records, system, name, values);
+	return text_records_format(tracepoints->records, system, name, values);
 }
 
 /* `trace-cmd report -R` prints every field under its own name. */
@@ -260,20 +261,20 @@ static struct cursor call_name(struct cursor call)
 }
 
 /* The mapping needs it to see that raw_syscalls has the same call. */
-static uint64_t syscall_number(struct text_tracepoints *self, struct cursor call)
+static uint64_t syscall_number(struct text_tracepoints *tracepoints, struct cursor call)
 {
-	if (!self->arch)
+	if (!tracepoints->arch)
 		return NO_SYSCALL;
-	const uint64_t *known = map_find(&self->syscall_numbers, hash_of(call), 0);
+	const uint64_t *known = map_find(&tracepoints->syscall_numbers, hash_of(call), 0);
 
 	if (known)
 		return *known;
 	for (uint64_t number = 0; number < SYSCALL_NUMBERS; number++) {
 		const struct syscall *row =
-			syscall_find(self->arch, SYSCALL_ABI_64, (int64_t)number);
+			syscall_find(tracepoints->arch, SYSCALL_ABI_64, (int64_t)number);
 
 		if (row && scan_equals(call, row->name))
-			return *map_at(&self->syscall_numbers, hash_of(call), 0) = number;
+			return *map_at(&tracepoints->syscall_numbers, hash_of(call), 0) = number;
 	}
 	return NO_SYSCALL;
 }
@@ -313,13 +314,13 @@ static bool take_arguments(struct cursor in, struct text_values *values)
 	return !cursor_left(&in) || values->count > SYSCALL_ARGS;
 }
 
-static uint32_t parse_syscall(struct text_tracepoints *self, struct cursor call, bool is_return,
-			      struct cursor text, struct text_values *values)
+static uint32_t parse_syscall(struct text_tracepoints *tracepoints, struct cursor call,
+			      bool is_return, struct cursor text, struct text_values *values)
 {
 	char name[NAME_LENGTH_MAX + sizeof("sys_enter_")];
 
 	call = call_name(call);
-	values->items[0] = (struct text_value){ VALUE_SIGNED, syscall_number(self, call),
+	values->items[0] = (struct text_value){ VALUE_SIGNED, syscall_number(tracepoints, call),
 						.field = TEXT("__syscall_nr") };
 	values->count = 1;
 	if (is_return) {
@@ -334,45 +335,45 @@ static uint32_t parse_syscall(struct text_tracepoints *self, struct cursor call,
 	char *end = stpcpy(name, is_return ? "sys_exit_" : "sys_enter_");
 
 	end = mempcpy(end, call.at, MIN(cursor_left(&call), NAME_LENGTH_MAX));
-	return text_records_format(self->records, TEXT("syscalls"),
+	return text_records_format(tracepoints->records, TEXT("syscalls"),
 				   cursor_over(name, (size_t)(end - name)), values);
 }
 
-uint32_t text_syscall_parse(struct text_tracepoints *self, struct cursor call, struct cursor text,
-			    struct text_values *values)
+uint32_t text_syscall_parse(struct text_tracepoints *tracepoints, struct cursor call,
+			    struct cursor text, struct text_values *values)
 {
 	if (scan_text(&text, " -> "))
-		return parse_syscall(self, call, true, text, values);
+		return parse_syscall(tracepoints, call, true, text, values);
 	if (!scan_char(&text, '(') || !scan_suffix(&text, ")"))
 		return 0;
-	return parse_syscall(self, call, false, text, values);
+	return parse_syscall(tracepoints, call, false, text, values);
 }
 
-uint32_t text_message_parse(struct text_tracepoints *self, struct cursor writer, struct cursor text,
-			    struct text_values *values)
+uint32_t text_message_parse(struct text_tracepoints *tracepoints, struct cursor writer,
+			    struct cursor text, struct text_values *values)
 {
 	values->items[0] = (struct text_value){ VALUE_NAME, 0, writer, TEXT("ip") };
 	values->items[1] = (struct text_value){ VALUE_TEXT, 0, text, TEXT("buf") };
 	values->count = 2;
-	return text_records_format(self->records, TEXT("ftrace"), TEXT("print"), values);
+	return text_records_format(tracepoints->records, TEXT("ftrace"), TEXT("print"), values);
 }
 
-uint32_t text_tracepoint_parse(struct text_tracepoints *self, struct cursor system,
+uint32_t text_tracepoint_parse(struct text_tracepoints *tracepoints, struct cursor system,
 			       struct cursor name, struct cursor text, struct text_values *values)
 {
-	const uint64_t *known = map_find(&self->known_by_name, hash_of(name), 0);
+	const uint64_t *known = map_find(&tracepoints->known_by_name, hash_of(name), 0);
 	struct cursor call = name;
 
 	if (known)
-		return parse_known(&self->known.items[*known], text, values);
+		return parse_known(&tracepoints->known.items[*known], text, values);
 	if (!cursor_left(&name) || MAX(cursor_left(&name), cursor_left(&system)) > NAME_LENGTH_MAX)
 		return 0;
 	if (scan_text(&call, "sys_enter_"))
-		return parse_syscall(self, call, false, text, values);
+		return parse_syscall(tracepoints, call, false, text, values);
 	if (scan_text(&call, "sys_exit_"))
-		return parse_syscall(self, call, true, text, values);
+		return parse_syscall(tracepoints, call, true, text, values);
 	if (scan_equals(name, "tracing_mark_write"))
-		return text_message_parse(self, name, text, values);
+		return text_message_parse(tracepoints, name, text, values);
 	/* trace-cmd's names for messages, which then have their writer first. */
 	if (scan_equals(name, "print") || scan_equals(name, "bprint") ||
 	    scan_equals(name, "bputs")) {
@@ -380,7 +381,7 @@ uint32_t text_tracepoint_parse(struct text_tracepoints *self, struct cursor syst
 
 		scan_until(&text, ':', &writer);
 		scan_char(&text, ' ');
-		return text_message_parse(self, writer, text, values);
+		return text_message_parse(tracepoints, writer, text, values);
 	}
-	return parse_unknown(self, system, name, text, values);
+	return parse_unknown(tracepoints, system, name, text, values);
 }
