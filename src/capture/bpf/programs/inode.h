@@ -9,6 +9,7 @@
 #define FS_REQUIRES_DEV 1
 #define OVERLAYFS_MAGIC 0x794c7630
 #define BTRFS_MAGIC 0x9123683e
+#define BTRFS_TREE_INODE 1
 
 /* Where the alias list lay in older kernels. */
 struct dentry___old {
@@ -99,4 +100,11 @@ static __always_inline struct dentry *first_dentry(struct inode *inode)
 	else
 		dentry = alias - bpf_core_field_offset(struct dentry___old, d_u.d_alias);
 	return alias && PEEK(dentry, d_parent) != dentry ? dentry : NULL;
+}
+
+/* Btrfs caches its trees in an inode that looks like a file. It may free a dirty node unwritten. */
+static __always_inline bool is_btrfs_tree(struct inode *inode)
+{
+	return PEEK(inode, i_ino) == BTRFS_TREE_INODE &&
+	       PEEK(PEEK(inode, i_sb), s_magic) == BTRFS_MAGIC;
 }

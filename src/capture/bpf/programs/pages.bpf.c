@@ -51,7 +51,7 @@ PROGRAM(page_dirty, writeback_dirty_folio, NEEDS_OWNERS, .order = ATTACH_LAST)
 	if (format == S_IFBLK && may_have_pages(file_id))
 		return send_pages(RECORD_DEVICE_DIRTY, 0, file_id, PEEK(folio, index),
 				  folio_pages(folio));
-	if (format != S_IFREG || !inode_is_followed(inode) ||
+	if (format != S_IFREG || !inode_is_followed(inode) || is_btrfs_tree(inode) ||
 	    !mark_writer(file_id, by_process && in_scope(task)))
 		return 0;
 	if (!(task->flags & PF_KTHREAD))
