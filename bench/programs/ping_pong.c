@@ -2,7 +2,6 @@
  * usage: ping_pong SWITCHES
  * Two processes on one CPU pass a byte back and forth. Prints the switches and their seconds.
  */
-#define _GNU_SOURCE
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
