@@ -9,8 +9,9 @@ from recordings import PERF_QUICK, whole_events
 @benchmark
 def user_stacks(bench):
     work = ["find", "/usr/include" if bench.scale >= 0.1 else "/usr/include/linux", "-size", "+1G"]
-    ours = [[KTRAIL, "record", "-e", "syscall", "--user-stack", "syscall", "-o", "stacks.ktr", "--",
-             *work], [KTRAIL, "report", "stacks.ktr", "-e", "syscall.entry", "-o", "stacks.txt"]]
+    ours = [[KTRAIL, "record", "-e", "syscall", "--user-stack", "syscall", "--buffer", "64M",
+             "-o", "stacks.ktr", "--", *work],
+            [KTRAIL, "report", "stacks.ktr", "-e", "syscall.entry", "-o", "stacks.txt"]]
     perf = [[*PERF_QUICK, "-m", "64M", "-e", "raw_syscalls:sys_enter", "--call-graph", "dwarf",
              "-o", "stacks.perf", "--", *work], ["perf", "script", "-i", "stacks.perf"]]
 
