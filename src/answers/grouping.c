@@ -1,6 +1,8 @@
 /* Puts tasks into groups. */
 #include "answers/grouping.h"
 
+#include "base/search.h"
+
 const char *const grouping_names[] = { "task", "pid", "comm", "cgroup", NULL };
 
 struct task_groups {
@@ -52,19 +54,11 @@ static const struct task_info *last_leader_until(const struct task_groups *group
 						 uint64_t task)
 {
 	const struct task_info bound = { .task = task, .pid = pid, .serial = UINT64_MAX };
-	size_t low = 0, high = groups->leaders.count;
+	const struct task_info *leaders = groups->leaders.items;
+	size_t count =
+		COUNT_WHILE(groups->leaders.count, i, compare_leaders(&leaders[i], &bound) < 0);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (compare_leaders(&groups->leaders.items[middle], &bound) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!low || groups->leaders.items[low - 1].pid != pid)
-		return NULL;
-	return &groups->leaders.items[low - 1];
+	return count && leaders[count - 1].pid == pid ? &leaders[count - 1] : NULL;
 }
 
 /*

@@ -11,6 +11,8 @@
  */
 #include "store/block_lookback.h"
 
+#include "base/search.h"
+
 #define STEPS_MAX 1024
 #define OLDER_MAX 16384
 #define NONE TIME_MAX
@@ -68,19 +70,11 @@ static void look_back(struct block_lookback *tracker, enum follow kind, int64_t 
 static struct step *step_of(const struct block_lookback *tracker, uint64_t number)
 {
 	struct step *steps = tracker->steps.items;
-	size_t low = 0, high = tracker->steps.count;
+	size_t count = tracker->steps.count;
 
-	if (LIKELY(!high || number > steps[high - 1].highest))
+	if (LIKELY(!count || number > steps[count - 1].highest))
 		return NULL;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (steps[middle].highest < number)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return &steps[low];
+	return &steps[COUNT_WHILE(count, i, steps[i].highest < number)];
 }
 
 /* NONE if it is all in the open chunk. */

@@ -5,6 +5,7 @@
 #include <xxhash.h>
 
 #include "base/digits.h"
+#include "base/search.h"
 #include "base/textfile.h"
 #include "event/stack.h"
 
@@ -164,17 +165,10 @@ const struct symbol *symbols_all(struct symbols *symbols, size_t *count)
 
 const struct symbol *symbols_find(struct symbols *symbols, uint64_t address)
 {
-	size_t low = 0, high;
-	const struct symbol *all = symbols_all(symbols, &high);
+	size_t count;
+	const struct symbol *all = symbols_all(symbols, &count);
+	size_t low = COUNT_WHILE(count, i, all[i].address <= address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (all[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	if (!low || address - all[low - 1].address >= SYMBOL_SIZE_MAX)
 		return NULL;
 	while (low > 1 && all[low - 2].address == all[low - 1].address)

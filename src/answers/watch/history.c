@@ -1,6 +1,8 @@
 /* Keeps the history in batches of one size, so that the oldest is dropped whole and used again. */
 #include "answers/watch/history.h"
 
+#include "base/search.h"
+
 #define SEGMENT_EVENTS 2048
 
 void history_add(struct history *history, const struct batch *batch, uint32_t event)
@@ -46,17 +48,8 @@ int64_t history_time(const struct history *history, uint64_t number)
 
 uint64_t history_find(const struct history *history, int64_t time)
 {
-	uint64_t low = history->first, high = history->end;
-
-	while (low < high) {
-		uint64_t middle = low + (high - low) / 2;
-
-		if (history_time(history, middle) < time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return history->first + COUNT_WHILE(history->end - history->first, i,
+					    history_time(history, history->first + i) < time);
 }
 
 void history_keep(const struct history *history)

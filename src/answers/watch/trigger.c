@@ -9,6 +9,7 @@
 #include "answers/watch/overdue.h"
 #include "answers/watch/saver.h"
 #include "answers/watch/subscription.h"
+#include "base/search.h"
 #include "base/units.h"
 #include "stages/block/follow.h"
 
@@ -117,17 +118,7 @@ bool trigger_tries(const struct trigger *trigger, type_id type)
 
 static uint32_t events_up_to(const struct batch *batch, int64_t time)
 {
-	uint32_t low = 0, high = batch->first_result;
-
-	while (low < high) {
-		uint32_t middle = low + (high - low) / 2;
-
-		if (batch->time[middle] <= time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return (uint32_t)COUNT_WHILE(batch->first_result, i, batch->time[i] <= time);
 }
 
 /* Up to when a finished `ios` row is known to have been outstanding. */

@@ -5,6 +5,7 @@
  */
 #include "answers/why/disk_history.h"
 
+#include "base/search.h"
 #include "event/wakeup.h"
 #include "select/subject.h"
 
@@ -249,17 +250,10 @@ struct overlap_walk {
 static struct overlap_walk overlaps(const struct device_history *device, struct window window,
 				    uint64_t *steps)
 {
-	size_t low = 0, high = device->ends_so_far.count;
+	size_t earlier = COUNT_WHILE(device->ends_so_far.count, i,
+				     device->ends_so_far.items[i] <= window.since);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (device->ends_so_far.items[middle] <= window.since)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return (struct overlap_walk){ device, window, low * IOS_PER_BLOCK, steps };
+	return (struct overlap_walk){ device, window, earlier * IOS_PER_BLOCK, steps };
 }
 
 static const struct past_io *next_overlap(struct overlap_walk *walk)

@@ -1,6 +1,8 @@
 /* Each stretch is stored as its length and its label. A hole is a stretch of LABEL_NONE. */
 #include "answers/why/timeline.h"
 
+#include "base/search.h"
+
 #define STRETCHES_PER_MARK 32
 
 static void append(struct timeline *timeline, int64_t end, uint32_t label)
@@ -61,17 +63,9 @@ static void advance(const struct timeline *timeline, struct timeline_cursor *cur
 static struct timeline_cursor from_mark(const struct timeline *timeline, int64_t time)
 {
 	const struct timeline_mark *marks = timeline->marks.items;
-	size_t low = 0, high = timeline->marks.count;
+	size_t last = COUNT_WHILE(timeline->marks.count - 1, i, marks[i + 1].start <= time);
 
-	while (high - low > 1) {
-		size_t middle = low + (high - low) / 2;
-
-		if (marks[middle].start <= time)
-			low = middle;
-		else
-			high = middle;
-	}
-	return (struct timeline_cursor){ { .end = marks[low].start }, marks[low].offset };
+	return (struct timeline_cursor){ { .end = marks[last].start }, marks[last].offset };
 }
 
 struct stretch timeline_at(struct timeline *timeline, int64_t time)

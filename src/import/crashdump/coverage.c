@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/search.h"
 #include "ftrace/format.h"
 
 #define SEGMENTS_MAX (1 << 22)
@@ -127,16 +128,9 @@ void coverage_read(struct coverage *coverage, int fd)
 
 bool coverage_holds(const struct coverage *coverage, uint64_t address, size_t size)
 {
-	size_t low = 0, high = coverage->ranges.count;
+	size_t begun =
+		COUNT_WHILE(coverage->ranges.count, i, coverage->ranges.items[i].start <= address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (coverage->ranges.items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	return !coverage->ranges.count ||
-	       (low && address + size <= coverage->ranges.items[low - 1].end);
+	       (begun && address + size <= coverage->ranges.items[begun - 1].end);
 }

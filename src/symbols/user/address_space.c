@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 
+#include "base/search.h"
 #include "base/textfile.h"
 
 #define DELETED_MARK " (deleted)"
@@ -50,17 +51,7 @@ void address_space_inherit(struct address_space *space, const struct address_spa
 /* The first mapping that ends after the address. */
 static size_t place_of(const struct address_space *space, uint64_t address)
 {
-	size_t low = 0, high = space->mappings.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (space->mappings.items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_WHILE(space->mappings.count, i, space->mappings.items[i].end <= address);
 }
 
 static bool is_mapped(const struct address_space *space, size_t place, uint64_t end)

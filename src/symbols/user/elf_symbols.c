@@ -3,6 +3,8 @@
 
 #include <limits.h>
 
+#include "base/search.h"
+
 /* Among the names of one address, "read" goes after "__libc_read", and so is found first. */
 static int by_address(const void *a, const void *b)
 {
@@ -54,17 +56,10 @@ void elf_symbols_add(struct elf_symbols *symbols, Elf *elf)
 const char *elf_symbols_find(const struct elf_symbols *symbols, uint64_t address)
 {
 	const struct elf_symbol *all = symbols->all.items;
-	size_t low = 0, high = symbols->all.count;
+	size_t begun = COUNT_WHILE(symbols->all.count, i, all[i].address <= address);
+	const struct elf_symbol *last = begun ? &all[begun - 1] : NULL;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (all[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low && address - all[low - 1].address < all[low - 1].size ? all[low - 1].name : NULL;
+	return last && address - last->address < last->size ? last->name : NULL;
 }
 
 void elf_symbols_free(struct elf_symbols *symbols)

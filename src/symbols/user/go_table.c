@@ -1,6 +1,8 @@
 /* Reads .gopclntab. The file is a stranger's, so every offset passes the cursor. */
 #include "symbols/user/go_table.h"
 
+#include "base/search.h"
+
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
 #define INDEX_ENTRY_BYTES 8
@@ -61,19 +63,14 @@ static bool read_header(struct cursor whole, struct go_table *table)
 /* The function's entry, as a cursor. The index has one more start, which is the end of the text. */
 static bool find_function(const struct go_table *table, uint64_t address, struct cursor *entry)
 {
-	uint64_t offset = address - table->text_start, low = 0, high = table->count + 1;
+	uint64_t offset = address - table->text_start;
 	uint32_t word = 0;
+	size_t begun = COUNT_WHILE(table->count ? table->count + 1 : 0, i,
+				   word_at(table->functions, i * INDEX_ENTRY_BYTES, &word) &&
+					   word <= offset);
 
-	while (table->count && low < high) {
-		uint64_t middle = low + (high - low) / 2;
-
-		if (word_at(table->functions, middle * INDEX_ENTRY_BYTES, &word) && word <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!low || low > table->count ||
-	    !word_at(table->functions, (low - 1) * INDEX_ENTRY_BYTES + 4, &word))
+	if (!begun || begun > table->count ||
+	    !word_at(table->functions, (begun - 1) * INDEX_ENTRY_BYTES + 4, &word))
 		return false;
 	*entry = from_offset(table->functions, word);
 	return true;

@@ -1,6 +1,7 @@
 /* Walks DWARF with libdw. The units are indexed here, since clang and Go write no such index. */
 #include "symbols/user/source_lines.h"
 
+#include "base/search.h"
 #include "symbols/user/elf_file.h"
 
 #define NESTING_MAX 128
@@ -50,17 +51,9 @@ void source_lines_close(struct source_lines *lines)
 static const struct unit_range *range_at(const struct source_lines *lines, uint64_t address)
 {
 	const struct unit_range *all = lines->ranges.items;
-	size_t low = 0, high = lines->ranges.count;
+	size_t begun = COUNT_WHILE(lines->ranges.count, i, all[i].start <= address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (all[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low && address < all[low - 1].end ? &all[low - 1] : NULL;
+	return begun && address < all[begun - 1].end ? &all[begun - 1] : NULL;
 }
 
 static bool may_hold_definitions(int tag)
