@@ -288,7 +288,10 @@ def test_a_file_that_release_one_wrote(ktrail):
 
 
 def simulate(seed, threads=6, cpus=2, steps=300):
-    """Random but lawful scheduling. All threads begin asleep, and none acts twice at one time."""
+    """Random but lawful scheduling. All threads begin asleep, and none acts twice at one time.
+
+    Each writes before it sleeps, so that no sleep repeats the one before.
+    """
     choose = random.Random(seed)
     scheduler = Scheduler(steps * 1000)
     states = dict.fromkeys(range(1, threads + 1), "blocked")
@@ -304,7 +307,7 @@ def simulate(seed, threads=6, cpus=2, steps=300):
         elif states[tid] == "running":
             cpu, = [cpu for cpu, other in scheduler.current.items() if other == tid]
             states[tid] = "blocked"
-            scheduler.sleep(time, cpu, "read")
+            scheduler.add(time, "syscall.entry", tid, cpu, syscall="write").sleep(time, cpu, "read")
         else:
             if scheduler.current[states[tid]]:
                 states[scheduler.current[states[tid]]] = states[tid]

@@ -20,7 +20,8 @@ AMONG_TASKS = {
     "mutex": ["futex", "sleep"], "pipe": ["pipe", "sleep"], "unix": ["socket", "sleep"],
     "tcp": ["socket", "sleep"], "tcp-poll": ["poll", "sleep"], "disturbed": ["poll", "sleep"],
     "flock": ["file_lock", "sleep"], "child": ["child", "sleep"], "stop": ["stopped", "sleep"],
-    "ring-pipe": ["poll", "sleep"],
+    "ring-pipe": ["poll", "sleep"], "retried": ["poll", "sleep"], "condition": ["futex", "sleep"],
+    "joins": ["futex", "sleep"], "jobs": ["child", "sleep"],
 }
 
 
@@ -214,6 +215,23 @@ def test_a_command_is_explained_without_a_file(kernel):
     text = kernel.sh("ktrail why --no-neighbours -- stalls pipe").stdout
     assert "the command took" in text and "which waited for holder (" in text
     assert not list(kernel.dir.glob("*.ktr"))
+
+
+@pytest.mark.kernels("dev")
+@pytest.mark.parametrize("shell", ["dash", "bash"])
+@pytest.mark.parametrize("script", [
+    "sleep 0.45 & ./slow 0.6; true",
+    "sleep 0.45 & ./slow 0.6 & wait",
+    "./slow 0.6 & sleep 0.2; sleep 0.2; wait",
+    "while :; do :; done & ./slow 0.6; kill $!; wait",
+    "until [ -e done ]; do sleep 0.15; done & ./slow 0.6; : >done; wait",
+])
+def test_a_job_beside_the_slow_one_is_not_blamed(kernel, shell, script):
+    rows = [json.loads(line) for line in kernel.sh(f"""
+        cp /bin/sleep slow
+        ktrail why --no-neighbours --format json -- {shell} -c '{script}'
+        """).lines]
+    assert time_of(rows, cause="timer", root_comm="slow") >= 550 * MS
 
 
 @pytest.mark.kernels("dev")

@@ -10,6 +10,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -207,6 +208,81 @@ static void on_disturbed(void)
 static void on_timeout(void)
 {
 	MUST(poll(&(struct pollfd){ ends[0], POLLIN }, 1, STALL_MS) == 0);
+}
+
+/* The wait times out again and again, until the holder ends it. */
+static void on_retried(void)
+{
+	start_holder(nap_and_put);
+	while (!poll(&(struct pollfd){ ends[0], POLLIN }, 1, STALL_MS / 10))
+		;
+}
+
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+static bool finished;
+
+static void *tick(void *unused)
+{
+	name("ticker");
+	for (int i = 0; i < 6; i++) {
+		usleep(STALL_MS * 100);
+		pthread_cond_broadcast(&changed);
+	}
+	return NULL;
+}
+
+static void *finish_late(void *unused)
+{
+	name("holder");
+	nap();
+	pthread_mutex_lock(&lock);
+	finished = true;
+	pthread_mutex_unlock(&lock);
+	pthread_cond_broadcast(&changed);
+	return NULL;
+}
+
+static pthread_t start_thread(void *(*work)(void *))
+{
+	pthread_t thread;
+
+	MUST(pthread_create(&thread, NULL, work, NULL) == 0);
+	return thread;
+}
+
+/* Another thread signals the same condition, for reasons of its own. */
+static void on_condition(void)
+{
+	start_thread(tick);
+	start_thread(finish_late);
+	pthread_mutex_lock(&lock);
+	while (!finished)
+		pthread_cond_wait(&changed, &lock);
+}
+
+static void on_joins(void)
+{
+	pthread_t first = start_thread(tick), last = start_thread(finish_late);
+
+	MUST(pthread_join(first, NULL) == 0 && pthread_join(last, NULL) == 0);
+}
+
+static void end_early(void)
+{
+	name("ticker");
+	usleep(STALL_MS * 100);
+}
+
+/* As in make -j2: short jobs take turns beside a long one. */
+static void on_jobs(void)
+{
+	start_holder(nap);
+	for (int i = 0; i < 5; i++) {
+		start_holder(end_early);
+		MUST(wait(NULL) > 0);
+	}
+	while (wait(NULL) > 0)
+		;
 }
 
 static void hold_file(void)
@@ -408,6 +484,10 @@ static const struct {
 	{ "network", on_network },
 	{ "disturbed", on_disturbed },
 	{ "timeout", on_timeout },
+	{ "retried", on_retried },
+	{ "condition", on_condition },
+	{ "joins", on_joins },
+	{ "jobs", on_jobs },
 	{ "flock", on_flock },
 	{ "child", on_child },
 	{ "stop", on_stop },

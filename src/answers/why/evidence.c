@@ -10,7 +10,7 @@ void evidence_want(struct pipeline *pipeline, struct trace *trace)
 {
 	pipeline_keep_all(pipeline);
 	pipeline_want_loss(pipeline);
-	spans_want(trace);
+	spans_want_repeats(trace);
 	disk_history_want(trace);
 	if (!trace_fact(trace, FACT_WAITS))
 		call_evidence_want(trace);
@@ -29,6 +29,14 @@ void evidence_free(struct evidence *evidence)
 	call_evidence_free(&evidence->calls);
 }
 
+static void note_exit(struct sched_history *history, const struct batch *batch, uint32_t event)
+{
+	struct thread_history *thread = history_thread(history, batch->task_info[event]);
+
+	thread->exit_time = batch->time[event];
+	thread->killed = row_has(batch_row(batch, event), EXIT_SIGNAL);
+}
+
 void evidence_add_batch(struct evidence *evidence, const struct batch *batch)
 {
 	struct sched_history *history = &evidence->history;
@@ -36,11 +44,15 @@ void evidence_add_batch(struct evidence *evidence, const struct batch *batch)
 	disk_history_add(evidence->disks, batch, history->window);
 	if (!trace_fact(batch->trace, FACT_WAITS))
 		call_evidence_add(&evidence->calls, history, batch);
-	if (!batch_has(batch, EVENT_TRACE_LOST) && !batch_has(batch, EVENT_PROCESS_EXIT))
+	if (!batch_has(batch, EVENT_TRACE_LOST) && !batch_has(batch, EVENT_PROCESS_EXIT) &&
+	    !batch_has(batch, EVENT_PROCESS_SNAPSHOT))
 		return;
 	for (uint32_t i = 0; i < batch->first_result; i++) {
 		if (batch->type[i] == EVENT_PROCESS_EXIT)
-			history_thread(history, batch->task_info[i])->exit_time = batch->time[i];
+			note_exit(history, batch, i);
+		else if (batch->type[i] == EVENT_PROCESS_SNAPSHOT)
+			history_thread(history, batch->task_info[i])->parent_pid =
+				(int32_t)row_get(batch_row(batch, i), SNAPSHOT_PPID);
 		else if (batch->type[i] == EVENT_TRACE_LOST && loss_hits_tasks(batch, i))
 			history_add_loss(history, lost_since(batch, i), batch->time[i]);
 	}

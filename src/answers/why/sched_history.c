@@ -19,6 +19,7 @@ void sched_history_free(struct sched_history *history)
 	for (size_t i = 0; i < history->threads.count; i++) {
 		timeline_free(&history->threads.items[i]->spans);
 		timeline_free(&history->threads.items[i]->calls);
+		sleep_notes_free(&history->threads.items[i]->notes);
 		free(history->threads.items[i]);
 	}
 	for (size_t i = 0; i < history->cpus.count; i++)
@@ -35,6 +36,7 @@ void sched_history_free(struct sched_history *history)
 	map_free(&history->labels);
 	map_free(&history->threads_by_task);
 	map_free(&history->locks_by_name);
+	map_free(&history->youngest_children);
 }
 
 /* A thread that no event was stamped with has no task number. */
@@ -157,6 +159,8 @@ static struct activity activity_of_sleep(const struct span *span)
 		activity.flags |= ACTIVITY_ON_LOCK;
 	if (sleep->by_stack)
 		activity.flags |= ACTIVITY_BY_STACK;
+	if (sleep->repeats)
+		activity.flags |= ACTIVITY_REPEATS;
 	if (sleep->waker.context == CONTEXT_UNKNOWN)
 		activity.flags |= ACTIVITY_NO_CONTEXT;
 	return activity;
@@ -199,6 +203,10 @@ static void add_sleep(struct sched_history *history, struct thread_history *thre
 		start = add_wait_for_queuer(history, thread, span, &activity);
 	add_activity(history, thread, &activity, start, span->sleep.woken_at);
 	note_hand_over(history, &activity, span->sleep.woken_at);
+	if (start < span->sleep.woken_at && !history->takes_open_spans)
+		sleep_notes_add(history, thread,
+				(struct stretch){ start, span->sleep.woken_at,
+						  thread->recent[SPAN_BLOCKED] });
 }
 
 void history_add_span(struct sched_history *history, const struct span *span)
@@ -222,6 +230,7 @@ void history_add_span(struct sched_history *history, const struct span *span)
 	thread->who = span->who;
 	if (UNLIKELY(span->parent != TASK_INFO_NONE)) {
 		thread->parent = span->parent;
+		thread->parent_pid = subject_pid(trace_task_info(history->trace, span->parent));
 		thread->born = span->start;
 	}
 	if (span->state == SPAN_BLOCKED) {
@@ -260,8 +269,38 @@ static int by_since(const void *a, const void *b)
 	return COMPARE(((const struct window *)a)->since, ((const struct window *)b)->since);
 }
 
+/* Of those that are older than the trace, the last one listed counts as the youngest. */
+static void find_youngest_children(struct sched_history *history)
+{
+	map_free(&history->youngest_children);
+	for (size_t i = 0; i < history->threads.count; i++) {
+		const struct thread_history *thread = history->threads.items[i];
+		const struct task_info *task = trace_task_info(history->trace, thread->who);
+
+		if (!thread->parent_pid || !thread->traced || thread->exit_time != TIME_MAX ||
+		    task->tid != subject_pid(task))
+			continue;
+		uint64_t *known =
+			map_at(&history->youngest_children, (uint32_t)thread->parent_pid, 0);
+		const struct thread_history *other = pointer_in(*known);
+
+		if (!other || other->born <= thread->born)
+			*known = (uintptr_t)thread;
+	}
+}
+
+task_info_id history_youngest_child(const struct sched_history *history, task_info_id who)
+{
+	const struct thread_history *child =
+		pointer_find(&history->youngest_children,
+			     (uint32_t)subject_pid(trace_task_info(history->trace, who)), 0);
+
+	return child ? child->who : TASK_INFO_NONE;
+}
+
 void sched_history_finish(struct sched_history *history)
 {
+	find_youngest_children(history);
 	timeline_free(&history->gaps);
 	VECTOR_SORT(history->losses, by_since);
 	for (size_t i = 0; i < history->losses.count; i++)

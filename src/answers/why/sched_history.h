@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "answers/why/timeline.h"
+#include "answers/why/sleep_notes.h"
 #include "select/window.h"
 #include "stages/waits/spans.h"
 
@@ -19,6 +19,7 @@ enum activity_flag {
 	ACTIVITY_AFTER_DISK = 64, /* its waker ran work that a disk's completion had queued */
 	ACTIVITY_TIMED_OUT = 128, /* only of a call */
 	ACTIVITY_FROM_CALL = 256, /* the thread was in this call, and that is all that is known */
+	ACTIVITY_REPEATS = 512,   /* see stages/waits/repeats.h */
 };
 
 /* It is compared as bytes, so it has no padding. */
@@ -44,8 +45,10 @@ struct thread_history {
 	task_info_id parent;
 	int64_t born, exit_time; /* TIME_MIN and TIME_MAX if they are not in the trace */
 	uint32_t number;
-	bool traced;
+	int32_t parent_pid; /* or 0 */
+	bool traced, killed;
 	uint32_t recent[SPAN_STATES];
+	struct sleep_notes notes;
 };
 
 struct sched_history {
@@ -61,6 +64,8 @@ struct sched_history {
 	/* Each stretch ends when its label, a task_info_id, woke one of the lock's waiters. */
 	VECTOR(struct timeline) locks;
 	struct map locks_by_name;
+	struct map youngest_children; /* by pid, those alive at the end; from sched_history_finish
+					 on */
 	VECTOR(struct window) losses;
 	struct timeline gaps; /* the losses, from sched_history_finish on */
 	uint64_t span_count;
@@ -100,6 +105,8 @@ static inline const struct activity *history_activity(const struct sched_history
 
 /* The label of an activity, which is added if it is new. */
 uint32_t history_label(struct sched_history *history, const struct activity *activity);
+/* The youngest child that a thread's process has at the end; or TASK_INFO_NONE. */
+task_info_id history_youngest_child(const struct sched_history *history, task_info_id who);
 /* The hand-overs of the lock that an activity waits for; or NULL. */
 struct timeline *history_lock(struct sched_history *history, const struct activity *activity);
 /* The file, peer, futex, device or function of an activity, as text; or STRING_EMPTY. */

@@ -1,15 +1,12 @@
 /* A chain may be thousands of threads long, so the walk keeps its own stack. */
 #include "answers/why/walk.h"
 
-#include "base/units.h"
+#include "answers/why/awaited.h"
 
 /* A coarse clock gives a few wake-ups in a row the same time; a cycle gives any number. */
 #define TIES_MAX 8
 #define LINKS_MAX (1 << 20)
 #define STEPS_FOR_ANY_WALK 1000
-/* How soon a thread that a timer's signal has disturbed is back in its wait. */
-#define RESUME_NS (50 * NS_PER_MS)
-#define RESUME_SPANS 256
 
 /* A thread whose time, or a part of it, stands in for that of the link above. */
 struct frame {
@@ -28,6 +25,7 @@ struct walk {
 	struct sched_history *history;
 	struct explanation *explanation;
 	VECTOR(struct frame) frames;
+	int64_t until; /* the subject's end */
 	uint64_t steps, steps_max;
 };
 
@@ -312,47 +310,6 @@ static void follow_task(struct walk *walk, const struct piece *piece)
 	follow(walk, piece, next);
 }
 
-static bool is_same_wait(const struct activity *one, const struct activity *other)
-{
-	return one->wait == other->wait && one->syscall == other->syscall &&
-	       one->address == other->address;
-}
-
-/*
- * A timer's signal is no time-out if the thread goes straight back to its wait, as a database does
- * after a check for deadlock. Then whoever ends that wait was awaited all along.
- */
-static bool follow_resumed(struct walk *walk, const struct piece *piece)
-{
-	struct timeline *spans = &piece->frame->thread->spans;
-	int64_t at = piece->whole.end, disturbed_at = at;
-
-	for (unsigned i = 0; i < RESUME_SPANS && wrapping_sub(at, disturbed_at) < RESUME_NS; i++) {
-		struct stretch span = timeline_at(spans, at);
-		const struct activity *later = history_activity(walk->history, span.label);
-
-		at = span.end;
-		walk->steps++;
-		if (later->state == SPAN_UNKNOWN || span.end > piece->frame->woke_at)
-			return false;
-		if (later->state != SPAN_BLOCKED || later->flags & ACTIVITY_IN_KERNEL)
-			continue;
-		if (!is_same_wait(&piece->activity, later))
-			return false;
-		if (later->waker.context == CONTEXT_TASK) {
-			follow(walk, piece,
-			       (struct frame){ .who = later->waker.task,
-					       .woke_at = span.end,
-					       .likely = true });
-			return true;
-		}
-		if (later->waker.context != CONTEXT_TIMER || !(later->traits & WAIT_BY_SIGNAL))
-			return false;
-		disturbed_at = at;
-	}
-	return false;
-}
-
 /* The trace does not say what ended the sleep, or only that it was an interrupt. */
 static void guess_waker(struct walk *walk, const struct piece *piece)
 {
@@ -394,8 +351,20 @@ static void explain_by_waker(struct walk *walk, const struct piece *piece)
 		rest(walk, piece, (struct reason){ .cause = CAUSE_DEVICE });
 	else if (context != CONTEXT_TIMER)
 		guess_waker(walk, piece);
-	else if (!(activity->traits & WAIT_BY_SIGNAL) || !follow_resumed(walk, piece))
+	else
 		rest(walk, piece, (struct reason){ .cause = CAUSE_TIMER });
+}
+
+/* A wait that outlasts the trace has no waker, but one for a child is likely for the youngest. */
+static void explain_unfinished(struct walk *walk, const struct piece *piece)
+{
+	task_info_id child = awaited_task(walk->history, &piece->activity);
+
+	if (child == TASK_INFO_NONE)
+		dead_end(walk, piece, END_STILL_WAITING);
+	else
+		follow(walk, piece,
+		       (struct frame){ .who = child, .woke_at = piece->whole.end, .likely = true });
 }
 
 /* Some waits are their own cause, whatever ends them. */
@@ -412,7 +381,7 @@ static void explain_blocked(struct walk *walk, const struct piece *piece)
 	else if (activity->wait == WAIT_DISK && activity->flags & ACTIVITY_BY_STACK)
 		explain_by_disk(walk, piece, CAUSE_DISK);
 	else if (activity->flags & ACTIVITY_UNFINISHED)
-		dead_end(walk, piece, END_STILL_WAITING);
+		explain_unfinished(walk, piece);
 	else
 		explain_by_waker(walk, piece);
 }
@@ -451,11 +420,35 @@ static void explain_unknown(struct walk *walk, struct piece *piece, enum dead_en
 	dead_end(walk, piece, why);
 }
 
+/* Puts in the place of a sleep the later one that it was a part of. Returns whether it guessed. */
+static bool turn_to_awaited(struct walk *walk, struct piece *piece)
+{
+	const struct frame *frame = piece->frame;
+	const struct awaited_query query = {
+		.thread = frame->thread,
+		.sleep = piece->whole,
+		.limit = frame->above == NO_LINK ? walk->until : frame->woke_at,
+		.woke_at_limit = frame->above != NO_LINK,
+		.steps = &walk->steps,
+	};
+
+	if (walk->steps > walk->steps_max)
+		return true;
+	struct awaited awaited = search_awaited(walk->history, &query);
+	const struct activity *later = history_activity(walk->history, awaited.sleep.label);
+	bool differs = later->waker.context != piece->activity.waker.context ||
+		       later->waker.task != piece->activity.waker.task;
+
+	piece->whole = awaited.sleep;
+	piece->activity = *later;
+	return differs || awaited.in_doubt;
+}
+
 /* Explains the first piece of the top frame. It works on a copy, because frames may be added. */
 static void step(struct walk *walk)
 {
 	struct frame *top = &walk->frames.items[walk->frames.count - 1];
-	const struct frame frame = *top;
+	struct frame frame = *top;
 	struct sched_history *history = walk->history;
 	struct piece piece;
 
@@ -475,6 +468,8 @@ static void step(struct walk *walk)
 			explain_unknown(walk, &piece, lost ? END_LOST_EVENTS : END_NOT_RECORDED);
 		return;
 	}
+	if (piece.activity.state == SPAN_BLOCKED && needs_search(frame.thread, &piece.activity))
+		frame.likely |= turn_to_awaited(walk, &piece);
 	piece.link = explanation_link(walk->explanation, frame.above, piece.whole.label);
 	if (piece.activity.state == SPAN_RUNNING)
 		explain_running(walk, &piece);
@@ -491,7 +486,7 @@ static void step(struct walk *walk)
 void walk_thread(struct evidence *evidence, struct explanation *explanation, task_info_id who,
 		 struct window window)
 {
-	struct walk walk = { evidence, &evidence->history, explanation,
+	struct walk walk = { evidence, &evidence->history, explanation, .until = window.until,
 			     .steps_max = STEPS_FOR_ANY_WALK + evidence->steps_left / 2 };
 
 	if (window.since >= window.until)

@@ -74,7 +74,7 @@ static const struct rule waker_rules[] = {
 	  "__mutex_unlock_slowpath rwsem_wake rwsem_downgrade_wake percpu_up_write "
 	  "percpu_rwsem_wake_function __up up " },
 	{ WAIT_CHILD, 0, "do_notify_parent " },
-	{ WAIT_NONE, WAIT_BY_EXIT, "exit_mm_release " },
+	{ WAIT_NONE, WAIT_BY_EXIT, "exit_mm exit_mm_release " },
 	{ WAIT_NONE, WAIT_BY_SIGNAL, "complete_signal __send_signal_locked signal_wake_up_state " },
 };
 
@@ -89,6 +89,14 @@ static const struct rule call_rules[] = {
 	{ WAIT_SLEEP, WAIT_IDLE, "nanosleep clock_nanosleep* " },
 	{ WAIT_OTHER, WAIT_IDLE, "pause rt_sigsuspend rt_sigtimedwait* " },
 };
+
+/* Where one of these does wake a task, the wake-up shows it. */
+static const char quiet_calls[] =
+	"futex* wait4 waitid waitpid poll ppoll* select _newselect pselect* epoll_* accept* "
+	"read readv recv* io_getevents io_pgetevents* restart_syscall sched_yield "
+	"rt_sigreturn rt_sigprocmask rt_sigaction rt_sigsuspend rt_sigtimedwait* sigreturn "
+	"clock_gettime* time times get* alarm setitimer timer_settime* timerfd_settime* "
+	"brk mmap* munmap madvise mprotect stat* fstat* newfstatat lstat* access faccessat* ";
 
 /* The compiler's copies of a function, such as NAME.constprop.0, count as the function. */
 static bool list_has(const char *names, const char *function)
@@ -153,6 +161,11 @@ bool call_mostly_waits(const char *syscall)
 
 	return class.traits & WAIT_IDLE || class.kind == WAIT_CHILD || class.kind == WAIT_FUTEX ||
 	       class.kind == WAIT_POLL || !strcmp(syscall, "restart_syscall");
+}
+
+bool call_is_quiet(const char *syscall)
+{
+	return list_has(quiet_calls, syscall);
 }
 
 /* glibc's mutexes use these, and its condition variables and joins FUTEX_WAIT_BITSET. */

@@ -50,5 +50,7 @@ void classify_waker_frame(struct wait_class *class, const char *function);
 struct wait_class classify_call(const char *syscall);
 /* Whether a call's job is to wait, so that a long one need not be a slow one. */
 bool call_mostly_waits(const char *syscall);
+/* Whether a call only looks, takes or waits, so that no other task can tell that it was made. */
+bool call_is_quiet(const char *syscall);
 /* Whether a futex operation waits for a lock, and not for a condition or a thread's end. */
 bool futex_op_is_lock(uint64_t op);

@@ -29,6 +29,7 @@ struct sleep {
 	int64_t queued_at;
 	bool uninterruptible, for_io, is_lock;
 	bool by_stack; /* the kind is certain */
+	bool repeats;  /* see repeats.h; only after spans_want_repeats */
 };
 
 struct span {
@@ -52,6 +53,8 @@ extern const char *const span_state_names[SPAN_STATES];
 
 /* Opens the stage. Call it before pipeline_start. */
 void spans_want(struct trace *trace);
+/* The same, and it also reads the threads' calls, to tell which sleeps repeat. */
+void spans_want_repeats(struct trace *trace);
 
 /* Gives each span once. A zeroed one, with its pipeline set, is ready. */
 struct span_reader {

@@ -14,8 +14,9 @@ struct wait_stage {
 	struct stage stage;
 	struct sched_threads threads;
 	struct class_cache classes;
+	struct quiet_calls quiet_calls;
 	const struct syscall_stage *calls; /* for a trace whose switches do not name the call */
-	bool settled, has_switches;
+	bool settled, has_switches, finds_repeats;
 	uint64_t round;
 
 	/* The event at hand. */
@@ -34,6 +35,12 @@ static struct wait_stage *self(struct stage *stage)
 void spans_want(struct trace *trace)
 {
 	trace_want(trace, RESULT_WAITS, 0);
+}
+
+void spans_want_repeats(struct trace *trace)
+{
+	spans_want(trace);
+	trace_want(trace, EVENT_SYSCALL_ENTRY, BIT(SYSCALL_NAME) | BIT(SYSCALL_ARG0));
 }
 
 const struct span *spans_read(struct span_reader *reader, size_t *count)
@@ -140,6 +147,8 @@ static void begin_round(struct wait_stage *waits, struct batch *batch)
 	waits->settled = true;
 	waits->threads.coverage = coverage_of(stage->trace);
 	waits->has_switches = trace_fact(stage->trace, FACT_WAITS);
+	waits->finds_repeats =
+		trace_type(stage->trace, EVENT_SYSCALL_ENTRY)->wanted_fields & BIT(SYSCALL_ARG0);
 	if (!waits->has_switches)
 		waits->calls = syscall_stage_of(stage->pipeline);
 	if (pipeline_delivers(stage->pipeline, RESULT_WAITS) ||
@@ -222,6 +231,9 @@ static void fall_asleep(struct wait_stage *waits, struct sched_thread *prev, str
 	thread_enter(&waits->threads, prev, SPAN_BLOCKED, waits->time);
 	sleep_begin(&prev->span.sleep, trace, &waits->classes, &fields);
 	prev->span.sleep.stack = (string_id)row_get(row, SWITCH_STACK);
+	if (waits->finds_repeats && fields.letter == 'S')
+		prev->span.sleep.repeats =
+			repeat_note_sleep(&prev->repeat, fields.syscall, fields.address);
 }
 
 /* It is seen only when it takes turns with a traced thread. ktrail's own have no stamp. */
@@ -337,15 +349,24 @@ static void note_waker(struct wait_stage *waits, struct sleep *sleep, struct row
 	sleep_woken(sleep);
 }
 
-/* A waker may run from the trace's start to its end, with no other event of its own. */
-static void identify_waker(struct wait_stage *waits)
+/*
+ * A waker may run from the trace's start to its end, with no other event of its own. It may also
+ * be asleep again before its wake-up has arrived on another CPU.
+ */
+static void note_wakers_act(struct wait_stage *waits)
 {
 	task_info_id stamp = waits->batch->task_info[waits->event];
 	struct sched_thread *waker =
 		sched_thread_find(&waits->threads, trace_task_info(waits->stage.trace, stamp)->tid);
 
-	if (waker && UNLIKELY(waker->span.who == TASK_INFO_NONE))
+	if (!waker)
+		return;
+	if (UNLIKELY(waker->span.who == TASK_INFO_NONE))
 		thread_identify(&waits->threads, waker, stamp);
+	if (waker->span.state == SPAN_BLOCKED && !waker->span.sleep.uninterruptible)
+		waker->span.sleep.repeats = false;
+	else
+		waker->repeat.acted = true;
 }
 
 /* A wake-up of a thread that runs, or is about to, ends no wait. */
@@ -355,7 +376,7 @@ static void on_wakeup(struct wait_stage *waits, struct row row)
 
 	if (!target)
 		return;
-	identify_waker(waits);
+	note_wakers_act(waits);
 	/* A fork in the trace has begun the thread already. */
 	if (UNLIKELY(row_has(row, WAKEUP_FIRST)) && target->span.parent == TASK_INFO_NONE)
 		target = thread_begin(&waits->threads, target->tid, waits->time,
@@ -539,6 +560,17 @@ static void on_rename(struct wait_stage *waits, struct row row)
 		cut_running(waits, stamped(waits));
 }
 
+static void on_call(struct wait_stage *waits, struct row row)
+{
+	const struct trace *trace = waits->stage.trace;
+	struct sched_thread *thread = sched_thread_find(
+		&waits->threads,
+		trace_task_info(trace, waits->batch->task_info[waits->event])->tid);
+
+	if (thread)
+		repeat_note_call(&thread->repeat, &waits->quiet_calls, trace, row);
+}
+
 static void on_loss(struct wait_stage *waits, struct row row)
 {
 	if (!loss_hits_tasks(waits->batch, waits->event))
@@ -555,6 +587,7 @@ static void (*const handlers[BUILTIN_EVENTS])(struct wait_stage *, struct row) =
 	[EVENT_PROCESS_FORK] = on_fork,         [EVENT_PROCESS_EXEC] = on_exec,
 	[EVENT_PROCESS_SNAPSHOT] = on_snapshot, [EVENT_PROCESS_RENAME] = on_rename,
 	[EVENT_PROCESS_EXIT] = on_exit_event,   [EVENT_TRACE_LOST] = on_loss,
+	[EVENT_SYSCALL_ENTRY] = on_call,
 };
 
 static void waits_run(struct stage *stage, struct batch *batch)
@@ -565,7 +598,8 @@ static void waits_run(struct stage *stage, struct batch *batch)
 	for (uint32_t i = 0; i < batch->first_result; i++) {
 		type_id type = batch->type[i];
 
-		if (type >= BUILTIN_EVENTS || !handlers[type])
+		if (type >= BUILTIN_EVENTS || !handlers[type] ||
+		    (type == EVENT_SYSCALL_ENTRY && !waits->finds_repeats))
 			continue;
 		waits->event = i;
 		waits->time = batch->time[i];
@@ -594,6 +628,7 @@ static void waits_keep(struct stage *stage)
 
 	sched_threads_keep(&waits->threads);
 	class_cache_free(&waits->classes);
+	VECTOR_FREE(waits->quiet_calls.verdicts);
 }
 
 static void waits_close(struct stage *stage)
@@ -602,6 +637,7 @@ static void waits_close(struct stage *stage)
 
 	sched_threads_free(&waits->threads);
 	class_cache_free(&waits->classes);
+	VECTOR_FREE(waits->quiet_calls.verdicts);
 	free(waits);
 }
 

@@ -342,6 +342,8 @@ void sched_threads_keep(struct sched_threads *threads)
 		}
 		*map_at(&kept, entry->key, 0) = entry->value;
 		trace_keep_name(threads->trace, thread->comm);
+		trace_keep_name(threads->trace, thread->repeat.current.name);
+		trace_keep_name(threads->trace, thread->repeat.slept_in.name);
 		keep_span(threads->trace, &thread->span);
 		for (size_t i = 0; i < thread->held.count; i++)
 			keep_span(threads->trace, &thread->held.items[i]);

@@ -11,6 +11,7 @@
 #pragma once
 
 #include "base/pointer_map.h"
+#include "stages/waits/repeats.h"
 #include "stages/waits/spans.h"
 
 #define RECENT_TIDS 1024
@@ -37,6 +38,7 @@ struct sched_thread {
 	int64_t throttled_until; /* or 0 */
 	struct span span;        /* the open one, without an end */
 	struct spans held;
+	struct repeat_watch repeat;
 };
 
 struct sched_cpu {
