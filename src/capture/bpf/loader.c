@@ -5,14 +5,13 @@
 #include <bpf/btf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
-#include <stdio.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "capture/bpf/casting.skel.h"
 #include "capture/bpf/counter_record.h"
+#include "capture/bpf/parallel_load.h"
 #include "capture/bpf/preemption.h"
 #include "capture/bpf/probing.skel.h"
 #include "capture/bpf/rings.h"
@@ -24,8 +23,7 @@
 struct program {
 	struct program_row row;
 	unsigned copy_count; /* the program itself, and its spares */
-	struct bpf_program *copies[1 + SPARES_MAX];
-	struct bpf_link *links[1 + SPARES_MAX];
+	size_t first_copy;   /* among the loads */
 };
 
 struct loader {
@@ -33,22 +31,17 @@ struct loader {
 	struct bpf_object *object;
 	struct shared *shared;
 	VECTOR(struct program) chosen; /* in the order of attaching */
-	int types;                     /* a file with what type_subset() gives; or -1 */
-	int tracefs;                   /* only for classic programs; or -1 */
-	uint64_t unrescued;            /* at the last look */
+	VECTOR(struct program_load) loads;
+	VECTOR(int) links;
+	struct map tracepoints;
+	int types;          /* a file with what type_subset() gives; or -1 */
+	int tracefs;        /* only for classic programs; or -1 */
+	uint64_t unrescued; /* at the last look */
 };
 
 static const char *tracepoint_of(const struct bpf_program *program)
 {
 	return strrchr(bpf_program__section_name(program), '/') + 1;
-}
-
-static bool kernel_has(const struct btf *kernel, const struct bpf_program *program)
-{
-	char name[128];
-
-	snprintf(name, sizeof(name), "btf_trace_%s", tracepoint_of(program));
-	return btf__find_by_name_kind(kernel, name, BTF_KIND_TYPEDEF) > 0;
 }
 
 static void add_copy(struct loader *loader, struct program *program, const char *suffix)
@@ -57,10 +50,17 @@ static void add_copy(struct loader *loader, struct program *program, const char 
 	struct bpf_program *code = bpf_object__find_program_by_name(loader->object, name);
 
 	bpf_program__set_autoload(code, true);
-	program->copies[program->copy_count++] = code;
+	*VECTOR_ADD(loader->loads) = (struct program_load){
+		code,
+		bpf_program__type(code) == BPF_PROG_TYPE_TRACING
+			? tracepoint_type(&loader->tracepoints, tracepoint_of(code))
+			: 0,
+		.fd = -1,
+	};
+	program->copy_count++;
 }
 
-static void consider(struct loader *loader, const struct program_row *row, const struct btf *kernel,
+static void consider(struct loader *loader, const struct program_row *row,
 		     const struct settings *settings)
 {
 	static const char *const suffixes[1 + SPARES_MAX] = { "", "_1", "_2", "_3" };
@@ -69,14 +69,14 @@ static void consider(struct loader *loader, const struct program_row *row, const
 	/* The process programs keep the scope up to date, so they always run. */
 	if (!(row->events & (settings->events | PROCESS_EVENTS)))
 		return;
-	if (!kernel_has(kernel, code)) {
+	if (!tracepoint_type(&loader->tracepoints, tracepoint_of(code))) {
 		if (!row->optional)
 			plan_lacks_tracepoint(loader->plan, row->events, tracepoint_of(code));
 		return;
 	}
 	struct program *program = VECTOR_ADD(loader->chosen);
 
-	*program = (struct program){ *row };
+	*program = (struct program){ *row, .first_copy = loader->loads.count };
 	if (settings->classic && row->has_classic) {
 		add_copy(loader, program, "_classic");
 		return;
@@ -85,8 +85,7 @@ static void consider(struct loader *loader, const struct program_row *row, const
 		add_copy(loader, program, suffixes[copy]);
 }
 
-static void choose_programs(struct loader *loader, const struct btf *kernel,
-			    const struct settings *settings)
+static void choose_programs(struct loader *loader, const struct settings *settings)
 {
 	struct bpf_map *table = bpf_object__find_map_by_name(loader->object, PROGRAMS_SECTION);
 	size_t size;
@@ -100,7 +99,7 @@ static void choose_programs(struct loader *loader, const struct btf *kernel,
 	for (unsigned order = ATTACH_FIRST; order <= ATTACH_LAST; order++)
 		for (size_t i = 0; i < size / sizeof(*rows); i++)
 			if (rows[i].order == order)
-				consider(loader, &rows[i], kernel, settings);
+				consider(loader, &rows[i], settings);
 }
 
 /* Opens a tracepoint, "system/name", for a classic program. It counts nothing. */
@@ -146,10 +145,15 @@ static void guard_against_preemption(struct loader *loader, const struct btf *ke
 					TID_LIMIT);
 }
 
+/* A verifier log is no use to a user, but is to someone who ports the programs. */
+static bool wants_log(void)
+{
+	return getenv("KTRAIL_BPF_LOG");
+}
+
 static struct btf *kernel_types(void)
 {
-	/* A verifier log is no use to a user, but is to someone who ports the programs. */
-	if (!getenv("KTRAIL_BPF_LOG"))
+	if (!wants_log())
 		libbpf_set_print(NULL);
 	return btf__load_vmlinux_btf();
 }
@@ -164,6 +168,7 @@ static struct bpf_object *open_object(const struct btf *kernel, int types)
 	size_t size;
 	const void *bytes = can_cast ? casting__elf_bytes(&size) : probing__elf_bytes(&size);
 
+	parallel_load_register();
 	return bpf_object__open_mem(bytes, size, &options);
 }
 
@@ -183,7 +188,8 @@ static struct bpf_map *map_named(const struct loader *loader, const char *name)
 
 static struct btf *write_types(struct loader *loader, const struct btf *kernel)
 {
-	struct btf *subset = type_subset(kernel, bpf_object__btf(loader->object));
+	struct btf *subset =
+		type_subset(kernel, bpf_object__btf(loader->object), &loader->tracepoints);
 	uint32_t size = 0;
 	const void *bytes = subset ? btf__raw_data(subset, &size) : NULL;
 
@@ -204,7 +210,7 @@ static int prepare(struct loader *loader, struct settings *settings)
 
 	if (subset) {
 		guard_against_preemption(loader, kernel, settings);
-		choose_programs(loader, subset, settings);
+		choose_programs(loader, settings);
 		if (settings->owners)
 			settings->btrfs = btrfs_layout_find(kernel);
 	}
@@ -231,7 +237,8 @@ static int prepare(struct loader *loader, struct settings *settings)
 
 static int load(struct loader *loader)
 {
-	if (bpf_object__load(loader->object) < 0)
+	if (parallel_load(loader->object, loader->loads.items, loader->loads.count, wants_log()) <
+	    0)
 		return -1;
 	void *shared = mmap(NULL, sizeof(struct shared), PROT_READ | PROT_WRITE, MAP_SHARED,
 			    loader_map(loader, SHARED_SECTION), 0);
@@ -310,51 +317,47 @@ void loader_close(struct loader *loader)
 	loader_detach(loader);
 	if (loader->shared)
 		munmap(loader->shared, sizeof(*loader->shared));
+	for (size_t i = 0; i < loader->loads.count; i++)
+		close_fd(&loader->loads.items[i].fd);
 	bpf_object__close(loader->object);
 	close_fd(&loader->types);
 	close_fd(&loader->tracefs);
 	VECTOR_FREE(loader->chosen);
+	VECTOR_FREE(loader->loads);
+	VECTOR_FREE(loader->links);
+	map_free(&loader->tracepoints);
 	free(loader);
 }
 
-static struct bpf_link *attach(const struct loader *loader, const struct bpf_program *code)
+/* Gives the link's descriptor. */
+static int attach(const struct loader *loader, const struct program_load *load)
 {
-	if (bpf_program__type(code) != BPF_PROG_TYPE_TRACEPOINT)
-		return bpf_program__attach(code);
-	int event =
-		open_perf_event(loader->tracefs, strchr(bpf_program__section_name(code), '/') + 1);
-	struct bpf_link *link = event < 0 ? NULL : bpf_program__attach_perf_event(code, event);
+	if (load->tracepoint_type)
+		return bpf_raw_tracepoint_open(NULL, load->fd);
+	AUTO_VALUE(close_fd)
+	int event = open_perf_event(loader->tracefs,
+				    strchr(bpf_program__section_name(load->code), '/') + 1);
 
-	if (link)
-		ioctl(event, PERF_EVENT_IOC_DISABLE, 0);
-	else
-		close_fd(&event);
-	return link;
+	return event < 0 ? -1 : bpf_link_create(load->fd, event, BPF_PERF_EVENT, NULL);
 }
 
 int loader_attach(struct loader *loader, struct error *err)
 {
-	for (size_t i = 0; i < loader->chosen.count; i++) {
-		struct program *program = &loader->chosen.items[i];
+	for (size_t i = 0; i < loader->loads.count; i++) {
+		int link = attach(loader, &loader->loads.items[i]);
 
-		for (unsigned copy = 0; copy < program->copy_count; copy++) {
-			program->links[copy] = attach(loader, program->copies[copy]);
-			if (!program->links[copy])
-				return error_errno(err, "attaching to the tracepoint %s",
-						   tracepoint_of(program->copies[copy]));
-		}
+		if (link < 0)
+			return error_errno(err, "attaching to the tracepoint %s",
+					   tracepoint_of(loader->loads.items[i].code));
+		*VECTOR_ADD(loader->links) = link;
 	}
 	return 0;
 }
 
 void loader_detach(struct loader *loader)
 {
-	for (size_t i = loader->chosen.count; i--;) {
-		struct program *program = &loader->chosen.items[i];
-
-		for (unsigned copy = program->copy_count; copy--;)
-			bpf_link__destroy(TAKE(program->links[copy]));
-	}
+	while (loader->links.count)
+		close_fd(&loader->links.items[--loader->links.count]);
 }
 
 int loader_follow_disks(struct loader *loader, const struct device_list *disks, struct error *err)
@@ -439,14 +442,12 @@ const volatile struct shared *loader_shared(const struct loader *loader)
 	return loader->shared;
 }
 
-static uint64_t misses_of(const struct bpf_program *program)
+static uint64_t misses_of(const struct program_load *load)
 {
 	struct bpf_prog_info info = { 0 };
 	uint32_t size = sizeof(info);
 
-	return bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) < 0
-		       ? 0
-		       : info.recursion_misses;
+	return bpf_obj_get_info_by_fd(load->fd, &info, &size) < 0 ? 0 : info.recursion_misses;
 }
 
 /*
@@ -464,10 +465,11 @@ struct skips loader_skips(struct loader *loader, bool final)
 
 		if (program->row.silent)
 			continue;
-		uint64_t first = misses_of(program->copies[0]), fewest = first;
+		const struct program_load *copies = &loader->loads.items[program->first_copy];
+		uint64_t first = misses_of(copies), fewest = first;
 
 		for (unsigned copy = 1; fewest && copy < program->copy_count; copy++)
-			fewest = MIN(fewest, misses_of(program->copies[copy]));
+			fewest = MIN(fewest, misses_of(&copies[copy]));
 		if (program->row.events & PROCESS_EVENTS)
 			skips.of_processes += fewest;
 		if (program->copy_count == 1) {

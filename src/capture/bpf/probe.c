@@ -6,12 +6,14 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "capture/bpf/settings.h"
+
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
 
 /* Returns 0, or the errno with which the kernel refuses a tracing program. */
 static int refusal(const struct bpf_insn *program, size_t count)
 {
-	int fd = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, "ktrail_probe", "Dual MIT/GPL",
+	int fd = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, "ktrail_probe", PROGRAMS_LICENSE,
 			       program, count, NULL);
 
 	if (fd < 0)

@@ -7,6 +7,7 @@
 #include "event/builtin_ids.h"
 
 /* Each of the two structs below is a map of its own, by this name. */
+#define PROGRAMS_LICENSE "Dual MIT/GPL"
 #define SETTINGS_SECTION ".rodata.ktrail"
 #define SHARED_SECTION ".data.ktrail"
 

@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "base/map.h"
 #include "base/vector.h"
 
 #define TRACEPOINT_PREFIX "btf_trace_"
@@ -83,7 +82,8 @@ static void add_any_word(struct btf *subset, const struct btf *kernel)
 	btf__add_struct(subset, "any_word", sizeof(uint64_t));
 }
 
-struct btf *type_subset(const struct btf *kernel, const struct btf *programs)
+struct btf *type_subset(const struct btf *kernel, const struct btf *programs,
+			struct map *tracepoints)
 {
 	AUTO_VALUE(map_free) struct map names = { 0 };
 	struct chosen chosen = { 0 };
@@ -97,11 +97,15 @@ struct btf *type_subset(const struct btf *kernel, const struct btf *programs)
 	for (uint32_t id = 1, count = btf__type_cnt(programs); id < count; id++)
 		if ((name = name_of(programs, id)))
 			map_at(&names, hash_of_name(name), 0);
-	for (uint32_t id = 1, count = btf__type_cnt(kernel); id < count; id++)
-		if ((name = name_of(kernel, id)) &&
-		    (map_find(&names, hash_of_name(name), 0) ||
-		     !strncmp(name, TRACEPOINT_PREFIX, strlen(TRACEPOINT_PREFIX))))
+	for (uint32_t id = 1, count = btf__type_cnt(kernel); id < count; id++) {
+		if (!(name = name_of(kernel, id)))
+			continue;
+		if (!strncmp(name, TRACEPOINT_PREFIX, strlen(TRACEPOINT_PREFIX)))
+			*map_at(tracepoints, hash_of_name(name + strlen(TRACEPOINT_PREFIX)), 0) =
+				id;
+		else if (map_find(&names, hash_of_name(name), 0))
 			choose(&chosen, id);
+	}
 	for (size_t i = 0; subset && i < chosen.ids.count; i++) {
 		int id =
 			btf__add_type(subset, kernel, btf__type_by_id(kernel, chosen.ids.items[i]));
@@ -115,4 +119,11 @@ struct btf *type_subset(const struct btf *kernel, const struct btf *programs)
 	VECTOR_FREE(chosen.ids);
 	map_free(&chosen.new_ids);
 	return subset;
+}
+
+uint32_t tracepoint_type(const struct map *tracepoints, const char *name)
+{
+	const uint64_t *id = map_find(tracepoints, hash_of_name(name), 0);
+
+	return id ? (uint32_t)*id : 0;
 }

@@ -9,8 +9,13 @@
 
 #include <bpf/btf.h>
 
+#include "base/map.h"
+
 /*
- * The kernel's types that are named as one in `programs`, with all that they embed, and the names
- * of its tracepoints. Every pointer is to void. NULL, with errno, if there is no memory.
+ * The kernel's types that are named as one in `programs`, with all that they embed. Every pointer
+ * is to void. NULL, with errno, if there is no memory. It fills `tracepoints` on the way.
  */
-struct btf *type_subset(const struct btf *kernel, const struct btf *programs);
+struct btf *type_subset(const struct btf *kernel, const struct btf *programs,
+			struct map *tracepoints);
+/* The kernel's number for the type of a tracepoint's programs; 0 if it has no such tracepoint. */
+uint32_t tracepoint_type(const struct map *tracepoints, const char *name);

@@ -4,7 +4,7 @@
 
 #define CLAIM_ATTEMPTS 16
 
-char LICENSE[] SEC("license") = "Dual MIT/GPL";
+char LICENSE[] SEC("license") = PROGRAMS_LICENSE;
 
 static __always_inline void write_loss(struct ring_header *ring, __u64 position, __u64 time_ns,
 				       __u64 losses)
