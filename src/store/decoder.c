@@ -8,10 +8,21 @@
 struct chunk_type {
 	struct stored_type stored;
 	uint32_t keys, first_row; /* the latter among the rows of all types */
+	/* Of the trace's type, as it was at decoder_prepare. */
+	type_id id;
+	bool wanted;
+	uint64_t wanted_fields;
+};
+
+/* Until decoder_finish, its values are places among its own part of `name_numbers`. */
+struct name_column {
+	uint64_t *values;
+	size_t rows, first_name, name_count;
+	enum field_kind kind;
 };
 
 struct chunk_key {
-	task_info_id task_info;
+	uint32_t task_info; /* its number in the dictionary */
 	type_id type;
 	uint16_t cpu;
 	uint16_t type_number;
@@ -22,10 +33,21 @@ struct chunk_key {
 struct decoder {
 	struct trace *trace;
 	struct packer packer;
+
+	/* The chunk at hand. */
+	struct span span;
+	int64_t base_time;
+	struct cursor rest; /* from its dictionary on */
+	struct batch *batch;
+	bool good, wanted;
+
 	VECTOR(struct chunk_type) types;
 	struct dictionary_reader dictionary;
 	VECTOR(struct chunk_key) keys;
-	VECTOR(string_id) column_names;
+	uint64_t task_infos_used;
+	VECTOR(struct name_column) name_columns;
+	VECTOR(uint64_t) name_numbers; /* in the dictionary */
+	VECTOR(string_id) name_ids;
 	struct cursor event_keys;
 	bool row_keys_ready;
 	struct buffer key_room, high_room, room, scratch;
@@ -54,16 +76,17 @@ void decoder_destroy(struct decoder *decoder)
 	VECTOR_FREE(decoder->types);
 	dictionary_reader_free(&decoder->dictionary);
 	VECTOR_FREE(decoder->keys);
-	VECTOR_FREE(decoder->column_names);
+	VECTOR_FREE(decoder->name_columns);
+	VECTOR_FREE(decoder->name_numbers);
+	VECTOR_FREE(decoder->name_ids);
 	free(decoder);
 }
 
-static bool read_types(struct decoder *decoder, struct cursor *in, uint64_t events, bool *wanted)
+static bool read_types(struct decoder *decoder, struct cursor *in, uint64_t events)
 {
 	struct cursor list;
 	uint64_t rows = 0;
 
-	decoder->types.count = 0;
 	if (!stream_read(&decoder->packer, in, &decoder->room, &list))
 		return false;
 	while (cursor_left(&list) && decoder->types.count < TYPES_MAX) {
@@ -74,16 +97,29 @@ static bool read_types(struct decoder *decoder, struct cursor *in, uint64_t even
 			return false;
 		type->first_row = (uint32_t)rows;
 		rows += type->stored.count;
-		*wanted |= type->stored.type->wanted;
 	}
 	return rows == events;
+}
+
+static void reserve_rows(struct decoder *decoder)
+{
+	for (size_t i = 0; i < decoder->types.count; i++) {
+		struct chunk_type *type = &decoder->types.items[i];
+
+		type->id = type->stored.type->id;
+		type->wanted = type->stored.type->wanted;
+		type->wanted_fields = type->stored.type->wanted_fields;
+		decoder->wanted |= type->wanted;
+		if (type->wanted)
+			batch_reserve_rows(decoder->batch, type->id, (uint32_t)type->stored.count);
+	}
 }
 
 static bool read_keys(struct decoder *decoder, struct cursor *in, uint64_t events)
 {
 	struct cursor list;
 
-	decoder->keys.count = 0;
+	decoder->keys.count = decoder->task_infos_used = 0;
 	if (!stream_read(&decoder->packer, in, &decoder->room, &list))
 		return false;
 	while (cursor_left(&list) && decoder->keys.count < events) {
@@ -91,18 +127,14 @@ static bool read_keys(struct decoder *decoder, struct cursor *in, uint64_t event
 
 		if (!cursor_varint(&list, &number) || !cursor_varint(&list, &cpu) ||
 		    !cursor_varint(&list, &task_info) || number >= decoder->types.count ||
-		    task_info >= decoder->dictionary.task_infos.count ||
-		    (cpu >= CPUS_MAX && cpu != CPU_UNKNOWN))
+		    task_info >= events || (cpu >= CPUS_MAX && cpu != CPU_UNKNOWN))
 			return false;
 		struct chunk_type *type = &decoder->types.items[number];
 
+		decoder->task_infos_used = MAX(decoder->task_infos_used, task_info + 1);
 		*VECTOR_ADD(decoder->keys) = (struct chunk_key){
-			decoder->dictionary.task_infos.items[task_info],
-			type->stored.type->id,
-			(uint16_t)cpu,
-			(uint16_t)number,
-			type->stored.type->wanted,
-			type->keys++,
+			(uint32_t)task_info, type->id,     (uint16_t)cpu,
+			(uint16_t)number,    type->wanted, type->keys++,
 		};
 	}
 	return true;
@@ -192,66 +224,53 @@ static struct grouping keys_of_rows(struct decoder *decoder, const struct chunk_
 	return (struct grouping){ decoder->row_keys + type->first_row, type->keys };
 }
 
-static bool add_column_name(struct decoder *decoder, enum field_kind kind, uint64_t number)
-{
-	string_id *id = VECTOR_ADD(decoder->column_names);
-
-	if (kind == FIELD_STACK)
-		return dictionary_stack(&decoder->dictionary, number, id);
-	return dictionary_name(&decoder->dictionary, number, id);
-}
-
 /* The usual rows, from `row` on: each has a name that came before, as one byte. Returns the next.
  */
-static NOT_INLINE size_t read_known_names(const struct decoder *decoder, struct cursor *in,
-					  struct presence presence, size_t row, uint64_t *values,
-					  uint32_t *contexts)
+static NOT_INLINE size_t read_known_names(size_t count, struct cursor *in, struct presence presence,
+					  size_t row, uint64_t *values, uint32_t *contexts)
 {
-	const string_id *names = decoder->column_names.items;
-	const size_t count = decoder->column_names.count, farthest = MIN(count - 1, 0x7f);
+	const size_t farthest = MIN(count - 1, 0x7f);
 	const size_t end = MIN(presence.rows, row + cursor_left(in));
 	const uint8_t *back = in->at;
 
 	for (; row < end && presence.masks[row] & presence.bit && *back - (size_t)1 < farthest;
-	     row++) {
-		size_t place = count - *back++;
-
-		values[row] = names[place];
-		contexts[row] = (uint32_t)place;
-	}
+	     row++)
+		values[row] = contexts[row] = (uint32_t)(count - *back++);
 	in->at = back;
 	return row;
 }
 
-static bool read_name_column(struct decoder *decoder, struct cursor in, enum field_kind kind,
-			     struct presence presence, uint64_t *values, uint32_t *contexts)
+/* Returns the number of places, or 0. Place 0 is the context of rows without a value. */
+static size_t read_name_column(struct decoder *decoder, struct cursor in, enum field_kind kind,
+			       struct presence presence, uint64_t *values, uint32_t *contexts)
 {
+	size_t first = decoder->name_numbers.count, count = 1;
 	uint64_t back, last_new = 0;
 	int64_t step;
 
-	/* Place 0 is the context of rows without a value. */
-	decoder->column_names.count = 0;
-	(void)VECTOR_ADD(decoder->column_names);
 	for (size_t row = 0; row < presence.rows; row++) {
-		size_t count = decoder->column_names.count, place = 0;
+		size_t place = 0;
 
 		if (presence.masks[row] & presence.bit) {
-			row = read_known_names(decoder, &in, presence, row, values, contexts);
+			row = read_known_names(count, &in, presence, row, values, contexts);
 			if (row == presence.rows)
 				break;
 		}
 		if (presence.masks[row] & presence.bit) {
-			if (!cursor_varint(&in, &back) || back >= count)
-				return false;
+			if (!cursor_varint(&in, &back) || back >= count ||
+			    (!back && !cursor_signed(&in, &step)))
+				return 0;
 			place = count - back;
-			if (!back && (!cursor_signed(&in, &step) ||
-				      !add_column_name(decoder, kind, last_new += (uint64_t)step)))
-				return false;
+			if (!back) {
+				*VECTOR_ADD(decoder->name_numbers) = last_new += (uint64_t)step;
+				count++;
+			}
 		}
-		values[row] = decoder->column_names.items[place];
-		contexts[row] = (uint32_t)place;
+		values[row] = contexts[row] = (uint32_t)place;
 	}
-	return true;
+	*VECTOR_ADD(decoder->name_columns) =
+		(struct name_column){ values, presence.rows, first, count - 1, kind };
+	return count;
 }
 
 static bool read_blob_column(struct cursor in, struct presence presence, uint64_t *values,
@@ -316,7 +335,7 @@ static bool read_column(struct decoder *decoder, struct cursor *in, const struct
 			unsigned field, struct grouping *contexts, struct batch *batch)
 {
 	const struct stored_type *stored = &type->stored;
-	struct rows *rows = batch_rows(batch, stored->type->id);
+	struct rows *rows = batch_rows(batch, type->id);
 	struct presence presence = { rows->present, BIT(field), rows->count };
 	uint64_t *values = rows->columns[stored->indexes[field]];
 	struct cursor column;
@@ -335,11 +354,10 @@ static bool read_column(struct decoder *decoder, struct cursor *in, const struct
 	if ((int)field != stored->context)
 		return read_name_column(decoder, column, stored->kinds[field], presence, values,
 					decoder->unused_contexts);
-	bool good = read_name_column(decoder, column, stored->kinds[field], presence, values,
-				     decoder->contexts);
-
-	*contexts = (struct grouping){ decoder->contexts, decoder->column_names.count };
-	return good;
+	*contexts = (struct grouping){ decoder->contexts,
+				       read_name_column(decoder, column, stored->kinds[field],
+							presence, values, decoder->contexts) };
+	return contexts->count;
 }
 
 static bool read_rows(struct decoder *decoder, struct cursor *in, const struct chunk_type *type,
@@ -353,16 +371,16 @@ static bool read_rows(struct decoder *decoder, struct cursor *in, const struct c
 	if (!cursor_varint(in, &all) || !cursor_varint(in, &any) || all & ~any ||
 	    (stored->field_count < 64 && any >> stored->field_count))
 		return false;
-	if (!stored->type->wanted) {
+	if (!type->wanted) {
 		for (int left = __builtin_popcountll(any) + (all != any); left; left--)
 			if (!stream_skip(in))
 				return false;
 		return true;
 	}
 	EACH_BIT(i, any)
-		if (stored->type->wanted_fields & BIT(stored->indexes[i]))
+		if (type->wanted_fields & BIT(stored->indexes[i]))
 			needed |= BIT(i) | (any & context);
-	struct rows *rows = batch_reserve_rows(batch, stored->type->id, (uint32_t)stored->count);
+	struct rows *rows = batch_rows(batch, type->id);
 
 	if (rows->count)
 		return false;
@@ -379,33 +397,98 @@ static bool read_rows(struct decoder *decoder, struct cursor *in, const struct c
 	return true;
 }
 
-static bool decode(struct decoder *decoder, const struct span *span, struct cursor *in,
-		   struct batch *batch)
+void decoder_prepare(struct decoder *decoder, const struct span *span, struct cursor in,
+		     struct batch *batch)
 {
-	uint64_t events = span->events;
-	bool wanted = false;
-	int64_t base_time;
+	decoder->span = *span;
+	decoder->batch = batch;
+	decoder->wanted = false;
+	decoder->types.count = decoder->name_columns.count = decoder->name_numbers.count = 0;
+	decoder->good = !span->events || (span->events <= CHUNK_EVENTS_MAX &&
+					  cursor_signed(&in, &decoder->base_time) &&
+					  read_types(decoder, &in, span->events));
+	decoder->rest = in;
+	if (decoder->good)
+		reserve_rows(decoder);
+}
 
-	if (events > CHUNK_EVENTS_MAX || !cursor_signed(in, &base_time) ||
-	    !read_types(decoder, in, events, &wanted))
+bool decoder_is_current(const struct decoder *decoder)
+{
+	for (size_t i = 0; decoder->good && i < decoder->types.count; i++) {
+		const struct chunk_type *type = &decoder->types.items[i];
+		const struct event_type *now = type->stored.type;
+
+		if (type->wanted != now->wanted || type->wanted_fields != now->wanted_fields ||
+		    (type->wanted &&
+		     batch_rows(decoder->batch, type->id)->column_count != now->field_count))
+			return false;
+	}
+	return true;
+}
+
+void decoder_unpack(struct decoder *decoder)
+{
+	struct cursor in = decoder->rest;
+	uint32_t events = (uint32_t)decoder->span.events;
+
+	if (!decoder->wanted)
+		return;
+	decoder->good = dictionary_skip(&in, decoder->span.version) &&
+			read_keys(decoder, &in, events) &&
+			read_events(decoder, &in, events, decoder->base_time, decoder->batch);
+	for (size_t i = 0; decoder->good && i < decoder->types.count; i++)
+		decoder->good = read_rows(decoder, &in, &decoder->types.items[i], decoder->batch);
+}
+
+static bool look_up_names(struct decoder *decoder, const struct name_column *column)
+{
+	(void)VECTOR_AT(decoder->name_ids, column->name_count);
+	string_id *ids = decoder->name_ids.items;
+	uint64_t *values = column->values;
+
+	for (size_t i = 0; i < column->name_count; i++) {
+		uint64_t number = decoder->name_numbers.items[column->first_name + i];
+
+		if (!(column->kind == FIELD_STACK ? dictionary_stack : dictionary_name)(
+			    &decoder->dictionary, number, &ids[i + 1]))
+			return false;
+	}
+	for (size_t row = 0, rows = column->rows; row < rows; row++)
+		values[row] = ids[values[row]];
+	return true;
+}
+
+static bool look_up_all(struct decoder *decoder)
+{
+	struct dictionary_reader *dictionary = &decoder->dictionary;
+	task_info_id *stamps = decoder->batch->task_info;
+
+	if (!dictionary_read(dictionary, &decoder->packer, &decoder->rest, decoder->span.version,
+			     decoder->span.events) ||
+	    decoder->task_infos_used > dictionary->task_infos.count)
 		return false;
-	if (!wanted)
-		return true;
-	if (!dictionary_read(&decoder->dictionary, &decoder->packer, in, span->version, events) ||
-	    !read_keys(decoder, in, events) ||
-	    !read_events(decoder, in, (uint32_t)events, base_time, batch))
-		return false;
-	for (size_t i = 0; i < decoder->types.count; i++)
-		if (!read_rows(decoder, in, &decoder->types.items[i], batch))
+	const task_info_id *ids = dictionary->task_infos.items;
+
+	for (size_t i = 0, count = decoder->batch->count; i < count; i++)
+		stamps[i] = ids[stamps[i]];
+	for (size_t i = 0; i < decoder->name_columns.count; i++)
+		if (!look_up_names(decoder, &decoder->name_columns.items[i]))
 			return false;
 	return true;
+}
+
+bool decoder_finish(struct decoder *decoder)
+{
+	if (decoder->good && (!decoder->wanted || look_up_all(decoder)))
+		return true;
+	batch_clear(decoder->batch);
+	return false;
 }
 
 bool decoder_decode(struct decoder *decoder, const struct span *span, struct cursor in,
 		    struct batch *batch)
 {
-	if (!span->events || decode(decoder, span, &in, batch))
-		return true;
-	batch_clear(batch);
-	return false;
+	decoder_prepare(decoder, span, in, batch);
+	decoder_unpack(decoder);
+	return decoder_finish(decoder);
 }

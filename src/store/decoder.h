@@ -14,3 +14,14 @@ void decoder_destroy(struct decoder *decoder);
  */
 bool decoder_decode(struct decoder *decoder, const struct span *span, struct cursor in,
 		    struct batch *batch);
+
+/*
+ * The same in three steps. The second is nearly all of the work, and touches nothing but the
+ * decoder and the batch, so another thread may take it. The third gives the verdict of all.
+ */
+void decoder_prepare(struct decoder *decoder, const struct span *span, struct cursor in,
+		     struct batch *batch);
+void decoder_unpack(struct decoder *decoder);
+bool decoder_finish(struct decoder *decoder);
+/* Whether what was wanted at decoder_prepare is still just what is wanted. */
+bool decoder_is_current(const struct decoder *decoder);

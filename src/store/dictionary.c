@@ -292,6 +292,14 @@ bool dictionary_read(struct dictionary_reader *reader, struct packer *packer, st
 	       read_task_infos(reader, list, events);
 }
 
+bool dictionary_skip(struct cursor *in, unsigned version)
+{
+	for (unsigned streams = version > 1 ? 4 : 2; streams; streams--)
+		if (!stream_skip(in))
+			return false;
+	return true;
+}
+
 void dictionary_reader_free(struct dictionary_reader *reader)
 {
 	VECTOR_FREE(reader->names);

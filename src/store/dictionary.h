@@ -49,9 +49,10 @@ struct dictionary_reader {
 	struct buffer name_room, stack_room, room;
 };
 
-/* Reads a chunk's streams. Like the two after it, it returns false if they make no sense. */
+/* Reads a chunk's streams. Like the three after it, it returns false if they make no sense. */
 bool dictionary_read(struct dictionary_reader *reader, struct packer *packer, struct cursor *in,
 		     unsigned version, uint64_t events);
+bool dictionary_skip(struct cursor *in, unsigned version);
 bool dictionary_name(struct dictionary_reader *reader, uint64_t number, string_id *id);
 bool dictionary_stack(struct dictionary_reader *reader, uint64_t number, string_id *id);
 void dictionary_reader_free(struct dictionary_reader *reader);

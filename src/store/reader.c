@@ -7,8 +7,8 @@
 
 #include "select/window.h"
 #include "store/chunk.h"
-#include "store/decoder.h"
 #include "store/parts.h"
+#include "store/read_ahead.h"
 
 /* How far into a file a sync marker may be, for one whose beginning is damaged. */
 #define RECOGNITION_BYTES (256 << 10)
@@ -16,7 +16,7 @@
 
 struct ktr_reader {
 	struct source source;
-	struct decoder *decoder;
+	struct read_ahead *decoder;
 	struct parts parts;
 	size_t current;
 	bool entered, saw_header, saw_tail, told_of_origin;
@@ -257,7 +257,9 @@ static void take_events(struct ktr_reader *reader, const struct part *part, stru
 		note_gap(reader);
 	}
 	if (!good || (is_needed(reader, &span) &&
-		      !decoder_decode(reader->decoder, &stored, chunk->body, batch))) {
+		      !read_ahead_decode(reader->decoder,
+					 (struct chunk_place){ reader->current, chunk->offset },
+					 &stored, chunk->body, batch))) {
 		note_damage(reader, "the chunk at byte %" PRIu64 " makes no sense", chunk->offset);
 		note_gap(reader);
 		return;
@@ -275,6 +277,26 @@ static void take_events(struct ktr_reader *reader, const struct part *part, stru
 	reader->in_sequence = true;
 	reader->next_sequence = span.sequence + 1;
 	batch->watermark = reader->watermark = MAX(reader->watermark, span.watermark);
+}
+
+/* To look ahead in a pipe would hold back what has already come. */
+static void begin_next_chunk(struct ktr_reader *reader, const struct part *part)
+{
+	struct span stored = { 0 };
+	struct chunk chunk;
+
+	if (!read_ahead_pays(reader->decoder) || !part->in->seekable ||
+	    (part->growing && part->in->offset >= part->scanned_bytes) ||
+	    chunk_peek(part->in, 0, &chunk) != CHUNK_GOOD || chunk.kind != CHUNK_EVENTS ||
+	    !span_read(&chunk.body, &stored))
+		return;
+	struct span span = stored;
+
+	span_shift(&span, part->shift);
+	if (is_needed(reader, &span))
+		read_ahead_begin(reader->decoder,
+				 (struct chunk_place){ reader->current, chunk.offset }, &stored,
+				 chunk.body);
 }
 
 /* Files may have been joined with cat, which is fine for those of one recording. */
@@ -305,8 +327,10 @@ static int take_chunk(struct ktr_reader *reader, struct part *part, struct chunk
 	reader->saw_tail = chunk->kind == CHUNK_TAIL;
 	if (chunk->kind == CHUNK_HEADER)
 		return take_header(reader, part, chunk, err);
-	if (chunk->kind == CHUNK_EVENTS)
+	if (chunk->kind == CHUNK_EVENTS) {
 		take_events(reader, part, chunk, batch);
+		begin_next_chunk(reader, part);
+	}
 	if ((chunk->kind == CHUNK_TYPES && !types_read(&chunk->body, trace)) ||
 	    (chunk->kind == CHUNK_FACTS && !facts_read(&chunk->body, trace, part->shift)))
 		note_damage(reader, "the chunk at byte %" PRIu64 " makes no sense", chunk->offset);
@@ -390,7 +414,7 @@ static void reader_close(struct source *source)
 	struct ktr_reader *reader = CONTAINER_OF(source, struct ktr_reader, source);
 
 	parts_free(&reader->parts);
-	decoder_destroy(reader->decoder);
+	read_ahead_destroy(reader->decoder);
 	free(reader);
 }
 
@@ -413,7 +437,7 @@ struct source *ktr_open(struct trace *trace, struct input *const *inputs, size_t
 	AUTO(source_close) struct source *source = &reader->source;
 
 	*source = (struct source){ .ops = &reader_ops, .trace = trace };
-	reader->decoder = decoder_create(trace);
+	reader->decoder = read_ahead_create(trace);
 	reader->watermark = TIME_MIN;
 	if (parts_survey(&reader->parts, trace, inputs, count, err) < 0)
 		return NULL;

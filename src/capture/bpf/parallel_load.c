@@ -7,10 +7,9 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 
+#include "base/helper_thread.h"
 #include "base/vector.h"
 #include "capture/bpf/settings.h"
 
@@ -95,13 +94,10 @@ static int longest_first(const void *a, const void *b)
 static void run_jobs(struct work *work)
 {
 	pthread_t helpers[THREADS_MAX - 1];
-	size_t started = 0, wanted = 0;
-	cpu_set_t allowed;
+	size_t started = 0, spare = spare_cpus(), wanted = MIN(spare, ARRAY_COUNT(helpers));
 
-	if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0)
-		wanted = MIN((size_t)CPU_COUNT(&allowed) - 1, ARRAY_COUNT(helpers));
 	VECTOR_SORT(work->jobs, longest_first);
-	while (started < wanted && pthread_create(&helpers[started], NULL, take_jobs, work) == 0)
+	while (started < wanted && helper_thread_start(&helpers[started], take_jobs, work) == 0)
 		started++;
 	take_jobs(work);
 	while (started)

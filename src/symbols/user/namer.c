@@ -2,8 +2,8 @@
 #include "symbols/user/namer.h"
 
 #include <errno.h>
-#include <pthread.h>
-#include <signal.h>
+
+#include "base/helper_thread.h"
 
 #include "base/vector.h"
 
@@ -49,16 +49,11 @@ static void *serve(void *context)
 struct namer *namer_create(struct error *err)
 {
 	AUTO(free) struct namer *namer = NEW(struct namer);
-	sigset_t all, before;
 
 	pthread_mutex_init(&namer->lock, NULL);
 	pthread_cond_init(&namer->changed, NULL);
-	/* Signals are for the main thread, whose waits they are to cut short. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	int failure = pthread_create(&namer->thread, NULL, serve, namer);
+	int failure = helper_thread_start(&namer->thread, serve, namer);
 
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (!failure)
 		return TAKE(namer);
 	errno = failure;
