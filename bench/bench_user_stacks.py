@@ -1,5 +1,6 @@
 """What a user stack on every system call costs, with its names, beside strace and perf."""
 
+import os
 import shlex
 
 from framework import KTRAIL, BenchError, benchmark
@@ -9,7 +10,9 @@ from recordings import PERF_QUICK, whole_events
 @benchmark
 def user_stacks(bench):
     work = ["find", "/usr/include" if bench.scale >= 0.1 else "/usr/include/linux", "-size", "+1G"]
-    ours = [[KTRAIL, "record", "-e", "syscall", "--user-stack", "syscall", "--buffer", "64M",
+    # perf takes the size of one buffer, and ktrail that of all.
+    buffers = f"{64 * os.cpu_count()}M"
+    ours = [[KTRAIL, "record", "-e", "syscall", "--user-stack", "syscall", "--buffer", buffers,
              "-o", "stacks.ktr", "--", *work],
             [KTRAIL, "report", "stacks.ktr", "-e", "syscall.entry", "-o", "stacks.txt"]]
     perf = [[*PERF_QUICK, "-m", "64M", "-e", "raw_syscalls:sys_enter", "--call-graph", "dwarf",

@@ -239,6 +239,18 @@ def test_a_long_wait_has_the_stack_that_waited(kernel, ktrail):
 
 
 @on_dev
+def test_a_wait_that_outlasts_the_trace_has_its_stack(kernel, ktrail):
+    build(kernel.dir, "calls", "-g", "-fno-omit-frame-pointer")
+    kernel.sh("""
+        mkfifo gate
+        ktrail record --user-stack wait --duration 500ms -- ./calls later 0<>gate
+    """)
+    wait, = events(kernel, "trace.ktr", "-e", "waits", "--where", "unfinished == true")
+    assert functions(wait["user_stack"]) == ["read", "wait_for_input", "main"]
+    assert "wait_for_input" in ktrail("why").stdout
+
+
+@on_dev
 def test_a_file_that_is_rewritten_before_it_is_read_gives_no_names(kernel):
     """A library is opened when it is mapped, and read only when a stack first goes through it."""
     source = written(kernel.dir, "first.c", "int fsync(int); int first() { return fsync(-1) + 1; }")

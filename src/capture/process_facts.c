@@ -79,17 +79,36 @@ static int32_t inner_id(const char *status, const char *key)
 	return id;
 }
 
-void process_inner_ids(pid_t tid, int32_t *inner_pid, int32_t *inner_tid)
+static bool read_status(pid_t tid, struct buffer *status)
 {
-	AUTO_VALUE(buffer_free) struct buffer status = { 0 };
 	struct error ignored;
 	char path[64];
 
 	snprintf(path, sizeof(path), "/proc/%d/status", tid);
-	if (!proc_is_ours() || textfile_read(AT_FDCWD, path, &status, &ignored) < 0)
+	return proc_is_ours() && textfile_read(AT_FDCWD, path, status, &ignored) == 0;
+}
+
+void process_inner_ids(pid_t tid, int32_t *inner_pid, int32_t *inner_tid)
+{
+	AUTO_VALUE(buffer_free) struct buffer status = { 0 };
+
+	if (!read_status(tid, &status))
 		return;
 	*inner_pid = inner_id(status.data, "\nNStgid:");
 	*inner_tid = inner_id(status.data, "\nNSpid:");
+}
+
+uint64_t process_switch_count(pid_t tid)
+{
+	static const char key[] = "voluntary_ctxt_switches:";
+	AUTO_VALUE(buffer_free) struct buffer status = { 0 };
+	uint64_t count = 0;
+
+	if (!read_status(tid, &status))
+		return 0;
+	for (char *at = status.data; (at = strstr(at, key));)
+		count += strtoull(at + strlen(key), &at, 10);
+	return count;
 }
 
 static int64_t clock_ns(clockid_t clock)

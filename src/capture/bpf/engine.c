@@ -9,6 +9,7 @@
 #include "capture/bpf/cgroup_maps.h"
 #include "capture/bpf/counters.h"
 #include "capture/bpf/decoder.h"
+#include "capture/bpf/last_stacks.h"
 #include "capture/bpf/loader.h"
 #include "capture/bpf/probe.h"
 #include "capture/bpf/rings.h"
@@ -32,6 +33,7 @@ struct bpf_engine {
 	struct ring_buffer *doorbell;
 	struct decoder decoder;
 	struct writeback writeback;
+	struct last_stacks last_stacks;
 	struct buffer found; /* the threads of the scope, until their snapshots are delivered */
 
 	/* Times are on the recorder's clock, which in a time namespace is not the kernel's. */
@@ -128,7 +130,6 @@ static int open_scope(struct bpf_engine *engine, struct error *err)
 	return 0;
 }
 
-/* The table of dirty pages may grow as large as the rings. */
 static int create_user_stacks(struct bpf_engine *engine, struct error *err)
 {
 	if (!engine->settings.event_user_stacks)
@@ -137,6 +138,7 @@ static int create_user_stacks(struct bpf_engine *engine, struct error *err)
 	return engine->decoder.user_stacks ? 0 : -1;
 }
 
+/* The table of dirty pages may grow as large as the rings. */
 static int follow_disks(struct bpf_engine *engine, struct error *err)
 {
 	size_t ring_bytes = (size_t)engine->settings.ring_count * engine->settings.ring_bytes;
@@ -421,6 +423,7 @@ static int bpf_read(struct engine *base, struct batch *batch, int64_t *limit, st
 		usleep(VERDICT_WAIT_US);
 	if (engine->decoder.user_stacks)
 		user_stacks_deliver(engine->decoder.user_stacks, batch, limit);
+	last_stacks_fill(&engine->last_stacks, batch);
 	return 0;
 }
 
@@ -439,11 +442,28 @@ static bool bpf_scope_lives(struct engine *base)
 	return review_scope(self(base), false);
 }
 
+static void expect_last_stacks(struct bpf_engine *engine)
+{
+	AUTO_VALUE(buffer_free) struct buffer found = { 0 };
+	struct error ignored;
+
+	if (!(engine->settings.event_user_stacks & EVENT_BIT(WAIT_STATE)) ||
+	    loader_review_scope(engine->loader, false, &found, &ignored) < 0)
+		return;
+	const struct thread_facts *threads = (const struct thread_facts *)found.data;
+
+	for (size_t i = 0; i < found.size / sizeof(*threads); i++)
+		if (!(threads[i].flags & (TASK_INFO_EXITING | TASK_INFO_KERNEL)))
+			last_stacks_expect(&engine->last_stacks, (int32_t)threads[i].tid,
+					   (pid_t)threads[i].local_pid, local_tid(&threads[i]));
+}
+
 static void bpf_stop(struct engine *base)
 {
 	struct bpf_engine *engine = self(base);
 	struct error failure;
 
+	expect_last_stacks(engine);
 	if (survey_sleepers(engine, &failure) < 0)
 		trace_warn(engine->context->trace, "%s", failure.text);
 	if (follows_threads(engine))
@@ -453,11 +473,13 @@ static void bpf_stop(struct engine *base)
 	note_moment(engine, AFTER_STOP);
 	if (!base->cut_at)
 		engine->stop_time = monotonic_ns();
+	last_stacks_read(&engine->last_stacks, engine->context->trace);
 }
 
 static void bpf_keep(struct engine *base)
 {
 	decoder_keep(&self(base)->decoder);
+	last_stacks_keep(&self(base)->last_stacks, self(base)->context->trace);
 }
 
 static void bpf_close(struct engine *base)
@@ -471,6 +493,7 @@ static void bpf_close(struct engine *base)
 	writeback_free(&engine->writeback);
 	decoder_free(&engine->decoder);
 	buffer_free(&engine->found);
+	VECTOR_FREE(engine->last_stacks.all);
 	free(engine);
 }
 

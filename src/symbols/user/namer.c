@@ -2,10 +2,14 @@
 #include "symbols/user/namer.h"
 
 #include <errno.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include "base/helper_thread.h"
-
 #include "base/vector.h"
+
+/* Names can wait, but the kernel's buffers cannot, so this thread yields to the recorder. */
+#define NICENESS 10
 
 struct sites {
 	VECTOR(struct code_site *) all;
@@ -24,6 +28,7 @@ static void *serve(void *context)
 {
 	struct namer *namer = context;
 
+	setpriority(PRIO_PROCESS, (id_t)gettid(), getpriority(PRIO_PROCESS, 0) + NICENESS);
 	pthread_mutex_lock(&namer->lock);
 	while (!namer->closing) {
 		struct sites taken = namer->waiting;
