@@ -5,7 +5,8 @@
  */
 #include "capture/engine.h"
 
-#define NO_GROUP (FUNC_EVENTS | EVENT_BIT(TRACE_LOST) | EVENT_BIT(TRACE_OMITTED))
+#define NO_GROUP                                                                                   \
+	(FUNC_EVENTS | EVENT_BIT(TRACE_LOST) | EVENT_BIT(TRACE_OMITTED) | STORED_SPAN_EVENTS)
 
 static struct capture_check check_group(const struct capture_plan *plan,
 					const struct event_group *group)

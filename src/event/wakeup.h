@@ -11,6 +11,8 @@
 #define FACT_SCOPE "scope"
 /* It has all of -e wait. */
 #define FACT_WAITS "waits"
+/* Its short waits are summed, so it has spans in place of switches. */
+#define FACT_SHORT_WAITS "short_waits"
 /* The process that ran the traced command, as the recorder saw it. */
 #define FACT_COMMAND_PID "command_pid"
 

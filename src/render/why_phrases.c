@@ -54,6 +54,7 @@ static const char *const wait_phrases[WAIT_KINDS] = {
 /* $W is the wait's own phrase from above. */
 static const char *const dead_end_phrases[DEAD_ENDS] = {
 	[END_STILL_WAITING] = "was still waiting$W when the trace ended",
+	[END_SUMMED] = "made many short waits for other tasks[, such as $c]",
 	[END_WAKER_OUTSIDE] = "waited$W until [$c]|[a task] woke it, which is outside the trace",
 	[END_LOST_EVENTS] = "did what the lost events would have shown",
 	[END_NOT_RECORDED] = "did what the trace does not show",

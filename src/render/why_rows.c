@@ -15,13 +15,10 @@
 #define WHOLE_CHAIN_DIVISOR 100
 
 static const char *const dead_end_names[DEAD_ENDS] = {
-	[END_STILL_WAITING] = "still_waiting",
-	[END_WAKER_OUTSIDE] = "waker_outside",
-	[END_LOST_EVENTS] = "lost_events",
-	[END_NOT_RECORDED] = "not_recorded",
-	[END_NO_WAKER] = "no_waker",
-	[END_SOME_INTERRUPT] = "some_interrupt",
-	[END_TOO_MUCH_TO_FOLLOW] = "too_much_to_follow",
+	[END_STILL_WAITING] = "still_waiting",   [END_SUMMED] = "summed",
+	[END_WAKER_OUTSIDE] = "waker_outside",   [END_LOST_EVENTS] = "lost_events",
+	[END_NOT_RECORDED] = "not_recorded",     [END_NO_WAKER] = "no_waker",
+	[END_SOME_INTERRUPT] = "some_interrupt", [END_TOO_MUCH_TO_FOLLOW] = "too_much_to_follow",
 };
 
 static const struct column columns[] = {

@@ -144,6 +144,30 @@ static void on_computing(void)
 	get(ends[0]);
 }
 
+static void answer_all(void)
+{
+	for (long left = number_in(argument); left; left--) {
+		get(ready[0]);
+		put(ends[1]);
+	}
+}
+
+/* No stall, but as many short waits as the argument says. */
+static void on_chatter(void)
+{
+	start_holder(answer_all);
+	for (long left = number_in(argument); left; left--) {
+		put(ready[1]);
+		get(ends[0]);
+	}
+}
+
+static void on_naps(void)
+{
+	for (long left = number_in(argument); left; left--)
+		usleep(1000);
+}
+
 static void on_unix(void)
 {
 	MUST(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
@@ -478,6 +502,8 @@ static const struct {
 	{ "mutex", on_mutex },
 	{ "pipe", on_pipe },
 	{ "computing", on_computing },
+	{ "chatter", on_chatter },
+	{ "naps", on_naps },
 	{ "unix", on_unix },
 	{ "tcp", on_tcp },
 	{ "tcp-poll", on_tcp_poll },

@@ -30,7 +30,8 @@ struct awaited search_awaited(struct sched_history *history, const struct awaite
 static inline bool needs_search(const struct thread_history *thread,
 				const struct activity *activity)
 {
-	if (activity->flags & (ACTIVITY_IN_KERNEL | ACTIVITY_ON_LOCK | ACTIVITY_FROM_CALL) ||
+	if (activity->flags & (ACTIVITY_IN_KERNEL | ACTIVITY_ON_LOCK | ACTIVITY_FROM_CALL |
+			       ACTIVITY_SUMMED) ||
 	    activity->wait == WAIT_SLEEP)
 		return false;
 	return thread->notes.may_repeat || thread->notes.endings.count ||

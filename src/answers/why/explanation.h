@@ -28,6 +28,7 @@ extern const char *const cause_names[CAUSES];
 enum dead_end {
 	END_NONE,
 	END_STILL_WAITING,
+	END_SUMMED, /* short waits for other tasks, which the recorder has summed */
 	END_WAKER_OUTSIDE,
 	END_LOST_EVENTS,
 	END_NOT_RECORDED,   /* the trace does not show the thread's state */

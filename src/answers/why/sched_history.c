@@ -159,6 +159,8 @@ static struct activity activity_of_sleep(const struct span *span)
 		activity.flags |= ACTIVITY_ON_LOCK;
 	if (sleep->by_stack)
 		activity.flags |= ACTIVITY_BY_STACK;
+	if (span->summed)
+		activity.flags |= ACTIVITY_SUMMED;
 	if (sleep->repeats)
 		activity.flags |= ACTIVITY_REPEATS;
 	if (sleep->waker.context == CONTEXT_UNKNOWN)
@@ -223,6 +225,7 @@ void history_add_span(struct sched_history *history, const struct span *span)
 	if (!span->traced)
 		return;
 	struct activity activity = { .who = span->who,
+				     .flags = span->summed ? ACTIVITY_SUMMED : 0,
 				     .traits = span->traits,
 				     .state = span->state };
 

@@ -20,6 +20,7 @@ enum activity_flag {
 	ACTIVITY_TIMED_OUT = 128, /* only of a call */
 	ACTIVITY_FROM_CALL = 256, /* the thread was in this call, and that is all that is known */
 	ACTIVITY_REPEATS = 512,   /* see stages/waits/repeats.h */
+	ACTIVITY_SUMMED = 1024,
 };
 
 /* It is compared as bytes, so it has no padding. */

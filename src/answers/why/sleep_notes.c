@@ -45,7 +45,7 @@ void sleep_notes_add(struct sched_history *history, struct thread_history *threa
 	struct sleep_notes *notes = &thread->notes;
 	bool by_signal = activity->traits & WAIT_BY_SIGNAL;
 
-	if (activity->flags & ACTIVITY_IN_KERNEL)
+	if (activity->flags & (ACTIVITY_IN_KERNEL | ACTIVITY_SUMMED))
 		return;
 	note_length(notes, sleep);
 	notes->may_repeat |= by_signal || activity->flags & ACTIVITY_REPEATS;

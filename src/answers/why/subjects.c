@@ -23,6 +23,9 @@ struct subject_chooser {
 	bool by_call;
 	struct ranking slowest, slowest_busy;
 	struct batch *described;
+	/* Where spans are stored, they come after the calls, which then wait here until the end. */
+	bool ranks_late;
+	struct subjects unranked;
 	struct subjects threads; /* by the number of each; without `who` unless it is selected */
 	struct subject command;  /* without `who` until its exec */
 };
@@ -38,6 +41,7 @@ struct subject_chooser *subject_chooser_create(struct pipeline *pipeline,
 	chooser->by_call = rule.slowest || selector_fields(pipeline_selector(pipeline),
 							   trace_type(trace, RESULT_SYSCALLS));
 	chooser->described = batch_create(trace);
+	chooser->ranks_late = trace_fact(trace, FACT_SHORT_WAITS);
 	if (chooser->by_call) {
 		pipeline_want(pipeline, RESULT_SYSCALLS, CALL_FIELDS);
 		pipeline_want(pipeline, RESULT_UNFINISHED, CALL_FIELDS | OBJECT_FIELDS);
@@ -54,6 +58,7 @@ void subject_chooser_destroy(struct subject_chooser *chooser)
 	VECTOR_FREE(chooser->slowest.calls.all);
 	VECTOR_FREE(chooser->slowest_busy.calls.all);
 	VECTOR_FREE(chooser->threads.all);
+	VECTOR_FREE(chooser->unranked.all);
 	batch_destroy(chooser->described);
 	free(chooser);
 }
@@ -121,27 +126,39 @@ static bool was_idle(struct sched_history *history, const struct subject *call)
 	       WAIT_IDLE;
 }
 
+/* Sets `idle` on the way. */
+static bool may_rank(struct subject_chooser *chooser, struct subject *call)
+{
+	if (call->weight <= chooser->slowest_busy.bar)
+		return false;
+	call->idle = was_idle(chooser->history, call);
+	return !call->idle || (!chooser->rule.busy && call->weight > chooser->slowest.bar);
+}
+
+static void rank_call(struct subject_chooser *chooser, const struct subject *call)
+{
+	rank(&chooser->slowest, call, chooser->rule.slowest);
+	if (chooser->rule.slowest && !call->idle)
+		rank(&chooser->slowest_busy, call, chooser->rule.slowest);
+}
+
 static void add_call(struct subject_chooser *chooser, const struct batch *batch, uint32_t result)
 {
 	struct subject call = subject_of_call(batch, result);
-	size_t most = chooser->rule.slowest;
 
-	if (call.weight <= chooser->slowest_busy.bar)
-		return;
-	bool idle = was_idle(chooser->history, &call);
-
-	if (idle && (chooser->rule.busy || call.weight <= chooser->slowest.bar))
+	if (!chooser->ranks_late && !may_rank(chooser, &call))
 		return;
 	if (!call.unfinished) {
 		batch_clear(chooser->described);
 		syscall_add_returned(syscall_stage_of(chooser->pipeline), batch, result,
 				     chooser->described);
-		call = subject_of_call(chooser->described, 0);
+		call.object = subject_of_call(chooser->described, 0).object;
+		call.began_earlier = subject_of_call(chooser->described, 0).began_earlier;
 	}
-	call.idle = idle;
-	rank(&chooser->slowest, &call, most);
-	if (most && !idle)
-		rank(&chooser->slowest_busy, &call, most);
+	if (chooser->ranks_late)
+		*VECTOR_ADD(chooser->unranked.all) = call;
+	else
+		rank_call(chooser, &call);
 }
 
 static void add_to_thread(struct subject_chooser *chooser, task_info_id who, struct window window,
@@ -263,6 +280,9 @@ static void take_calls(struct subject_chooser *chooser, struct subjects *chosen,
 {
 	size_t also_slowest = 0;
 
+	for (size_t i = 0; i < chooser->unranked.all.count; i++)
+		if (may_rank(chooser, &chooser->unranked.all.items[i]))
+			rank_call(chooser, &chooser->unranked.all.items[i]);
 	cut_ranking(&chooser->slowest, chooser->rule.slowest);
 	cut_ranking(&chooser->slowest_busy, chooser->rule.slowest);
 	*chosen = chooser->slowest.calls;

@@ -341,7 +341,12 @@ static void explain_by_waker(struct walk *walk, const struct piece *piece)
 	const struct activity *activity = &piece->activity;
 	enum wake_context context = activity->waker.context;
 
-	if (context == CONTEXT_TASK)
+	if (context == CONTEXT_TASK && activity->flags & ACTIVITY_SUMMED)
+		rest(walk, piece,
+		     (struct reason){ .outside_waker = activity->waker.task,
+				      .cause = CAUSE_BLOCKED,
+				      .dead_end = END_SUMMED });
+	else if (context == CONTEXT_TASK)
 		follow_task(walk, piece);
 	else if (context == CONTEXT_DISK)
 		explain_by_disk(walk, piece, CAUSE_DISK);
@@ -468,6 +473,7 @@ static void step(struct walk *walk)
 			explain_unknown(walk, &piece, lost ? END_LOST_EVENTS : END_NOT_RECORDED);
 		return;
 	}
+	frame.likely |= (piece.activity.flags & ACTIVITY_SUMMED) != 0;
 	if (piece.activity.state == SPAN_BLOCKED && needs_search(frame.thread, &piece.activity))
 		frame.likely |= turn_to_awaited(walk, &piece);
 	piece.link = explanation_link(walk->explanation, frame.above, piece.whole.label);

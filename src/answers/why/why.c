@@ -114,6 +114,11 @@ void why_advise(const struct why *why, struct buffer *notes)
 	if (matters(why, END_WAKER_OUTSIDE) && !why->evidence.sees_every_switch)
 		buffer_add_string(notes, "some waits were ended by tasks outside the trace; "
 					 "--neighbours follows those too\n");
+	if (matters(why, END_SUMMED))
+		buffer_add_string(
+			notes,
+			"--slower-than has summed the short waits, so they cannot be followed; "
+			"-e wait,sched keeps them\n");
 	if (matters(why, END_STILL_WAITING))
 		buffer_add_string(
 			notes,

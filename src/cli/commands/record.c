@@ -8,10 +8,8 @@
 #include "cli/rotation_options.h"
 #include "cli/signals.h"
 #include "select/patterns.h"
-#include "stages/sweep.h"
+#include "stages/waits/condenser.h"
 #include "store/ring.h"
-
-/* Names and tasks that nobody holds any more are freed each time that they have grown by this. */
 
 struct record_args {
 	struct operands operands;
@@ -40,7 +38,7 @@ static const struct option_row rows[] = {
 	{ "syscall", 0, OPTION_LIST, AT(live.request.calls.names), "NAMES",
 	  "keep only these system calls, and count the others" },
 	{ "slower-than", 0, OPTION_DURATION, AT(live.request.calls.slower_than_ns), "TIME",
-	  "keep only the calls that take longer, and sum the others" },
+	  "keep only the calls and waits that take longer, and sum the others" },
 	{ "failed", 0, OPTION_FLAG, AT(live.request.calls.failed), NULL,
 	  "keep only the calls that fail, and sum the others" },
 	{ "output", 'o', OPTION_TEXT, AT(output), "FILE",
@@ -59,6 +57,9 @@ struct recording {
 	struct trace *trace;
 	struct source *source;
 	struct ktr_writer *writer;
+	bool sums_waits;
+	struct pipeline *pipeline; /* these two only then */
+	struct condenser *condenser;
 	volatile sig_atomic_t *snapshot_wanted;
 };
 
@@ -151,7 +152,7 @@ static int between_batches(struct recording *recording, struct error *err)
 		*recording->snapshot_wanted = 0;
 		write_snapshot(recording);
 	}
-	if (sweep_if_due(recording->source, recording->writer, err) < 0)
+	if (!recording->pipeline && sweep_if_due(recording->source, recording->writer, err) < 0)
 		return -1;
 	if (progress_due()) {
 		AUTO_VALUE(buffer_free) struct buffer line = { 0 };
@@ -171,15 +172,29 @@ static void advise_on_loss(const struct trace_info *info)
 			"full");
 }
 
+/* `batch` may be replaced by the pipeline's own. */
+static int next_batch(struct recording *recording, struct batch **batch, struct error *err)
+{
+	if (!recording->pipeline)
+		return source_next(recording->source, *batch, err);
+	pipeline_allow_sweeps(recording->pipeline, recording->writer);
+	int more = pipeline_next(recording->pipeline, batch, err);
+
+	if (more > 0)
+		condenser_run(recording->condenser, *batch);
+	return more;
+}
+
 static int record_to_end(struct recording *recording, struct error *err)
 {
-	AUTO(batch_destroy) struct batch *batch = batch_create(recording->trace);
+	AUTO(batch_destroy) struct batch *own = batch_create(recording->trace);
+	struct batch *batch = own;
 	AUTO_VALUE(buffer_free) struct buffer line = { 0 };
 	const struct record_args *args = recording->args;
 	struct error later;
 	int more;
 
-	while ((more = source_next(recording->source, batch, err)) > 0)
+	while ((more = next_batch(recording, &batch, err)) > 0)
 		if (ktr_writer_add(recording->writer, batch, err) < 0 ||
 		    between_batches(recording, err) < 0)
 			return err->code
@@ -196,6 +211,18 @@ static int record_to_end(struct recording *recording, struct error *err)
 	return 0;
 }
 
+static int start(struct recording *recording, struct error *err)
+{
+	if (!recording->sums_waits)
+		return source_start(recording->source, err);
+	recording->pipeline = pipeline_create(recording->source, NULL, err);
+	if (!recording->pipeline)
+		return -1;
+	recording->condenser = condenser_create(recording->pipeline, recording->trace,
+						recording->args->live.request.calls.slower_than_ns);
+	return pipeline_start(recording->pipeline, err);
+}
+
 /* The file comes last, so that a recording which cannot begin leaves the one before in place. */
 static int record(struct recording *recording, struct error *err)
 {
@@ -206,7 +233,7 @@ static int record(struct recording *recording, struct error *err)
 	recording->source = live_open(recording->trace, &args->live, args->operands.command,
 				      &args->pids, &args->devices, err);
 	if (!recording->source || state_subscription(recording, err) < 0 ||
-	    source_start(recording->source, err) < 0)
+	    start(recording, err) < 0)
 		return -1;
 	recording->writer = ktr_writer_open(recording->trace, args->output, &args->limits, err);
 	return recording->writer ? record_to_end(recording, err) : -1;
@@ -225,6 +252,18 @@ static int exit_status(const struct recording *recording, int own)
 									   : STATUS_RECORD_FAILED;
 }
 
+/* Whoever names the switches themselves gets all of them. */
+static bool wants_waits_summed(const struct record_args *args)
+{
+	bool waits = false, switches = false;
+
+	for (size_t i = 0; i < args->events.count; i++) {
+		waits |= !strcmp(args->events.items[i], "wait");
+		switches |= !strncmp(args->events.items[i], "sched", strlen("sched"));
+	}
+	return args->live.request.calls.slower_than_ns && waits && !switches;
+}
+
 static int run(void *data, struct error *err)
 {
 	struct record_args *args = data;
@@ -232,15 +271,21 @@ static int run(void *data, struct error *err)
 	if (rotation_options_parse(&args->rotate, &args->keep, &args->limits, err) < 0 ||
 	    check_usage(args, err) < 0)
 		return -1;
+	bool sums_waits = wants_waits_summed(args);
+
 	patterns_expand(&args->events);
 	AUTO(trace_destroy) struct trace *trace = trace_create();
-	struct recording recording = { args, trace };
+	struct recording recording = { args, trace, .sums_waits = sums_waits };
 
 	trace->on_warning = message_warning;
 	int status = exit_status(&recording, record(&recording, err) < 0 ? message_error(err) : 0);
 
 	if (recording.writer)
 		ktr_writer_destroy(recording.writer);
+	if (recording.condenser)
+		condenser_destroy(recording.condenser);
+	if (recording.pipeline)
+		pipeline_destroy(recording.pipeline);
 	if (recording.source)
 		source_close(recording.source);
 	live_options_free(&args->live);

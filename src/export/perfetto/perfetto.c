@@ -45,7 +45,8 @@ static void want_results(struct perfetto *perfetto, struct trace *trace)
 	if (perfetto->draws_ios)
 		pipeline_want(pipeline, RESULT_REQUESTS, ALL_FIELDS);
 	if (pipeline_delivers(pipeline, EVENT_SCHED_SWITCH) &&
-	    (!trace->info.surveyed || trace_type(trace, EVENT_SCHED_SWITCH)->total)) {
+	    (!trace->info.surveyed || trace_type(trace, EVENT_SCHED_SWITCH)->total ||
+	     trace_fact(trace, FACT_SHORT_WAITS))) {
 		pipeline_want(pipeline, RESULT_WAITS, ALL_FIELDS);
 		spans_want(trace);
 		perfetto->spans.pipeline = pipeline;
@@ -157,6 +158,8 @@ static void draw_selected(struct perfetto *perfetto, const struct batch *batch, 
 		break;
 	case EVENT_PROCESS_SNAPSHOT:
 		threads_describe(perfetto->threads, batch, event);
+		return;
+	case EVENT_TRACE_SPAN:
 		return;
 	case RESULT_WAITS:
 		wait_tracks_add(&perfetto->waits, batch, event);

@@ -26,7 +26,7 @@ enum wait_kind {
 /* The public names. WAIT_NONE has NULL. */
 extern const char *const wait_kind_names[WAIT_KINDS];
 
-/* What a stack or a call tells beyond the kind. */
+/* What a stack or a call tells beyond the kind. Files store these numbers. */
 enum wait_trait {
 	WAIT_IDLE = 1,          /* the usual way to wait for something to do */
 	WAIT_FOR_MEMORY = 2,    /* in reclaim, compaction or swap, or held by memory.high */

@@ -45,11 +45,15 @@ struct span {
 	bool traced;
 	bool in_scope;      /* traced, and not as a mere neighbour */
 	bool unfinished;    /* the trace ended first */
+	bool summed;        /* it stands for many short ones, and its place is made up */
 	struct sleep sleep; /* only in SPAN_BLOCKED */
 };
 
 /* The public names. */
 extern const char *const span_state_names[SPAN_STATES];
+
+/* Marks its names and task_infos for trace_sweep. */
+void span_keep(struct trace *trace, const struct span *span);
 
 /* Opens the stage. Call it before pipeline_start. */
 void spans_want(struct trace *trace);

@@ -1,7 +1,7 @@
 /* Reads the scheduler's events into the table of threads, and gives its spans as `waits`. */
 #include "stages/syscalls.h"
 #include "stages/waits/sleeps.h"
-#include "stages/waits/threads.h"
+#include "stages/waits/stored_spans.h"
 
 /* Two events of one throttle give ends that differ by less. */
 #define SAME_THROTTLE_NS 100000
@@ -13,10 +13,12 @@ const char *const span_state_names[SPAN_STATES] = {
 struct wait_stage {
 	struct stage stage;
 	struct sched_threads threads;
+	struct stored_spans stored;
 	struct class_cache classes;
 	struct quiet_calls quiet_calls;
 	const struct syscall_stage *calls; /* for a trace whose switches do not name the call */
 	bool settled, has_switches, finds_repeats;
+	bool reads_stored; /* the file has spans, and no switches */
 	uint64_t round;
 
 	/* The event at hand. */
@@ -116,7 +118,8 @@ static struct stage *waits_open(struct trace *trace, bool owners)
 	waits->stage.needs_history = true;
 	waits->threads.trace = trace;
 	waits->threads.gap_end = TIME_MIN;
-	EACH_BIT(type, needed)
+	waits->reads_stored = !trace->info.live && trace_fact(trace, FACT_SHORT_WAITS);
+	EACH_BIT(type, needed | (waits->reads_stored ? STORED_SPAN_EVENTS : 0))
 		trace_want(trace, (type_id)type, ALL_FIELDS);
 	if (!trace->info.live && !trace_fact(trace, FACT_WAITS))
 		trace_want(trace, RESULT_SYSCALLS, 0);
@@ -254,7 +257,7 @@ static void note_untraced(struct wait_stage *waits, struct sched_thread *prev,
 					       trace_name(trace, "ktrail"));
 		map_at(&waits->threads.unstamped, (uint32_t)prev->tid, 0);
 	}
-	sched_threads_add_untraced(&waits->threads, &span);
+	sched_threads_add_span(&waits->threads, &span);
 	thread_remove(&waits->threads, prev);
 }
 
@@ -590,11 +593,27 @@ static void (*const handlers[BUILTIN_EVENTS])(struct wait_stage *, struct row) =
 	[EVENT_SYSCALL_ENTRY] = on_call,
 };
 
+static void read_stored(struct wait_stage *waits, struct batch *batch)
+{
+	for (uint32_t i = 0; i < batch->first_result; i++) {
+		waits->event = i;
+		if (batch->type[i] == EVENT_TRACE_SPAN || batch->type[i] == EVENT_TRACE_SUMMED)
+			stored_spans_take(&waits->stored, &waits->threads, batch, i);
+		else if (batch->type[i] == EVENT_TRACE_LOST && loss_hits_tasks(batch, i))
+			stage_note_loss(&waits->stage, batch, i);
+	}
+	waits->time = batch->watermark;
+}
+
 static void waits_run(struct stage *stage, struct batch *batch)
 {
 	struct wait_stage *waits = self(stage);
 
 	begin_round(waits, batch);
+	if (waits->reads_stored) {
+		read_stored(waits, batch);
+		return;
+	}
 	for (uint32_t i = 0; i < batch->first_result; i++) {
 		type_id type = batch->type[i];
 
@@ -615,11 +634,17 @@ static void waits_finish(struct stage *stage, struct batch *batch)
 	begin_round(waits, batch);
 	waits->event = NO_EVENT;
 	sched_threads_finish(&waits->threads, stage->trace->info.end);
+	stored_spans_finish(&waits->stored, &waits->threads, stage->trace->info.end);
 }
 
 static bool waits_waiting(struct stage *stage, int64_t since, int64_t until)
 {
-	return sched_threads_open_before(&self(stage)->threads, until);
+	const struct wait_stage *waits = self(stage);
+
+	if (!waits->reads_stored)
+		return sched_threads_open_before(&waits->threads, until);
+	return waits->time < saturating_add(until, STORED_SPAN_LAG_NS) ||
+	       stored_spans_open_before(&waits->stored, until);
 }
 
 static void waits_keep(struct stage *stage)
@@ -627,6 +652,7 @@ static void waits_keep(struct stage *stage)
 	struct wait_stage *waits = self(stage);
 
 	sched_threads_keep(&waits->threads);
+	stored_spans_keep(&waits->stored, stage->trace);
 	class_cache_free(&waits->classes);
 	VECTOR_FREE(waits->quiet_calls.verdicts);
 }
@@ -636,6 +662,7 @@ static void waits_close(struct stage *stage)
 	struct wait_stage *waits = self(stage);
 
 	sched_threads_free(&waits->threads);
+	stored_spans_free(&waits->stored);
 	class_cache_free(&waits->classes);
 	VECTOR_FREE(waits->quiet_calls.verdicts);
 	free(waits);

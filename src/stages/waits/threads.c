@@ -66,9 +66,12 @@ static void publish(struct sched_threads *threads, const struct sched_thread *th
 		threads->on_span(threads, added);
 }
 
-void sched_threads_add_untraced(struct sched_threads *threads, const struct span *span)
+void sched_threads_add_span(struct sched_threads *threads, const struct span *span)
 {
-	spans_add(&threads->ended, span);
+	const struct span *added = spans_add(&threads->ended, span);
+
+	if (threads->on_span && span->traced && !span->summed)
+		threads->on_span(threads, added);
 }
 
 static bool can_publish(const struct sched_threads *threads, const struct sched_thread *thread)
@@ -280,6 +283,7 @@ void sched_threads_list_open(struct sched_threads *threads, int64_t time)
 
 		span->end = span->sleep.woken_at = time;
 		span->traced = span->unfinished = true;
+		span->in_scope = thread->is_member;
 		if (span->state == SPAN_RUNNABLE && thread->throttled_until >= time)
 			span->state = SPAN_THROTTLED;
 	}
@@ -310,7 +314,7 @@ bool sched_threads_open_before(const struct sched_threads *threads, int64_t time
 	return false;
 }
 
-static void keep_span(struct trace *trace, const struct span *span)
+void span_keep(struct trace *trace, const struct span *span)
 {
 	const struct sleep *sleep = &span->sleep;
 
@@ -344,9 +348,9 @@ void sched_threads_keep(struct sched_threads *threads)
 		trace_keep_name(threads->trace, thread->comm);
 		trace_keep_name(threads->trace, thread->repeat.current.name);
 		trace_keep_name(threads->trace, thread->repeat.slept_in.name);
-		keep_span(threads->trace, &thread->span);
+		span_keep(threads->trace, &thread->span);
 		for (size_t i = 0; i < thread->held.count; i++)
-			keep_span(threads->trace, &thread->held.items[i]);
+			span_keep(threads->trace, &thread->held.items[i]);
 	}
 	map_free(&threads->by_tid);
 	threads->by_tid = kept;

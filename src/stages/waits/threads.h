@@ -113,8 +113,8 @@ void thread_remove(struct sched_threads *threads, struct sched_thread *thread);
 /* A thread that calls exec takes over its leader's tid. */
 void thread_move(struct sched_threads *threads, int32_t old_tid, int32_t new_tid, int64_t time);
 
-/* Adds the span of a thread that is not traced, and had a CPU when a traced one got it. */
-void sched_threads_add_untraced(struct sched_threads *threads, const struct span *span);
+/* Adds a span from outside the table: a stored one, or that of a thread which is not traced. */
+void sched_threads_add_span(struct sched_threads *threads, const struct span *span);
 /* A group is throttled on a CPU: so are its other threads that wait there. */
 void sched_threads_throttle_queue(struct sched_threads *threads, unsigned cpu, string_id group,
 				  int64_t time, int64_t until);
