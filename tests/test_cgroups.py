@@ -194,8 +194,10 @@ def test_units_of_a_real_systemd(boot):
     kernel.sh(r"""
         . $ROOT/tests/systemd.sh; . $ROOT/tests/recording.sh
         start_systemd
+        printf '[Service]\nType=oneshot\nExecStart=-cat /mark/unit\n' \
+            >/etc/systemd/system/nightly-backup.service
         start_recording trace.ktr -e file --cgroup system.slice
-        in_systemd systemd-run -q --wait --unit=nightly-backup sh -c 'cat /mark/unit; true'
+        in_systemd systemctl start nightly-backup
         kill $!; wait $!
     """, timeout=200)
     assert marks(kernel, "trace.ktr", "cgroup", "container") == [

@@ -23,7 +23,7 @@ def test_the_unit_saves_and_explains_each_stall_and_stops_in_good_order(boot):
         stall() {{
             flock /tmp/lock sh -c 'touch /tmp/held; sleep 2' &
             until rm /tmp/held 2>/dev/null; do sleep 0.1; done
-            flock /tmp/lock true; wait
+            flock /tmp/lock true; wait $!
         }}
         in_systemd systemctl is-enabled ktrail >enabled || true
         in_systemd systemctl start ktrail
