@@ -4,7 +4,6 @@
  * Times many short slices of the cheapest system call, and prints the seconds for one call in
  * each. With `hooked`, BPF programs that return at once run at each entry and return meanwhile.
  */
-#include <linux/bpf.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,27 +11,9 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "empty_hooks.h"
+
 #define SLICE_CALLS 1000
-
-/* It stays for as long as this process lives. */
-static void hook(const char *tracepoint)
-{
-	const struct bpf_insn code[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
-					 { .code = BPF_JMP | BPF_EXIT } };
-	static union bpf_attr load, attach;
-
-	load.prog_type = BPF_PROG_TYPE_RAW_TRACEPOINT;
-	load.insns = (uintptr_t)code;
-	load.insn_cnt = sizeof(code) / sizeof(*code);
-	load.license = (uintptr_t) "MIT";
-	attach.raw_tracepoint.name = (uintptr_t)tracepoint;
-	attach.raw_tracepoint.prog_fd =
-		(uint32_t)syscall(SYS_bpf, BPF_PROG_LOAD, &load, sizeof(load));
-	if (syscall(SYS_bpf, BPF_RAW_TRACEPOINT_OPEN, &attach, sizeof(attach)) < 0) {
-		perror(tracepoint);
-		exit(1);
-	}
-}
 
 static int64_t now_ns(void)
 {
@@ -46,10 +27,8 @@ int main(int argc, char **argv)
 {
 	if (argc < 2)
 		return 2;
-	if (argc > 2) {
-		hook("sys_enter");
-		hook("sys_exit");
-	}
+	if (argc > 2)
+		attach_empty_hooks();
 	for (long slices = strtol(argv[1], NULL, 10); slices > 0; slices--) {
 		int64_t start = now_ns();
 
