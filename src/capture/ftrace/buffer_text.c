@@ -1,26 +1,21 @@
-/* Parses lines of the form: COMM-TID (PID) [CPU] FLAGS SECONDS: WHAT, where PID may be missing. */
+/* Knows the lines of ktracer's own probes, and keeps any other event as the kernel's text. */
 #include "capture/ftrace/buffer_text.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "base/textfile.h"
-#include "base/units.h"
 #include "capture/ftrace/functions.h"
+#include "ftrace/line_head.h"
 #include "ftrace/probe_events.h"
 
 #define READ_BYTES (64 << 10)
-#define COMM_LENGTH_MAX 16
 /* A record may take several lines, as a stack does. */
 #define LINES_PER_RECORD_MAX 4
 
 struct line {
-	const char *comm;
-	int32_t tid, pid;
-	unsigned cpu, flags, preempt;
-	int64_t time;
-	char *what;
+	struct line_head head;
+	char *what; /* its body, which is split in place */
 };
 
 struct buffer_text {
@@ -32,62 +27,15 @@ struct buffer_text {
 	size_t next;
 };
 
-/* Five letters: interrupts off, need to reschedule, context, preemption depth, migration. */
-static void parse_flags(const char *letters, struct line *line)
-{
-	line->flags = (strchr("dD", letters[0]) ? FUNC_IRQS_OFF : 0) |
-		      (strchr("nNbB", letters[1]) ? FUNC_NEED_RESCHED : 0) |
-		      (strchr("hHZ", letters[2]) ? FUNC_IN_HARDIRQ : 0) |
-		      (strchr("sH", letters[2]) ? FUNC_IN_SOFTIRQ : 0) |
-		      (strchr("zZ", letters[2]) ? FUNC_IN_NMI : 0);
-	line->preempt = (unsigned)strtoul((char[]){ letters[3], 0 }, NULL, 16);
-}
-
-static bool parse_task(char *text, char *end, struct line *line)
-{
-	line->pid = ID_UNKNOWN;
-	*end = '\0';
-	if (end > text && end[-1] == ')' && (end = strrchr(text, '('))) {
-		long pid = strtol(end + 1, NULL, 10);
-
-		line->pid = pid > 0 ? (int32_t)pid : ID_UNKNOWN;
-		*end = '\0';
-	}
-	char *dash = strrchr(text, '-');
-
-	if (!dash || !isdigit((unsigned char)dash[1]))
-		return false;
-	*dash = '\0';
-	line->tid = (int32_t)(strtoul(dash + 1, NULL, 10) & INT32_MAX);
-	text += strspn(text, " ");
-	line->comm = strcmp(text, "<...>") ? text : "";
-	return true;
-}
-
 static bool parse_line(char *text, struct line *line)
 {
-	/* The name is padded to its full length, so the search begins after whatever it holds. */
-	char *bracket =
-		strlen(text) > COMM_LENGTH_MAX ? strstr(text + COMM_LENGTH_MAX, " [") : NULL;
-	char *at;
+	const struct line_head *head = &line->head;
 
-	if (*text == '#' || !bracket)
+	if (*text == '#' || !line_head_parse(cursor_over(text, strlen(text)), &line->head) ||
+	    head->by_perf)
 		return false;
-	line->cpu = (unsigned)MIN(strtoul(bracket + 2, &at, 10), CPUS_MAX - 1);
-	if (strncmp(at, "] ", 2) != 0 || strlen(at) < 8)
-		return false;
-	at += 2;
-	if (*at != ' ' && !isdigit((unsigned char)*at)) {
-		parse_flags(at, line);
-		at += strcspn(at, " ");
-	}
-	uint64_t time = strtoull(at, &at, 10);
-
-	if (*at == '.')
-		time = time * NS_PER_S + strtoull(at + 1, &at, 10) * NS_PER_US;
-	line->time = (int64_t)(time & (TIME_MAX >> 1));
-	line->what = at + strspn(at, ": ");
-	return *at == ':' && parse_task(text, bracket, line);
+	line->what = text + ((const char *)head->body.at - text);
+	return true;
 }
 
 static void index_events(struct buffer_text *self)
@@ -109,7 +57,7 @@ static struct buffer_text *split(struct buffer_text *self)
 			*VECTOR_ADD(self->lines) = line;
 	}
 	if (self->lines.count)
-		self->trace->info.start = self->lines.items[0].time;
+		self->trace->info.start = self->lines.items[0].head.time;
 	return self;
 }
 
@@ -165,11 +113,12 @@ static string_id symbol_in(struct trace *trace, const char *text)
 static struct row add_call(struct batch *batch, const struct line *line, task_info_id task_info,
 			   const char *function, const char *caller)
 {
-	struct row row = batch_add(batch, EVENT_FUNC_ENTRY, line->time, line->cpu, task_info);
+	struct row row =
+		batch_add(batch, EVENT_FUNC_ENTRY, line->head.time, line->head.cpu, task_info);
 
 	row_set(row, FUNC_FUNCTION, symbol_in(batch->trace, function));
-	row_set(row, FUNC_FLAGS, line->flags);
-	row_set(row, FUNC_PREEMPT, line->preempt);
+	row_set(row, FUNC_FLAGS, line->head.flags);
+	row_set(row, FUNC_PREEMPT, line->head.preempt);
 	row_set(row, FUNC_CALLER, symbol_in(batch->trace, caller));
 	caller += strcspn(caller, "+ ");
 	if (*caller == '+')
@@ -251,14 +200,21 @@ static bool add_probe(struct buffer_text *self, struct batch *batch, const struc
 	return true;
 }
 
+static task_info_id task_of(struct buffer_text *self, const struct line_head *head)
+{
+	if (!head->tid)
+		return tasks_current(self->tasks, 0, head->cpu);
+	string_id comm = names_add(&self->trace->names, (const char *)head->comm.at,
+				   cursor_left(&head->comm));
+
+	return tasks_update(self->tasks, head->time, head->tid, head->pid, comm);
+}
+
 static int add_line(struct buffer_text *self, struct batch *batch, const struct line *line,
 		    struct error *err)
 {
 	static const struct field text_field = { "text", FIELD_TEXT, FIELD_BARE };
-	task_info_id task_info =
-		line->tid ? tasks_update(self->tasks, line->time, line->tid, line->pid,
-					 trace_name(self->trace, line->comm))
-			  : tasks_current(self->tasks, 0, line->cpu);
+	task_info_id task_info = task_of(self, &line->head);
 	char *rest = line->what + strcspn(line->what, ": ");
 	const char *caller = strstr(rest, " <-");
 	AUTO(free) char *event = memory_copy_text(line->what, (size_t)(rest - line->what));
@@ -282,7 +238,8 @@ static int add_line(struct buffer_text *self, struct batch *batch, const struct 
 		return -1;
 	uint64_t blob = batch_add_blob(batch, text, strlen(text));
 
-	row_set(batch_add(batch, type->id, line->time, line->cpu, task_info), field, blob);
+	row_set(batch_add(batch, type->id, line->head.time, line->head.cpu, task_info), field,
+		blob);
 	return 0;
 }
 
