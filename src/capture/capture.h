@@ -33,6 +33,7 @@ struct capture_request {
 	const char *user;         /* to run the command as, or NULL */
 	bool decode;              /* read the paths, addresses and argv behind arguments */
 	bool sync;                /* write back what the command dirtied before stopping */
+	bool unattended;          /* nobody waits for the events, so an idle capture may doze */
 	bool stdout_is_taken;     /* the command's standard output goes to standard error */
 	struct words stacks;      /* patterns of the events that get a kernel backtrace */
 	struct words user_stacks; /* and of those that get one of user code */

@@ -15,6 +15,7 @@
 
 #define POLL_PERIOD_MS 10
 #define IDLE_POLL_PERIOD_MS 100
+#define UNATTENDED_POLL_PERIOD_MS 250
 /* How often to look whether the descendants that outlive the targets have ended too. */
 #define SCOPE_CHECK_NS (250 * NS_PER_MS)
 /* How long a CPU may take between stamping an event and committing it. */
@@ -166,7 +167,10 @@ static int live_start(struct source *source, struct error *err)
 	plan_announce(plan);
 	open_calls_read(&live->open_calls, plan);
 	live->period_ms = POLL_PERIOD_MS;
-	live->longest_period_ms = IDLE_POLL_PERIOD_MS;
+	/* A user stack needs the process's mappings, which go with it. */
+	live->longest_period_ms = request->unattended && !request->user_stacks.count
+					  ? UNATTENDED_POLL_PERIOD_MS
+					  : IDLE_POLL_PERIOD_MS;
 	for (size_t i = 0; i < live->engine_count; i++) {
 		*VECTOR_ADD(live->watched) = (struct pollfd){ live->engines[i]->wake_fd, POLLIN };
 		if (live->engines[i]->wake_fd < 0)

@@ -229,6 +229,7 @@ static int record(struct recording *recording, struct error *err)
 	struct record_args *args = recording->args;
 
 	args->live.request.stdout_is_taken = !strcmp(args->output, "-");
+	args->live.request.unattended = !args->live.request.stdout_is_taken;
 	recording->snapshot_wanted = signals_catch_snapshot();
 	recording->source = live_open(recording->trace, &args->live, args->operands.command,
 				      &args->pids, &args->devices, err);
