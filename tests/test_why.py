@@ -182,6 +182,29 @@ def test_a_waker_outside_the_trace_is_named_and_not_followed(ktrail):
     assert "--neighbours" in ktrail("why").stderr
 
 
+@pytest.mark.parametrize("state, culprits", [("I", {"t2": 90}), ("R", {"t2": 10, "t3": 80})])
+def test_a_kernel_thread_that_hands_the_cpu_back_did_not_have_it_all_along(ktrail, state, culprits):
+    scheduler = Scheduler(100 * MS, {"engine": "bpf", "scope": "tasks", "waits": "true"})
+    scheduler.add(0, "process.snapshot", 1).switch(0, 0, 1)
+    scheduler.switch(5 * MS, 0, 2, in_scope=True).switch(15 * MS, 0, 1)
+    scheduler.switch(20 * MS, 0, 2, in_scope=True)
+    scheduler.current[0] = 3
+    scheduler.switch(100 * MS, 0, 1, state).write(ktrail.dir)
+    rows = [row for row in why(ktrail) if row["cause"] == "cpu"]
+    assert {row["culprit_comm"]: row["duration"] // MS for row in rows} == culprits
+    assert all(row["likely"] for row in rows)
+
+
+def test_no_two_sentences_read_the_same(ktrail):
+    scheduler = started(100 * MS, 1)
+    for start, end, stack in (0, 60, "blk_mq_get_tag"), (60, 100, "folio_wait_writeback"):
+        scheduler.sleep(start * MS, 0, "fsync", "D").describe(end * MS, 1, [stack], "D")
+        scheduler.resume(end * MS, 1, 0, "disk")
+    scheduler.write(ktrail.dir)
+    assert [row["chain"][0]["wait"] for row in why(ktrail)] == ["disk", "page"]
+    assert ktrail("why").lines[1:] == [" 100%   100ms  waited for a disk"]
+
+
 def test_slowest_calls_are_subjects(ktrail):
     scheduler = started(100 * MS, 1, 2)
     scheduler.add(0, "syscall.entry", 2, syscall="epoll_wait").sleep(0, 1, "epoll_wait")

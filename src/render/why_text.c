@@ -18,12 +18,7 @@ static int64_t length_of(const struct subject *subject)
 void why_condense(struct explanation *explanation, const struct subject *subject,
 		  enum grouping_key by)
 {
-	int64_t small = length_of(subject) / SMALL_SHARE_DIVISOR;
-
-	if (by > GROUP_BY_PID)
-		return;
-	explanation_merge(explanation, GROUP_BY_COMM, small);
-	explanation_merge_cpu_waits(explanation, small);
+	explanation_condense(explanation, by, length_of(subject) / SMALL_SHARE_DIVISOR);
 }
 
 static void add_start(struct buffer *out, const struct style *style, const char *before,

@@ -84,10 +84,28 @@ struct shape {
 	uint64_t objects;
 };
 
-/* A link comes after the one above it. */
-static struct shape *shapes_of_links(const struct explanation *explanation)
+/* Which shares count as alike. */
+struct likeness {
+	enum grouping_key by;
+	int64_t below_ns;  /* larger ones stay apart */
+	bool in_words;     /* what a sentence would not tell apart is the same */
+	bool any_cpu_user; /* and so is whoever had a CPU */
+};
+
+/* A sentence does not name the subject, and a wait for a page's I/O is one for the disk. */
+static uint64_t hash_of_link(const struct explanation *explanation, uint32_t link,
+			     enum grouping_key by, bool in_words)
 {
-	struct trace *trace = explanation->history->trace;
+	const struct activity *activity = link_activity(explanation, link);
+	bool is_named = !in_words || link_at(explanation, link)->above != NO_LINK;
+
+	return HASH(is_named ? group_of(explanation->history->trace, activity->who, by) : 0,
+		    in_words && activity->wait == WAIT_PAGE ? WAIT_DISK : activity->wait);
+}
+
+/* A link comes after the one above it. */
+static struct shape *shapes_of_links(const struct explanation *explanation, bool in_words)
+{
 	struct shape *shapes = NEW_ARRAY(struct shape, explanation->links.count + 1);
 
 	for (uint32_t link = 1; link < explanation->links.count; link++) {
@@ -96,8 +114,8 @@ static struct shape *shapes_of_links(const struct explanation *explanation)
 
 		shapes[link].objects = HASH(above->objects, activity->address, activity->object);
 		for (enum grouping_key by = GROUP_BY_TASK; by <= GROUP_BY_CGROUP; by++)
-			shapes[link].by[by] = HASH(
-				above->by[by], group_of(trace, activity->who, by), activity->wait);
+			shapes[link].by[by] =
+				HASH(above->by[by], hash_of_link(explanation, link, by, in_words));
 	}
 	return shapes;
 }
@@ -174,10 +192,9 @@ static void absorb(const struct explanation *explanation, const struct shape *li
 					    link_activity(explanation, other->link)->cpu;
 }
 
-static void merge(struct explanation *explanation, enum grouping_key by, int64_t below_ns,
-		  bool any_cpu_user)
+static void merge(struct explanation *explanation, struct likeness alike)
 {
-	AUTO(free) struct shape *links = shapes_of_links(explanation);
+	AUTO(free) struct shape *links = shapes_of_links(explanation, alike.in_words);
 	AUTO_VALUE(map_free) struct map merged = { 0 };
 	size_t kept = 0;
 
@@ -186,14 +203,15 @@ static void merge(struct explanation *explanation, enum grouping_key by, int64_t
 		struct share share = explanation->shares.items[i];
 		struct reason reason = share.reason;
 
-		if (any_cpu_user && reason.cause == CAUSE_CPU && reason.culprit != TASK_INFO_NONE)
-			reason.culprit = link_activity(explanation, reason.link)
-						 ->who; /* as one mark for all */
+		/* The waiter itself is one mark for all who had the CPU. */
+		if (alike.any_cpu_user && reason.cause == CAUSE_CPU &&
+		    reason.culprit != TASK_INFO_NONE)
+			reason.culprit = link_activity(explanation, reason.link)->who;
 		struct shape shape = shape_of_share(explanation, links, &reason);
-		uint64_t *number = share.ns >= below_ns
-					   ? NULL
-					   : map_at(&merged, shape.by[by],
-						    by <= GROUP_BY_PID ? shape.objects : 0);
+		uint64_t objects = alike.by <= GROUP_BY_PID ? shape.objects : 0;
+		bool may_merge = share.ns < alike.below_ns ||
+				 (alike.any_cpu_user && share.mixes_culprits[GROUP_BY_COMM]);
+		uint64_t *number = may_merge ? map_at(&merged, shape.by[alike.by], objects) : NULL;
 
 		if (number && *number) {
 			absorb(explanation, links, &explanation->shares.items[*number - 1], &share);
@@ -207,14 +225,19 @@ static void merge(struct explanation *explanation, enum grouping_key by, int64_t
 	VECTOR_SORT(explanation->shares, largest_first);
 }
 
-void explanation_merge(struct explanation *explanation, enum grouping_key by, int64_t below_ns)
+void explanation_merge(struct explanation *explanation, enum grouping_key by)
 {
-	merge(explanation, by, below_ns, false);
+	merge(explanation, (struct likeness){ by, INT64_MAX });
 }
 
-void explanation_merge_cpu_waits(struct explanation *explanation, int64_t below_ns)
+void explanation_condense(struct explanation *explanation, enum grouping_key by, int64_t small_ns)
 {
-	merge(explanation, GROUP_BY_COMM, below_ns, true);
+	merge(explanation, (struct likeness){ by, INT64_MAX, .in_words = true });
+	if (by > GROUP_BY_PID)
+		return;
+	merge(explanation, (struct likeness){ GROUP_BY_COMM, small_ns, .in_words = true });
+	merge(explanation,
+	      (struct likeness){ GROUP_BY_COMM, small_ns, .in_words = true, .any_cpu_user = true });
 }
 
 void share_chain(const struct explanation *explanation, const struct share *share,

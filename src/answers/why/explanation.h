@@ -89,13 +89,12 @@ uint32_t explanation_link(struct explanation *explanation, uint32_t above, uint3
 uint32_t explanation_share(struct explanation *explanation, const struct reason *reason);
 
 /*
- * Merges the shares, of those under `below_ns`, whose chains and culprits are alike, and puts the
- * largest first. A merged share has the chain of its largest part. Nothing may be added afterwards.
+ * Merges the shares whose chains and culprits are alike, and puts the largest first. A merged share
+ * has the chain of its largest part. Nothing may be added afterwards.
  */
-void explanation_merge(struct explanation *explanation, enum grouping_key by, int64_t below_ns);
-
-/* The same for waits for a CPU, whoever had it. */
-void explanation_merge_cpu_waits(struct explanation *explanation, int64_t below_ns);
+void explanation_merge(struct explanation *explanation, enum grouping_key by);
+/* For prose, also merges those that would read the same, and those under `small_ns` by name. */
+void explanation_condense(struct explanation *explanation, enum grouping_key by, int64_t small_ns);
 
 static inline const struct link *link_at(const struct explanation *explanation, uint32_t link)
 {

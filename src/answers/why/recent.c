@@ -109,7 +109,7 @@ struct explanation *recent_past_explain(struct recent_past *past, const struct s
 	explanation_clear(&past->explanation);
 	if (subject->who != TASK_INFO_NONE)
 		walk_thread(evidence, &past->explanation, subject->who, subject->window);
-	explanation_merge(&past->explanation, by, INT64_MAX);
+	explanation_merge(&past->explanation, by);
 	return &past->explanation;
 }
 

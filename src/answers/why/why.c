@@ -64,7 +64,7 @@ struct explanation *why_explain(struct why *why, const struct subject *subject,
 
 	explanation_clear(explanation);
 	walk_thread(&why->evidence, explanation, subject->who, subject->window);
-	explanation_merge(explanation, by, INT64_MAX);
+	explanation_merge(explanation, by);
 	for (size_t i = 0; i < explanation->shares.count; i++) {
 		const struct share *share = &explanation->shares.items[i];
 		int64_t *sum = &why->dead_end_ns[share->reason.dead_end];

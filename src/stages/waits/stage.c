@@ -1,10 +1,13 @@
 /* Reads the scheduler's events into the table of threads, and gives its spans as `waits`. */
+#include "base/units.h"
 #include "stages/syscalls.h"
 #include "stages/waits/sleeps.h"
 #include "stages/waits/stored_spans.h"
 
 /* Two events of one throttle give ends that differ by less. */
 #define SAME_THROTTLE_NS 100000
+/* How long an untraced task that wanted a CPU is taken to go on wanting it. */
+#define RIVALRY_NS (500 * NS_PER_MS)
 
 const char *const span_state_names[SPAN_STATES] = {
 	"unknown", "running", "runnable", "throttled", "blocked",
@@ -239,9 +242,20 @@ static void fall_asleep(struct wait_stage *waits, struct sched_thread *prev, str
 			repeat_note_sleep(&prev->repeat, fields.syscall, fields.address);
 }
 
-/* It is seen only when it takes turns with a traced thread. ktrail's own have no stamp. */
+/* Whether a busy task took the CPU from the last traced thread, and so probably had it since. */
+static bool rival_took_over(const struct wait_stage *waits, const struct sched_cpu *cpu)
+{
+	return cpu->rival != TASK_INFO_NONE && cpu->current &&
+	       cpu->current->tid == trace_task_info(waits->stage.trace, cpu->rival)->tid &&
+	       wrapping_sub(waits->time, cpu->since) < RIVALRY_NS;
+}
+
+/*
+ * It is seen only when it takes turns with a traced thread. One that goes to sleep may have run for
+ * just a moment, as a kernel thread does. ktrail's own have no stamp.
+ */
 static void note_untraced(struct wait_stage *waits, struct sched_thread *prev,
-			  const struct sched_cpu *cpu)
+			  struct sched_cpu *cpu, bool stays_runnable)
 {
 	struct trace *trace = waits->stage.trace;
 	struct span span = {
@@ -257,12 +271,16 @@ static void note_untraced(struct wait_stage *waits, struct sched_thread *prev,
 					       trace_name(trace, "ktrail"));
 		map_at(&waits->threads.unstamped, (uint32_t)prev->tid, 0);
 	}
+	if (stays_runnable)
+		cpu->rival = span.who;
+	else if (cpu->current != prev && rival_took_over(waits, cpu))
+		span.who = cpu->rival;
 	sched_threads_add_span(&waits->threads, &span);
 	thread_remove(&waits->threads, prev);
 }
 
 static void switch_out(struct wait_stage *waits, struct sched_thread *prev, struct row row,
-		       const struct sched_cpu *cpu)
+		       struct sched_cpu *cpu)
 {
 	struct sched_threads *threads = &waits->threads;
 	task_info_id who = waits->batch->task_info[waits->event];
@@ -273,7 +291,7 @@ static void switch_out(struct wait_stage *waits, struct sched_thread *prev, stru
 	if (UNLIKELY(!prev->is_member) && (call || row_has(row, SWITCH_IN_SCOPE)))
 		thread_admit(threads, prev, waits->time);
 	if (UNLIKELY(who == TASK_INFO_NONE || !thread_is_traced(threads, prev))) {
-		note_untraced(waits, prev, cpu);
+		note_untraced(waits, prev, cpu, letter == 'R');
 		return;
 	}
 	if (UNLIKELY(prev->span.state != SPAN_RUNNING)) {

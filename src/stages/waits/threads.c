@@ -354,6 +354,8 @@ void sched_threads_keep(struct sched_threads *threads)
 	}
 	map_free(&threads->by_tid);
 	threads->by_tid = kept;
+	for (size_t cpu = 0; cpu < threads->cpus.count; cpu++)
+		trace_keep_task_info(threads->trace, threads->cpus.items[cpu].rival);
 }
 
 void sched_threads_free(struct sched_threads *threads)

@@ -44,6 +44,7 @@ struct sched_thread {
 struct sched_cpu {
 	struct sched_thread *current; /* NULL if it is idle, or not known */
 	int64_t since;                /* its last switch, or TIME_MIN */
+	task_info_id rival;           /* the last untraced task that left it while runnable */
 	/* The last throttle that was spread over its queue. */
 	int64_t throttled_until;
 	string_id throttled_group;
