@@ -2,6 +2,8 @@
 
 import json
 
+import re
+
 import pytest
 from captured import events, info, where
 
@@ -112,6 +114,56 @@ def test_wall_clock_times_follow_a_step(kernel):
     options = ["-e", "process.exec", "--clock", "wall"]
     lines = kernel.ktrail("report", *options, env={"TZ": "UTC"}).lines
     assert "04:00:" in lines[0] and "07:00:" in lines[-1]
+
+
+DAY = 24 * 3600
+SUSPEND = """
+    ./busybox date "+it is %T"
+    echo +10 >/sys/class/rtc/rtc0/wakealarm
+    echo deep >/sys/power/mem_sleep; echo mem >/sys/power/state
+    ./busybox sleep 1; ./busybox date "+it is %T"
+"""
+
+
+def seconds_of(clock):
+    hours, minutes, seconds = map(int, clock.split(":"))
+    return 3600 * hours + 60 * minutes + seconds
+
+
+@pytest.mark.slow
+@pytest.mark.kernels("6.12")
+def test_wall_clock_times_follow_a_suspend(boot):
+    """The guest's links to the host do not survive it, so this runs from memory."""
+    kernel = boot(dumpable=True)
+    kernel.guest.panic(["bash", "-ec", f"""
+        mkdir /tmp/own; cd /tmp/own; exec >/dev/ttyS0 2>&1
+        cp $(ldd $(command -v ktrail) | grep -o '/[^ ]*') $(command -v ktrail) /bin/busybox .
+        echo '{SUSPEND}' >work
+        exec ./busybox sh -c 'ktrail() {{ ./ld-linux* --library-path . ./ktrail "$@"; }}
+            ktrail record -e process -- ./busybox sh -e work
+            ktrail report -e process.exec --clock wall
+            ./busybox sleep 1; echo c >/proc/sysrq-trigger'"""], timeout=120)
+    kernel.guest.take_warnings()
+    console = kernel.guest.console()
+    before, after = map(seconds_of, re.findall(r"it is (\S+)", console))
+    _, first, *_, last = map(seconds_of, re.findall(r"(\d\d:\d\d:\d\d)\..*process.exec", console))
+    assert (after - before) % DAY >= 8, console
+    assert (before - first) % DAY <= 1 and (after - last) % DAY <= 1, console
+
+
+@pytest.mark.slow
+@pytest.mark.kernels("6.12")
+def test_default_buffers_have_a_cap_for_256_cpus(boot):
+    """The kernel's lists of CPUs are covered, since so many cannot be emulated."""
+    kernel = boot(memory_mb=12288)
+    kernel.sh("""
+        echo 0-255 >/tmp/cpus
+        for list in present possible; do mount --bind /tmp/cpus /sys/devices/system/cpu/$list; done
+        ktrail record -- known_calls getppid 100
+    """)
+    assert info(kernel, "trace.ktr")["cpus"] == 256
+    assert "512MiB" in kernel.ktrail("info").stdout
+    assert len(where(events(kernel, "trace.ktr"), syscall="getppid")) == 200
 
 
 @pytest.mark.kernels("6.12")
