@@ -67,7 +67,7 @@ def among_tasks(module_kernel):
         echo lock /dev/shm/stalls.$$.lock
         echo bystander bystander.$$ | cut -c -25
         ktrail record -e wait,signal -- sh -c "
-            stalls {stalls} computing chain:20
+            stalls {stalls} computing chain:20 no-answer
             taskset -c 1 /dev/shm/bystander.$$ -c 'while :; do :; done' &
             taskset -c 1 stalls timeout disturbed.crowd
             kill \\$!"
@@ -90,6 +90,13 @@ def test_a_chain_names_its_objects(among_tasks):
     assert first_object("tcp") == among_tasks.facts["tcp"]
     assert first_object("tcp-poll") == among_tasks.facts["tcp-poll"]
     assert first_object("mutex").startswith("0x")
+
+
+@KERNELS
+def test_a_time_out_names_the_peer_that_did_not_answer(among_tasks):
+    peer = among_tasks.facts["no-answer"]
+    assert_rests_on(among_tasks.why("no-answer"), 0.99 * STALL, cause="timer", object=peer)
+    assert f"for {peer} until its timer" in among_tasks.ktrail("why", "--comm", "no-answer").stdout
 
 
 @KERNELS

@@ -234,6 +234,13 @@ static void on_timeout(void)
 	MUST(poll(&(struct pollfd){ ends[0], POLLIN }, 1, STALL_MS) == 0);
 }
 
+/* As a resolver whose name server is down. */
+static void on_no_answer(void)
+{
+	connect_over_loopback();
+	on_timeout();
+}
+
 /* The wait times out again and again, until the holder ends it. */
 static void on_retried(void)
 {
@@ -510,6 +517,7 @@ static const struct {
 	{ "network", on_network },
 	{ "disturbed", on_disturbed },
 	{ "timeout", on_timeout },
+	{ "no-answer", on_no_answer },
 	{ "retried", on_retried },
 	{ "condition", on_condition },
 	{ "joins", on_joins },

@@ -65,6 +65,8 @@ static enum sleep_object object_of(const struct syscall *call)
 		return SLEEPS_ON_NOTHING;
 	if (!strcmp(call->name, "futex") || !strcmp(call->name, "futex_time64"))
 		return SLEEPS_ON_FUTEX;
+	if (!strcmp(call->name, "poll") || !strncmp(call->name, "ppoll", strlen("ppoll")))
+		return SLEEPS_ON_POLL;
 	return call_descriptor_index(call_type_find(call->name)) == 0 ? SLEEPS_ON_DESCRIPTOR
 								      : SLEEPS_ON_NOTHING;
 }

@@ -14,6 +14,7 @@ enum sleep_object {
 	SLEEPS_ON_NOTHING,
 	SLEEPS_ON_DESCRIPTOR, /* the first argument */
 	SLEEPS_ON_FUTEX,
+	SLEEPS_ON_POLL, /* a list of descriptors, and its length */
 };
 
 enum blocked_on {

@@ -13,6 +13,7 @@
 #define FAMILY_INET6 10
 #define PROTOCOL_TCP 6
 #define PROTOCOL_UDP 17
+#define POLL_SLOTS 8192
 #define FUTEX_COMMAND_MASK 0x7f
 /* FUTEX_WAIT, FUTEX_LOCK_PI and FUTEX_LOCK_PI2. glibc's conditions and joins use another. */
 #define FUTEX_LOCK_COMMANDS (1 << 0 | 1 << 6 | 1 << 13)
@@ -54,11 +55,42 @@ struct {
 	__uint(max_entries, 2);
 } sleeper_drafts SEC(".maps");
 
+/* The one descriptor of a thread's last poll(). Another thread may have taken the slot since. */
+struct last_poll {
+	__u32 tid, descriptor;
+};
+
+/* By tid. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__type(key, __u32);
+	__type(value, struct last_poll);
+	__uint(max_entries, POLL_SLOTS);
+} last_polls SEC(".maps");
+
 static __always_inline __u64 file_of_task(struct task_struct *task, __u32 descriptor)
 {
 	struct fdtable *table = task->files->fdt;
 
 	return descriptor < table->max_fds ? peek(PEEK(table, fd) + descriptor, sizeof(void *)) : 0;
+}
+
+/* Only the thread itself can read its list, so it notes the descriptor as it falls asleep. */
+static __always_inline __u64 polled_file(struct task_struct *task, __u64 list, __u32 length)
+{
+	__u32 tid = task->pid, slot = tid % POLL_SLOTS;
+	struct last_poll *last = length == 1 ? bpf_map_lookup_elem(&last_polls, &slot) : NULL;
+
+	if (!last)
+		return 0;
+	if (tid == (__u32)bpf_get_current_pid_tgid()) {
+		long failed = bpf_probe_read_user(&last->descriptor, sizeof(last->descriptor),
+						  (void *)list);
+
+		last->tid = failed ? 0 : tid;
+		return 0;
+	}
+	return last->tid == tid ? file_of_task(task, last->descriptor) : 0;
 }
 
 static __always_inline __u32 object_of_call(__u64 number, bool compat)
@@ -86,6 +118,8 @@ static __noinline __u64 describe_blocking(struct task_struct *task, struct block
 	if (object == SLEEPS_ON_NOTHING)
 		return 0;
 	arch_call_args(regs, blocking->compat, args, 2);
+	if (object == SLEEPS_ON_POLL)
+		return polled_file(task, args[0], args[1]);
 	if (object == SLEEPS_ON_FUTEX) {
 		__u32 command = args[1] & FUTEX_COMMAND_MASK;
 
@@ -128,7 +162,7 @@ __noinline int describe_sleepers_file(__u64 address, struct sleep_facts *facts)
 	return 0;
 }
 
-/* A thread in poll() names no socket, but the packet that wakes it has a sender. */
+/* A thread that polls several sockets names none, but the packet that wakes it has a sender. */
 static __always_inline void read_sender(const __u8 *packet, struct inet_peer *peer)
 {
 	const __u8 plain_ipv4 = 0x45;
