@@ -7,13 +7,17 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <stdatomic.h>
 
 #include "base/helper_thread.h"
 #include "base/vector.h"
 #include "capture/bpf/settings.h"
+#include "capture/memory_limit.h"
 
 #define THREADS_MAX 8
+/* A check takes up to 16 MiB, which recent kernels charge to the cgroup that asks for it. */
+#define MEMORY_FOR_EACH_HELPER (128 << 20)
 
 struct job {
 	struct program_load *load;
@@ -94,7 +98,9 @@ static int longest_first(const void *a, const void *b)
 static void run_jobs(struct work *work)
 {
 	pthread_t helpers[THREADS_MAX - 1];
-	size_t started = 0, spare = spare_cpus(), wanted = MIN(spare, ARRAY_COUNT(helpers));
+	size_t started = 0, spare = spare_cpus(),
+	       affordable = memory_limit_bytes() / MEMORY_FOR_EACH_HELPER;
+	size_t wanted = MIN(MIN(spare, affordable), ARRAY_COUNT(helpers));
 
 	VECTOR_SORT(work->jobs, longest_first);
 	while (started < wanted && helper_thread_start(&helpers[started], take_jobs, work) == 0)
@@ -111,6 +117,8 @@ int parallel_load(struct bpf_object *object, struct program_load *loads, size_t 
 	current = &work;
 	work.failure = -bpf_object__load(object);
 	current = NULL;
+	/* The kernel's types, which have been read and freed, took more than all the rest. */
+	malloc_trim(0);
 	run_jobs(&work);
 	for (size_t i = 0; logged && !work.failure && i < count; i++)
 		loads[i].fd = fcntl(bpf_program__fd(loads[i].code), F_DUPFD_CLOEXEC, 0);
