@@ -70,7 +70,8 @@ In JSON and CSV, times are nanoseconds, sizes are bytes, and a device is
 
 *--by* task|pid|comm|cgroup
 	For *top*: a row for each thread, process, name or cgroup. Text goes by pid,
-	and JSON and CSV by task.
+	and JSON and CSV by task. With this option, CSV gains the columns *reason*,
+	*cgroup* and *container*.
 
 *--file* _FILE_
 	For *reads*: only calls on files whose path, or whose path's end from any

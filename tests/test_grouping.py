@@ -45,8 +45,10 @@ def test_a_thread_pool_is_one_row_of_text(ktrail, pool):
 def test_json_and_csv_keep_a_row_for_each_thread(ktrail, pool):
     assert len(ktrail.rows("io", "top")) == len(ktrail.csv("io", "top")) == 202
     assert len(ktrail.rows("summary", "--section", "tasks")) == 202
-    assert list(ktrail.csv("io", "top")[0])[:7] == [
-        "device", "kind", "task", "pid", "comm", "read_bytes", "write_bytes"]
+    columns = ["device", "kind", "task", "pid", "comm", "read_bytes", "write_bytes"]
+    assert list(ktrail.csv("io", "top")[0]) == columns
+    assert list(ktrail.csv("io", "top", "--by", "task")[0]) == [
+        *columns, "reason", "cgroup", "container"]
 
 
 def test_by_name(ktrail, pool):

@@ -137,6 +137,13 @@ size_t rows_to_show(const struct answer_args *args, size_t text_rows)
 	return top ? top : SIZE_MAX;
 }
 
+static void drop_late_columns(struct answer *answer)
+{
+	for (size_t i = 0; i < answer->layout.count; i++)
+		if (answer->columns[i].flags & COLUMN_LATE)
+			answer->columns[i].flags |= COLUMN_TEXT_ONLY;
+}
+
 static bool suits_live_view(const struct reading *reading)
 {
 	return reading->trace->info.live && reading->style.format == FORMAT_TEXT &&
@@ -169,6 +176,8 @@ int answer_command(struct answer_args *args, const char *section, const struct p
 	const struct live_view_options view = { how->title,      reading->out, STDERR_FILENO,
 						&reading->style, sheet.top,    interval_ns };
 
+	if (how->short_csv && args->by == BY_UNSET && args->read.format == FORMAT_CSV)
+		drop_late_columns(answer);
 	if (on_screen && !(sheet.view = live_view_open(answer, &view, err)))
 		return -1;
 	/* In a file, a process that is quiet for a while would lose its name. */

@@ -35,6 +35,7 @@ struct presentation {
 	size_t text_rows;     /* the default of --top for text on standard output; 0 for all */
 	bool ticks_when_live; /* has intervals on live input even without a terminal */
 	bool with_section;    /* JSON and CSV have the key `section` */
+	bool short_csv;       /* without --by, CSV has no COLUMN_LATE */
 };
 
 /*

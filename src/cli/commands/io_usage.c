@@ -1,9 +1,11 @@
 /* ktrail io top and io files: the bytes that were queued, by owner or by file. */
 #include "cli/answering.h"
 
+/* Scripts take the bytes from the end of a line of CSV. */
 static int run_top(void *args, struct error *err)
 {
-	const struct presentation how = { "io top", .text_rows = 20, .ticks_when_live = true };
+	const struct presentation how = { "io top", .text_rows = 20, .ticks_when_live = true,
+					  .short_csv = true };
 
 	return answer_command(args, "owners", &how, err);
 }
