@@ -131,6 +131,12 @@ def test_a_worker_leads_to_whoever_queued_its_work(explain):
         (90 * MS, "disk", [("t1", "page")], None)]
 
 
+def test_swap_names_its_device(ktrail):
+    (started(MS, 1).sleep(0, 0, state="D").describe(MS, 1, ["folio_wait_bit", "do_swap_page"], "D")
+     .resume(MS, 1, 0, "disk", device=DISK).write(ktrail.dir))
+    assert [(row["cause"], row["device"]) for row in why(ktrail)] == [("memory", "8,0")]
+
+
 def test_a_throttle_holds_the_whole_group(explain):
     """Thread 2 is queued behind thread 1 when the limit is reached, and has no event of its own."""
     scheduler = (started(100 * MS, 2, cgroups={1: "/a/b", 2: "/a/c", 3: "/ab"})
@@ -168,6 +174,8 @@ def test_only_io_that_outweighs_its_own_is_a_culprit(explain, others_bytes, othe
     (["sk_wait_data", "tcp_recvmsg"], "network", "socket", "network"),
     (["n_tty_read"], "interrupt", "other", "device"),
     (["ep_poll"], "timer", "poll", "timer"),
+    (["get_signal", "arch_do_signal_or_restart"], "timer", "stopped", "timer"),
+    (["vfs_coredump", "get_signal"], "timer", "other", "timer"),
 ])
 def test_a_stack_and_a_context_give_the_cause(explain, stack, context, wait, cause):
     scheduler = (started(MS, 1).sleep(0, 0).describe(MS, 1, stack).resume(MS, 1, 0, context))

@@ -134,6 +134,12 @@ def test_work_between_two_waits_keeps_them_apart(roots):
     assert roots(story) == {2: (100, False), 3: (200, False)}
 
 
+def test_a_workers_earlier_jobs_are_not_what_was_waited_for(roots):
+    story = Story(500, 1, 2, 3).waits(0, 1, "read").sleep(0, 2, state="I")
+    story.woken(300, 2, "timer").sleep(301 * MS, 2, state="I").woken(499, 2, 3).woken(500, 1, 2)
+    assert roots(story) == {2: (2, False), 3: (498, True)}
+
+
 def event_loop(answered_by):
     """Server 2 passes the question on to 3, and answers another client, 4, meanwhile."""
     story = Story(500, 1, 2, 3, 4).waits(0, 3, "recvfrom").waits(0, 1, "recvfrom")

@@ -187,6 +187,33 @@ def test_culprits_and_their_files(on_system):
 
 
 @in_guests
+def test_a_layer_that_holds_the_io_is_named_and_not_the_disk_below(kernel):
+    printed = kernel.sh("""
+        . $ROOT/tests/disks.sh
+        modprobe dm-delay; new_disk 8M; new_mapping delayed 0 16384 delay $disk 0 200
+        basename $(ls -d /sys/block/${disk##*/}/holders/*)
+        ktrail record -e wait --neighbours -- stalls read:/dev/mapper/delayed
+    """)
+    assert_rests_on(why(kernel.ktrail, "--comm", "read"), 1500 * MS, cause="disk",
+                    device=printed.lines[0])
+
+
+@in_guests
+def test_a_frozen_cgroup_is_stopped_by_whoever_thaws_it(kernel):
+    kernel.sh("""
+        . $ROOT/tests/disks.sh
+        new_cgroup paused
+        ktrail record -e wait -- bash -ec "
+            (echo 0 >$cgroup/cgroup.procs; echo -n victim >/proc/self/comm
+             echo 1 >$cgroup/cgroup.freeze) &
+            until grep -q 'frozen 1' $cgroup/cgroup.events; do :; done
+            sleep 1; echo 0 >$cgroup/cgroup.freeze; wait"
+    """)
+    rows = why(kernel.ktrail, "--comm", "victim")
+    assert time_of(rows, waits=["stopped", "child", "sleep"], root_comm="sleep") > 950 * MS
+
+
+@in_guests
 def test_chains_through_the_kernel(on_system):
     def time_through(victim, wait, root):
         return sum(row["duration"] for row in on_system.why(victim) if row["cause"] == "disk"

@@ -310,6 +310,12 @@ struct awaited search_awaited(struct sched_history *history, const struct awaite
 	struct search search = { history, query, &query->thread->notes, query->thread->spans };
 	struct awaited awaited = { query->sleep };
 
+	if (query->woke_at_limit && is_idle_worker(activity_in(&search, query->sleep))) {
+		struct stretch last = last_sleep(&search, query->sleep);
+
+		return is_idle_worker(activity_in(&search, last)) ? (struct awaited){ last }
+								  : awaited;
+	}
 	if (search.notes->may_repeat)
 		awaited = judge_repeats(&search, query->sleep);
 	if (search.notes->endings.count)

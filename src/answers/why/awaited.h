@@ -6,6 +6,7 @@
  *   an ending    It waited for several children or threads, and one that was there all along ended
  *                much later.
  *   an exchange  It is an event loop, which served others between a question and its answer.
+ *   a job        It is a kernel worker, which was woken for other jobs before the one that counts.
  */
 #pragma once
 
@@ -26,6 +27,12 @@ struct awaited_query {
 
 struct awaited search_awaited(struct sched_history *history, const struct awaited_query *query);
 
+static inline bool is_idle_worker(const struct activity *activity)
+{
+	return activity->traits & WAIT_IDLE && activity->wait == WAIT_OTHER &&
+	       activity->syscall == STRING_EMPTY;
+}
+
 /* Most sleeps are what they seem. */
 static inline bool needs_search(const struct thread_history *thread,
 				const struct activity *activity)
@@ -35,7 +42,7 @@ static inline bool needs_search(const struct thread_history *thread,
 	    activity->wait == WAIT_SLEEP)
 		return false;
 	return thread->notes.may_repeat || thread->notes.endings.count ||
-	       activity->wait == WAIT_POLL;
+	       activity->wait == WAIT_POLL || is_idle_worker(activity);
 }
 
 /* Who ended a sleep or, for a child that is still awaited, would have. Or TASK_INFO_NONE. */

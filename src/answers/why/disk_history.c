@@ -33,7 +33,9 @@ enum io_role {
 struct past_io {
 	int64_t start, end;
 	uint64_t bytes : 56;
-	uint64_t role : 8;
+	uint64_t role : 7;
+	uint64_t slow_here : 1; /* it went on to other devices, but spent most of its time in this
+				   one */
 	uint32_t flow;
 	int32_t submitter;
 };
@@ -87,7 +89,7 @@ void disk_history_want(struct trace *trace)
 	trace_want(trace, RESULT_IOS,
 		   BIT(IOS_DEVICE) | BIT(IOS_OP) | BIT(IOS_BYTES) | BIT(IOS_PATH) | BIT(IOS_Q2C) |
 			   BIT(IOS_KIND) | BIT(IOS_SUBMITTER_TID) | BIT(IOS_LIMITED) |
-			   BIT(IOS_THROTTLED));
+			   BIT(IOS_THROTTLED) | BIT(IOS_SLOW_DEVICE));
 	trace_want(trace, RESULT_REQUESTS,
 		   BIT(REQUESTS_DEVICE) | BIT(REQUESTS_OP) | BIT(REQUESTS_D2C));
 }
@@ -149,6 +151,7 @@ static void add_io(struct disk_history *disks, const struct batch *batch, uint32
 		.end = end_of_io(batch, result),
 		.bytes = (uint32_t)row_get(row, IOS_BYTES),
 		.role = row_get(row, IOS_LIMITED) ? IO_LIMITED : IO_QUEUED,
+		.slow_here = row_get(row, IOS_SLOW_DEVICE) == device->number,
 		.flow = flow_of(disks, row, batch->task_info[result]),
 		.submitter = (int32_t)row_get(row, IOS_SUBMITTER_TID),
 	};
@@ -178,7 +181,7 @@ static void add_flush(struct disk_history *disks, const struct batch *batch, uin
 			*VECTOR_ADD(device->ios) =
 				(struct past_io){ batch->time[result], end,
 						  (uint64_t)entry->value & (BIT(56) - 1),
-						  IO_FLUSHED, (uint32_t)entry->key };
+						  IO_FLUSHED, .flow = (uint32_t)entry->key };
 	map_free(&device->unflushed);
 }
 
@@ -311,14 +314,15 @@ static bool is_own(const struct disk_history *disks, const struct disk_query *qu
 }
 
 /*
- * Its own I/O is looked for on every device, because a limit may be on a layer above the one that
- * woke it. Nothing tells for how long writeback was held, but it was not under way meanwhile.
+ * Its own I/O is looked for on every device, because a limit or the delay itself may be in a layer
+ * above the one that woke it. Nothing tells for how long writeback was held, but it was not under
+ * way meanwhile.
  */
 static void find_own(struct disk_history *disks, const struct device_history *device,
 		     const struct disk_query *query, struct disk_finding *found, uint64_t *steps)
 {
 	struct overlap_walk walk = overlaps(device, query->window, steps);
-	struct cover under_way = { 0 }, held = { 0 };
+	struct cover under_way = { 0 }, held = { 0 }, slow_here = { 0 };
 	const struct past_io *last = NULL;
 	bool limited = false;
 
@@ -326,13 +330,18 @@ static void find_own(struct disk_history *disks, const struct device_history *de
 		if (io->role == IO_FLUSHED || !is_own(disks, query, io))
 			continue;
 		cover_add(io->role == IO_HELD ? &held : &under_way, io, query->window);
+		if (io->slow_here && io->role != IO_HELD)
+			cover_add(&slow_here, io, query->window);
 		limited |= io->role == IO_LIMITED;
 		if (!last || disks->flows.items[io->flow].path != STRING_EMPTY)
 			last = io;
 	}
-	int64_t idle = wrapping_sub(query->window.until, query->window.since) - under_way.ns;
+	int64_t length = wrapping_sub(query->window.until, query->window.since);
+	int64_t idle = length - under_way.ns;
 	int64_t held_ns = held.ns || !limited ? held.ns : idle;
 
+	if (slow_here.ns > length / 2)
+		found->slow_layer = device->number;
 	if (held_ns > found->held_ns) {
 		found->held_ns = held_ns;
 		found->held_is_guess = !held.ns;
@@ -452,6 +461,8 @@ struct disk_finding disk_history_find(struct disk_history *disks, const struct d
 
 	for (size_t i = 0; i < disks->devices.count; i++)
 		find_own(disks, &disks->devices.items[i], query, &own, steps);
+	if (own.slow_layer)
+		own.device = own.slow_layer;
 	struct disk_finding best = own;
 
 	for (size_t i = 0; i < disks->devices.count; i++) {

@@ -29,10 +29,12 @@ struct disk_query {
 };
 
 struct disk_finding {
-	uint32_t device; /* or 0 */
-	int64_t own_ns;  /* of the window, with I/O of its own under way */
-	int64_t busy_ns; /* with anybody's on the device */
-	int64_t held_ns; /* with the awaited I/O held back by io.max */
+	uint32_t device;     /* or 0 */
+	uint32_t slow_layer; /* a device above others that kept its I/O for most of the window; or 0
+			      */
+	int64_t own_ns;      /* of the window, with I/O of its own under way */
+	int64_t busy_ns;     /* with anybody's on the device */
+	int64_t held_ns;     /* with the awaited I/O held back by io.max */
 	bool held_is_guess;
 	task_info_id limited; /* whose I/O that was */
 	string_id own_path, own_op;

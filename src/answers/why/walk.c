@@ -372,6 +372,19 @@ static void explain_unfinished(struct walk *walk, const struct piece *piece)
 		       (struct frame){ .who = child, .woke_at = piece->whole.end, .likely = true });
 }
 
+static void rest_on_swap(struct walk *walk, const struct piece *piece)
+{
+	rest(walk, piece,
+	     (struct reason){ .cause = CAUSE_MEMORY,
+			      .device = look_at_disks(walk, piece, false).device });
+}
+
+static bool waits_for_swap(const struct activity *activity)
+{
+	return activity->traits & WAIT_FOR_MEMORY && !(activity->traits & WAIT_MEMORY_LIMIT) &&
+	       activity->wait == WAIT_PAGE && activity->waker.context == CONTEXT_DISK;
+}
+
 /* Some waits are their own cause, whatever ends them. */
 static void explain_blocked(struct walk *walk, const struct piece *piece)
 {
@@ -379,6 +392,8 @@ static void explain_blocked(struct walk *walk, const struct piece *piece)
 
 	if (activity->traits & WAIT_DIRTY_LIMIT)
 		explain_by_disk(walk, piece, CAUSE_DIRTY_LIMIT);
+	else if (waits_for_swap(activity))
+		rest_on_swap(walk, piece);
 	else if (activity->traits & WAIT_FOR_MEMORY)
 		rest_on_memory(walk, piece);
 	else if (activity->wait == WAIT_SLEEP)

@@ -137,6 +137,13 @@ void classify_sleeper_frame(struct wait_class *class, const char *function)
 	class->traits |= found.traits;
 }
 
+/* The cgroup freezer's own function is compiled into this one. */
+void classify_innermost_frame(struct wait_class *class, const char *function)
+{
+	if (class->kind == WAIT_NONE && list_has("get_signal ", function))
+		class->kind = WAIT_STOPPED;
+}
+
 void classify_waker_frame(struct wait_class *class, const char *function)
 {
 	struct wait_class found = look_up(waker_rules, ARRAY_COUNT(waker_rules), function);

@@ -44,6 +44,8 @@ struct wait_class {
 
 /* Adds a frame of the sleeper's stack to a zeroed class. The innermost must come first. */
 void classify_sleeper_frame(struct wait_class *class, const char *function);
+/* Adds what only the function that went to sleep can tell, after all of the sleeper's frames. */
+void classify_innermost_frame(struct wait_class *class, const char *function);
 /* Adds a frame of the waker's stack, after all of the sleeper's. */
 void classify_waker_frame(struct wait_class *class, const char *function);
 /* What the name of the call alone says. The kind is WAIT_NONE if that is nothing. */

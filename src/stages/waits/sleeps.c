@@ -26,12 +26,13 @@ static struct wait_class class_of_call(const struct trace *trace, struct class_c
 	return *class;
 }
 
-static void classify_stack(const struct trace *trace, string_id id, struct wait_class *class,
+static void classify_stack(const struct trace *trace, string_id id, uint32_t depth,
+			   struct wait_class *class,
 			   void (*classify)(struct wait_class *, const char *))
 {
 	const struct stack *stack = stack_of(trace, id);
 
-	for (uint32_t i = 0; i < stack->count; i++)
+	for (uint32_t i = 0; i < MIN(stack->count, depth); i++)
 		classify(class,
 			 trace_string(trace, stack_frame_of(trace, stack->frames[i])->name)->text);
 }
@@ -44,8 +45,9 @@ static struct wait_class class_of_stacks(const struct trace *trace, struct class
 
 	if (known)
 		return (struct wait_class){ (uint32_t)*known, (unsigned)(*known >> 32) };
-	classify_stack(trace, own, &class, classify_sleeper_frame);
-	classify_stack(trace, wakers, &class, classify_waker_frame);
+	classify_stack(trace, own, UINT32_MAX, &class, classify_sleeper_frame);
+	classify_stack(trace, own, 1, &class, classify_innermost_frame);
+	classify_stack(trace, wakers, UINT32_MAX, &class, classify_waker_frame);
 	*map_at(&cache->stacks, own, wakers) = (uint64_t) class.traits << 32 | class.kind;
 	return class;
 }
@@ -101,7 +103,8 @@ void sleep_describe(struct sleep *sleep, const struct trace *trace, struct class
 	sleep->work = (string_id)row_get(state, SLEEPER_WORK);
 	sleep->interrupt = (string_id)row_get(state, SLEEPER_INTERRUPT);
 	sleep->object = (string_id)row_get(state, SLEEPER_PATH);
-	if (sleep->class.kind == WAIT_SOCKET || sleep->class.kind == WAIT_POLL)
+	if (sleep->class.kind == WAIT_SOCKET || sleep->class.kind == WAIT_POLL ||
+	    sleep->object == STRING_EMPTY)
 		sleep->object = (string_id)row_get(state, SLEEPER_PEER);
 	if (sleep->class.kind != WAIT_FUTEX)
 		sleep->address = 0;
