@@ -154,6 +154,9 @@ void classify_waker_frame(struct wait_class *class, const char *function)
 		class->kind = found.kind;
 	if (found.kind == WAIT_KERNEL_LOCK)
 		class->traits &= ~(unsigned)WAIT_IDLE;
+	/* Some kernels have all that lies between compiled away. */
+	if (class->kind == WAIT_FUTEX && list_has("do_exit ", function))
+		class->traits |= WAIT_BY_EXIT;
 	class->traits |= found.traits;
 }
 
