@@ -29,7 +29,8 @@ static const struct library libraries[] = {
 	{ "timer", "hrtimer_* __hrtimer_* mod_timer add_timer* timer_* call_timer_fn tick_*" },
 	{ "vfs", "vfs_* do_sys_open* do_filp_open path_openat do_dentry_open filp_close ksys_read "
 		 "ksys_write do_mkdirat do_rmdir do_unlinkat do_renameat2 do_linkat do_symlinkat "
-		 "do_mknodat do_truncate iterate_dir filename_lookup notify_change" },
+		 "do_mknodat do_truncate iterate_dir filename_lookup notify_change "
+		 "filename_*at filename_rmdir filename_renameat2 do_file_open" },
 	{ "workqueue", "queue_work* __queue_work queue_delayed_work* process_one_work flush_work "
 		       "__flush_work* worker_thread wq_worker_*" },
 };
