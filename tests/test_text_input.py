@@ -83,6 +83,12 @@ def test_a_console_has_whole_names_where_a_switch_tells_them(ktrail):
     assert read(ktrail, sample("console-dump")).rows()[2]["comm"] == "rcu_preempt"
 
 
+def test_a_dump_whose_beginning_has_left_the_log_is_told(ktrail):
+    lines = [*sample("console-dump").splitlines(), "[  364.9] " + "-" * 33, ""]
+    assert "end of a dump" not in read(ktrail, "\n".join(lines)).stderr
+    assert "only the end of a dump" in read(ktrail, "\n".join(lines[5:])).stderr
+
+
 def test_skipped_lines_are_counted_and_an_excerpt_is_told(ktrail):
     said = read(ktrail, PROSE + sample("kernel-trace")).stderr
     assert "7 lines are no events, and were skipped (the first is line 1)" in said

@@ -166,7 +166,7 @@ END
 @pytest.fixture(scope="module")
 def recorded(module_boot):
     """A dump to the console turns tracing off for good, so the guest is this module's own."""
-    kernel = module_boot()
+    kernel = module_boot(append="log_buf_len=4M")
     kernel.sh(RECORD, timeout=600)
     return kernel.dir
 

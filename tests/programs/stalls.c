@@ -304,10 +304,15 @@ static void end_early(void)
 	usleep(STALL_MS * 100);
 }
 
+static void end_late(void)
+{
+	usleep(STALL_MS * 2000);
+}
+
 /* As in make -j2: short jobs take turns beside a long one. */
 static void on_jobs(void)
 {
-	start_holder(nap);
+	start_holder(end_late);
 	for (int i = 0; i < 5; i++) {
 		start_holder(end_early);
 		MUST(wait(NULL) > 0);

@@ -357,6 +357,23 @@ static void take_header(struct ftrace_text *self, struct cursor line)
 		text_add_gap(&self->reader, "ftrace", number, 0);
 }
 
+/* A dump to the console stands between two rules. The kernel's log may hold only its end. */
+static bool take_dump_mark(struct ftrace_text *self, struct cursor line)
+{
+	bool is_rule = scan_equals(line, "---------------------------------");
+
+	if (!is_rule && !scan_starts(line, "Dumping ftrace buffer"))
+		return false;
+	if (is_rule && self->entries && !self->saw_dump_mark)
+		trace_warn(
+			self->trace,
+			"%s has only the end of a dump; the kernel's log may have been too small "
+			"(see log_buf_len)",
+			self->reader.in->name);
+	self->saw_dump_mark = true;
+	return true;
+}
+
 /* Returns false for a line that none of the three programs prints. */
 static bool take_other_line(struct ftrace_text *self, struct cursor line)
 {
@@ -371,8 +388,7 @@ static bool take_other_line(struct ftrace_text *self, struct cursor line)
 		self->trace->info.cpus = MAX(self->trace->info.cpus, number);
 		return true;
 	}
-	return take_loss(self, line) || scan_starts(line, "Dumping ftrace buffer") ||
-	       scan_equals(line, "---------------------------------") ||
+	return take_loss(self, line) || take_dump_mark(self, line) ||
 	       scan_starts(line, "version = ") ||
 	       (scan_starts(line, "CPU ") && scan_suffix(&line, " is empty"));
 }

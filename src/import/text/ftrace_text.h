@@ -81,7 +81,7 @@ struct ftrace_text {
 	char tracer[32]; /* from the header, or empty */
 	bool is_graph;   /* so a line needs no bar to be a graph's */
 	bool names_told; /* the text has forks, execs or renames, which know better than a head */
-	bool surveyed_all;
+	bool surveyed_all, saw_dump_mark;
 	uint64_t entries, entries_in_header;
 };
 

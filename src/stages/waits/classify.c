@@ -52,6 +52,8 @@ static const struct rule sleeper_rules[] = {
 	  "__wait_on_buffer xfs_buf_iowait blkcg_maybe_throttle_* ioc_rqos_throttle " },
 	{ WAIT_PAGE, 0,
 	  "folio_wait_* __folio_lock* wait_on_page_* __lock_page* migration_entry_wait* " },
+	{ WAIT_KERNEL_LOCK, 0,
+	  "__rt_mutex_slowlock* rtlock_slowlock* rwbase_* __rwbase_* percpu_rwsem_wait " },
 	{ WAIT_WORK, 0, "__flush_work flush_work __flush_workqueue wb_wait_for_completion " },
 	{ WAIT_STOPPED, 0, "do_signal_stop ptrace_stop do_freezer_trap __refrigerator " },
 	{ WAIT_SLEEP, WAIT_IDLE, "hrtimer_nanosleep* do_nanosleep common_nsleep* " },
@@ -72,7 +74,7 @@ static const struct rule sleeper_rules[] = {
 static const struct rule waker_rules[] = {
 	{ WAIT_KERNEL_LOCK, 0,
 	  "__mutex_unlock_slowpath rwsem_wake rwsem_downgrade_wake percpu_up_write "
-	  "percpu_rwsem_wake_function __up up " },
+	  "percpu_rwsem_wake_function __up up rt_mutex_slowunlock __rwbase_read_unlock " },
 	{ WAIT_CHILD, 0, "do_notify_parent " },
 	{ WAIT_NONE, WAIT_BY_EXIT, "exit_mm exit_mm_release " },
 	{ WAIT_NONE, WAIT_BY_SIGNAL, "complete_signal __send_signal_locked signal_wake_up_state " },
