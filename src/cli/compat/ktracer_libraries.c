@@ -25,7 +25,8 @@ static const struct library libraries[] = {
 	  "enqueue_task* dequeue_task* put_prev_task* select_task_rq* task_tick_* load_balance" },
 	{ "signal", "*send_sig* do_sigaction get_signal dequeue_signal complete_signal force_sig* "
 		    "kill_pid* signal_*" },
-	{ "syscall", "__x64_sys_* __ia32_sys_* __arm64_sys_*" },
+	/* A call without arguments may be listed only as __do_sys_NAME. */
+	{ "syscall", "__x64_sys_* __ia32_sys_* __arm64_sys_* __do_sys_*" },
 	{ "timer", "hrtimer_* __hrtimer_* mod_timer add_timer* timer_* call_timer_fn tick_*" },
 	{ "vfs", "vfs_* do_sys_open* do_filp_open path_openat do_dentry_open filp_close ksys_read "
 		 "ksys_write do_mkdirat do_rmdir do_unlinkat do_renameat2 do_linkat do_symlinkat "
