@@ -47,20 +47,24 @@ def test_list_has_every_function_of_the_kernel_at_its_own_address(traced):
     lines = noted(traced, "kernel_list").splitlines()
     assert [row["function"] + (f" [{row['module']}]" if row["module"] else "") for row in rows] == [
         line for line in lines if "__ftrace_invalid" not in line]
-    assert len({row["address"] for row in rows}) == len(rows) > 30000
+    addresses = [row["address"] for row in rows if row["address"]]
+    assert len(set(addresses)) == len(addresses) > 30000
+    # 5.10 lists an overridden weak function under its neighbour's name.
+    assert len(addresses) == len(rows) or traced.name == "5.10"
 
 
 @pytest.mark.guests
 def test_patterns_choose_the_functions_and_the_scope_follows_children(traced):
-    assert "warning" not in said(traced, "plain")
+    assert "warning" not in said(traced, "plain").replace("warning: using the ftrace engine", "")
     rows = calls(traced, "plain.ktr")
     counts = collections.Counter(row["function"] for row in rows if row["comm"] == "known_calls")
     assert counts.pop("vfs_read") >= 1 and counts.pop(TICK) >= 1
     assert counts.pop(mkdirat(traced)) == 1
     assert list(counts.values()) == [3] and "getppid" in next(iter(counts))
     assert {row["comm"] for row in rows} <= {"ktrail", "sh", "known_calls"}
+    # On 5.10 the call's own function jumps to it.
     assert {row["caller"] for row in rows if row["function"] == mkdirat(traced)} == {
-        "__x64_sys_mkdir"}
+        "do_syscall_64" if traced.name == "5.10" else "__x64_sys_mkdir"}
 
 
 @pytest.mark.guests
@@ -79,8 +83,9 @@ def test_arguments_are_named_and_typed(traced):
     read, = [row for row in rows if row["function"] == "vfs_read" and row["arg2"] == hex(4242)]
     assert re.fullmatch(r"file=0xffff\w+ buf=0x\w+ count=4242 pos=0x\w+", read["args"])
     assert read["caller"] == "ksys_read" and "ksys_read" in read["stack"]
+    name = "pathname" if traced.name == "5.10" else "name"
     assert [row["args"] for row in rows if row["function"] == mkdirat(traced)] == [
-        f'dfd=-100 name="/no/such place" mode={0o751:#x}']
+        f'dfd=-100 {name}="/no/such place" mode={0o751:#x}']
 
 
 @pytest.mark.guests

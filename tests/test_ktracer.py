@@ -22,7 +22,8 @@ def session(module_kernel):
         start_other_tracer; other_tracer_state >before
         note begun ktracer -t -a vfs_read -a filp_close -r filp_close \\
             -a up_write -S $MKDIRAT --global jiffies,max_threads:4 -B -t
-        ktrail record -o /dev/null -e syscall -- true 2>/dev/null
+        # The ftrace engine would call the stop function, to make its instance.
+        [[ $(uname -r) = 5.* ]] || ktrail record -o /dev/null -e syscall -- true 2>/dev/null
         cat /proc/sys/kernel/threads-max >threads
         known_calls read 4242 mkdir /tmp read 1111 & wait $!; echo $! >pid
         note stopped ktracer -t -h -t
@@ -98,8 +99,9 @@ def test_the_manuals_first_example_and_a_stop_among_all_functions(kernel):
     records = kernel_records(noted(kernel, "text"))
     stop, = [record for record in records if record[3] == mkdirat(kernel)]
     later = [record[3] for record in records[records.index(stop) + 1:] if record[0] == stop[0]]
-    # An interrupt can come between the record and the stop.
-    assert later[:1] in ([], ["irq_enter_rcu"]) and "copy_from_kernel_nofault" not in later
+    # An interrupt can come between the record and the stop, and 5.10 traces its own clock.
+    assert later[:1] in ([], ["irq_enter_rcu"], ["ktime_get_mono_fast_ns"])
+    assert "copy_from_kernel_nofault" not in later
     # The kernel's text leaves its trampolines as addresses, though kallsyms names them.
     records = [(*record[:4], "ftrace_trampoline") if record[4].startswith("0x") else record
                for record in records]
@@ -188,8 +190,8 @@ def test_light_list_for_one_process_and_a_report_while_it_runs(kernel):
         note report ktracer -D '-J TID' -t
     """)
     rows = dump_rows(noted(kernel, "report"))
-    assert sum(row["SymArg0"] == "getppid" for row in rows) == 4
-    assert {row["TID"] for row in rows if row["Function"] == "x64_sys_call"} == {
+    assert sum("getppid" in row["SymArg0"] + row["Function"] for row in rows) == 4
+    assert {row["TID"] for row in rows if "x64_sys_" in row["Function"]} == {
         noted(kernel, "pid").strip()}
     assert "tracing is on" in said(kernel, "report") and noted(kernel, "report").endswith(ON + "\n")
 

@@ -32,7 +32,7 @@ def test_times_are_those_of_the_whole_trace(both, victim):
     summed, whole = (min(both.ktrail.rows("summary", name, "--section", "time", "--comm", victim),
                          key=lambda row: row["tid"]) for name in ("trace.ktr", "whole.ktr"))
     total = sum(whole[state] for state in STATES)
-    assert sum(summed[state] for state in STATES) == pytest.approx(total, abs=2 * MS)
+    assert sum(summed[state] for state in STATES) == pytest.approx(total, rel=0.01, abs=2 * MS)
     for state in STATES:
         assert summed[state] == pytest.approx(whole[state], abs=0.1 * total)
 

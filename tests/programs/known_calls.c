@@ -14,7 +14,7 @@
 
 #include "workload.h"
 
-#define THREAD_STACK_BYTES (64 << 10)
+#define THREAD_STACK_BYTES (128 << 10) /* the least that arm64 takes */
 
 static int gate[2];
 static long arrived;
