@@ -77,16 +77,22 @@ def explaining(bench):
 
     short = record("switches.ktr", KTRAIL_WAITS, 1_000_000)
     long = record("more-switches.ktr", KTRAIL_WAITS, 10_000_000)
+    bare = record("only-switches.ktr", [KTRAIL, "record", "-e", "sched"], 1_000_000)
     perf_file = record("switches.perf", [*PERF_SCHED, "-R", "-c", "1"], 1_000_000)
     events = whole_events(bench, short)
     whole_events(bench, long)
-    summary, why, why_long, perf = bench.race(
+    bare_events = whole_events(bench, bare)
+    summary, why, why_long, bare_summary, bare_why, perf = bench.race(
         [KTRAIL, "summary", short], [KTRAIL, "why", short], [KTRAIL, "why", long],
+        [KTRAIL, "summary", bare], [KTRAIL, "why", bare],
         ["perf", "sched", "timehist", "-s", "-i", perf_file])
     peer = ("perf sched timehist -s", perf.wall)
     bench.row("summary of a million switches", summary.wall, "s", peer=peer, times_faster=8,
               note=f"{events:,} events, with the system calls")
     bench.row("why on them", why.wall, "s", peer=peer, times_faster=3)
+    bench.row("summary of a million switches, recorded with -e sched", bare_summary.wall, "s",
+              peer=peer, times_faster=8, note=f"{bare_events:,} events, as in perf's file")
+    bench.row("why on those", bare_why.wall, "s", peer=peer, times_faster=3)
     bench.row("why at ten times that size", why_long.wall, "s", peer=("a million", why.wall),
               ratio_at_most=12)
     bench.row("peak memory of that", why_long.rss, "B", at_most=256 << 20)
