@@ -230,8 +230,12 @@ static long send_one_message(__u32 index, struct source *source)
 	__u64 message = source->argument.value + (__u64)index * MESSAGE_BYTES;
 
 	source->argument.amount = user_word(message + MESSAGE_LENGTH_AT, 4);
-	source->dropped = !send_message(source, FORM_MESSAGE, message);
-	return source->dropped;
+	__u64 sent = send_message(source, FORM_MESSAGE, message);
+
+	/* The compiler may know that it is 0 or 1. The verifier does not, and has to see a test. */
+	OPAQUE(sent);
+	source->dropped = !sent;
+	return !sent;
 }
 
 /* What the kernel reads, of the types that are neither a descriptor nor a string. */
