@@ -157,12 +157,20 @@ def test_heads(ktrail, head, comm, tid, pid, cpu):
      {"text": "dev 8,1 ino 12 ret 0"}),
     ('sys_openat(dfd: 0xffffff9c, filename: 0x7f10 "/a, b: c", flags: 0, mode: 0)', "syscall.entry",
      {"syscall": "openat", "arg0": "0xffffff9c", "arg1": "0x7f10", "arg2": "0x0", "arg3": "0x0"}),
+    ('sys_openat(dfd: 4294967196, filename: 4096 "/a", flags: O_RDONLY|O_CLOEXEC)', "syscall.entry",
+     {"syscall": "openat", "arg0": "0xffffff9c", "arg1": "0x1000", "arg2": None}),
     ("sys_newfstat -> 0xfffffffffffffff7", "syscall.return", {"syscall": "fstat", "ret": -9}),
     ("ext4_sync_file+0x0/0x10 [ext4] <-vfs_fsync+0x4a/0x90", "func.entry",
      {"function": "ext4_sync_file", "caller": "vfs_fsync", "caller_offset": "0x4a"})])
 def test_bodies(ktrail, body, event, fields):
     row, = read(ktrail, f"cat-9 [000] ..... 1.000000: {body}").rows()
     assert row["event"] == event and row["fields"].items() >= fields.items()
+
+
+def test_raw_flags_after_the_cpu(ktrail):
+    row, = read(ktrail, "disk:  cat-682   [001]-0x9   124.882631759: irq_handler_exit: irq=39 ret=1"
+                ).rows()
+    assert (row["time"], row["cpu"], row["tid"]) == (124882631759, 1, 682)
 
 
 @pytest.mark.parametrize("first, call, name", [

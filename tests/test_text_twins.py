@@ -197,8 +197,13 @@ def test_the_kernels_trace_file(ktrail, recorded, layout):
 @pytest.mark.slow
 @pytest.mark.kernels("6.12")
 def test_the_kernels_functions_and_named_system_calls(ktrail, recorded):
-    assert_twins(events(ktrail, recorded / "functions.txt"),
-                 events(ktrail, recorded / "functions.dat"), 2000, ["caller_offset", "address"])
+    text, binary = (events(ktrail, recorded / f"functions.{form}") for form in ("txt", "dat"))
+    # Where the kernel prints the flags of openat by name, the text has no number from there on.
+    if "flags: O_" in (recorded / "functions.txt").read_text():
+        for row in binary:
+            if (row["event"], row["fields"].get("syscall")) == ("syscall.entry", "openat"):
+                row["fields"].update(arg2=None, arg3=None)
+    assert_twins(text, binary, 2000, ["caller_offset", "address"])
 
 
 @pytest.mark.slow

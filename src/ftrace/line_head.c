@@ -130,6 +130,17 @@ static bool take_verbose_columns(struct cursor *in, struct line_head *head)
 	return scan_past(in, "ms):");
 }
 
+/* "-0x9", from trace-cmd 3.3's report -R. */
+static void take_raw_flags(struct cursor *in, struct line_head *head)
+{
+	uint64_t flags;
+
+	if (!scan_starts(*in, "-0x") || !cursor_skip(in, 1) || !scan_hex(in, &flags))
+		return;
+	head->has_flags = true;
+	head->flags = (uint8_t)flags;
+}
+
 /* What follows the thread id. `width` becomes that of the name's column. */
 static bool take_columns(struct cursor *in, struct line_head *head, size_t *width)
 {
@@ -140,6 +151,7 @@ static bool take_columns(struct cursor *in, struct line_head *head, size_t *widt
 			return false;
 		if (!scan_char(in, ']'))
 			return false;
+		take_raw_flags(in, head);
 		scan_blanks(in);
 		line_head_take_flags(in, head);
 	} else if (!head->by_perf) {

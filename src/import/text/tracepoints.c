@@ -292,9 +292,22 @@ static void pass_to_next_argument(struct cursor *in)
 	scan_blanks(in);
 }
 
+/* Recent kernels print openat with its flags by name, and the arguments before those in decimal. */
+static bool is_in_decimal(struct cursor arguments)
+{
+	return scan_past(&arguments, "flags: O_");
+}
+
+static bool take_number(struct cursor *in, bool decimal, uint64_t *number)
+{
+	return decimal && !scan_starts(*in, "0x") ? scan_uint(in, number) : scan_hex(in, number);
+}
+
 /* "fd: 0x3, buf: 0x7ffd", where a type may stand before each name. */
 static bool take_arguments(struct cursor in, struct text_values *values)
 {
+	bool decimal = is_in_decimal(in);
+
 	for (struct cursor label; values->count <= SYSCALL_ARGS && scan_until(&in, ':', &label);) {
 		struct text_value *value = &values->items[values->count];
 		const uint8_t *start = label.end;
@@ -306,7 +319,7 @@ static bool take_arguments(struct cursor in, struct text_values *values)
 			return false;
 		/* The arguments are known by their places, so none counts after one that is no
 		 * number. */
-		if (!scan_hex(&in, &value->number))
+		if (!take_number(&in, decimal, &value->number))
 			return cursor_left(&in);
 		values->count++;
 		pass_to_next_argument(&in);
