@@ -1,5 +1,6 @@
 """--user-stack: the frames of programs whose calls are known, and gdb's frames for the same."""
 
+import itertools
 import json
 import re
 
@@ -35,8 +36,9 @@ def split(label):
 
 
 def functions(stack, last="main"):
-    """Up to `last`. The stack must be whole."""
-    names = [split(label)[0] for label in stack]
+    """Up to `last`. The stack must be whole. From glibc 2.41, helpers make a cancellable call."""
+    names = list(itertools.dropwhile(re.compile(r"libc\.so\.6\+|\w*syscall_cancel").match,
+                                     (split(label)[0] for label in stack)))
     assert "[cut]" not in names
     return names[:names.index(last) + 1]
 

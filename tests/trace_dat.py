@@ -128,7 +128,8 @@ class TraceDat:
         return data
 
 
-LINE = re.compile(r"(?:\S+: )? *(.+)-(\d+) +\[(\d+)\] +(\d+)\.(\d{9}): (\w+): *(.*)")
+LINE = re.compile(r"(?:\S+: )? *(.+)-(\d+) +\[(\d+)\](?:-0x\w+| \S{5})? +"
+                  r"(\d+)\.(\d{9}): (\w+): *(.*)")
 
 
 def trace_cmd_report(path, *options):
