@@ -68,7 +68,10 @@ def test_trace_cmds_function_graph(ktrail, options):
 def test_blkparse(ktrail, name, options):
     folder = BLKTRACE / name
     stems = sorted({path.name.split(".")[0] for path in folder.iterdir()})
-    (ktrail.dir / "text").write_text(run(["blkparse", *options, *stems], cwd=folder).stdout)
+    text = run(["blkparse", *options, *stems], cwd=folder).stdout
+    if ") request " in text:
+        pytest.skip("with -t, blkparse 1.3 writes pieces of its complaints among the events")
+    (ktrail.dir / "text").write_text(text)
     ours, theirs = events(ktrail, "text"), events(ktrail, folder)
     # A line without bytes has no sector, and a completion no name.
     for row in ours + theirs:
@@ -78,6 +81,16 @@ def test_blkparse(ktrail, name, options):
     assert_twins(ours, theirs, keys=("event", "cpu", "tid"), lacking=["cgroup_id"])
     assert ktrail.rows("io", "latency", "text") == ktrail.rows("io", "latency", folder)
     assert ktrail("report", "text").stderr == ""
+
+
+def test_blkparse_1_3_begins_each_completion_of_a_split_at_its_first_part(ktrail):
+    steps = ["Q R 0 + 256 [dd]", "X R 0 / 128 [dd]", "D R 0 + 128 [dd]", "D R 128 + 128 [dd]",
+             "C R 0 + 128 [0]", "C R 0 + 256 [0]"]
+    (ktrail.dir / "text").write_text("".join(
+        f"254,0 0 {number} 0.00{number}000000 206 {step}\n" for number, step in enumerate(steps, 1)))
+    assert [(row["fields"]["sector"], row["fields"]["bytes"], row["fields"]["d2c"])
+            for row in events(ktrail, "text", "-e", "requests")] == [
+                (0, 65536, 2000000), (128, 65536, 2000000)]
 
 
 def test_blkparses_filter_is_no_loss_and_a_missing_line_is(ktrail):

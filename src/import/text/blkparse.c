@@ -12,6 +12,7 @@
 #define PAYLOAD_MAX 64
 #define SECTOR_BYTES 512
 #define REMAPS_IN_A_ROW_MAX 64
+#define ISSUED_MAX (1 << 16)
 
 struct line {
 	struct blk_record record;
@@ -30,6 +31,8 @@ struct blkparse {
 	struct blk_losses *losses;
 	struct blk_numbering numbering;
 	VECTOR(struct remaps) remaps;
+	bool saw_split;
+	struct map issued; /* first sectors plus 1, by device and end; only after a split */
 };
 
 static struct blkparse *blkparse_of(struct text_reader *reader)
@@ -285,12 +288,36 @@ static struct blk_jump take_number(struct blkparse *self, const struct blk_recor
 	return blk_numbering_take(&self->numbering, record);
 }
 
+/* blkparse 1.3 prints the completion of a split I/O's part as if it began with the first part. */
+static void mend_split_completion(struct blkparse *self, struct blk_record *record)
+{
+	uint64_t end = record->sector + record->bytes / SECTOR_BYTES;
+	unsigned code = blk_code(record);
+
+	self->saw_split |= code == BLK_SPLIT;
+	if (!self->saw_split || !record->bytes || (code != BLK_ISSUE && code != BLK_COMPLETE))
+		return;
+	if (self->issued.count > ISSUED_MAX)
+		map_clear(&self->issued);
+	uint64_t *first = map_at(&self->issued, end, record->device);
+
+	if (code == BLK_ISSUE) {
+		*first = *first ? MIN(*first, record->sector + 1) : record->sector + 1;
+		return;
+	}
+	if (*first > record->sector + 1) {
+		record->sector = *first - 1;
+		record->bytes = (uint32_t)((end - record->sector) * SECTOR_BYTES);
+	}
+	map_remove(&self->issued, end, record->device);
+}
+
 /* blkparse's summary, and blktrace's own, which alone says how many records were dropped. */
 static enum text_line read_other_line(struct text_reader *reader, struct cursor line)
 {
 	static const char *const starts[] = {
 		"CPU",         "Total",   "Read",       "Write",  "PC ",  "IO unplugs",
-		"Input file ", "Skips: ", "Throughput", "Events", "=== ",
+		"Input file ", "Skips: ", "Throughput", "Events", "=== ", "Trace started at ",
 	};
 	uint64_t dropped;
 
@@ -326,6 +353,7 @@ static enum text_line read_line(struct text_reader *reader, struct cursor text, 
 	if (!blk_is_note(record)) {
 		struct blk_jump jump = take_number(self, record);
 
+		mend_split_completion(self, &line.record);
 		if (jump.count)
 			blk_losses_add_jump(self->losses, batch, &self->numbering, record, jump);
 		blk_losses_follow(self->losses, batch, record);
@@ -370,6 +398,7 @@ static void blkparse_close(struct text_reader *reader)
 	blk_events_destroy(self->events);
 	blk_losses_destroy(self->losses);
 	blk_numbering_free(&self->numbering);
+	map_free(&self->issued);
 	VECTOR_FREE(self->remaps);
 }
 
