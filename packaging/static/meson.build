@@ -42,8 +42,9 @@ foreach name : plain_libraries
 endforeach
 
 static_ktrail = executable(
-  'ktrail-static', 'runtime.c', again, objects: objects, include_directories: includes,
-  dependencies: headers, c_args: '-DLIBRARIES_LINKED', build_by_default: false,
+  'ktrail-static', 'runtime.c', 'search_trees.c', again, objects: objects,
+  include_directories: includes, dependencies: headers, c_args: '-DLIBRARIES_LINKED',
+  build_by_default: false,
   link_args: ['-static-pie', '-Wl,--gc-sections', '-Wl,--start-group', link_args, '-Wl,--end-group'],
   # The C library warns of each function that might load a module. runtime.c keeps them from it.
   override_options: ['werror=false'])
