@@ -95,10 +95,26 @@ def sample_files(name):
     return sorted((SAMPLES / name).iterdir())
 
 
+def _as_recorded(lines):
+    """blkparse 1.3 prints the completion of a split I/O's part as if it began with the first."""
+    issued, any_split = {}, False
+    for line in lines:
+        any_split |= " X " in line
+        if any_split and (found := re.match(r" *(\S+) .* ([DC]) +\w+ (\d+) \+ (\d+)", line)):
+            device, action, start, length = found.groups()
+            end = int(start) + int(length)
+            if action == "D":
+                issued[device, end] = int(start)
+            elif (first := issued.pop((device, end), 0)) > int(start):
+                line = line.replace(f"{start} + {length}", f"{first} + {end - first}")
+        yield line
+
+
 def blkparse(*args, **options):
     """Its event lines."""
-    return [line for line in run(["blkparse", "-q", *args], **options).lines
-            if line and not line.startswith("Input file")]
+    lines = [line for line in run(["blkparse", "-q", *args], **options).lines
+             if line and not line.startswith(("Input file", "Trace started"))]
+    return list(_as_recorded(lines)) if "1.3" in run(["blkparse", "-V"]).stdout else lines
 
 
 def blkparse_folder(folder, *args):

@@ -99,6 +99,9 @@ class MariaDB(Server):
         self.client = ["mariadb", "--no-defaults", f"--socket={self.address}", "--batch"]
         common = ["--no-defaults", f"--datadir={folder}/data", f"--user={getpass.getuser()}",
                   f"--tmpdir={folder}", *options]
+        # From 11.4 on, a server makes up a certificate unless it is told not to.
+        if not any("ssl-cert" in option for option in options):
+            common.append("--skip-ssl")
         self.argv = ["/usr/sbin/mariadbd", *common, "--skip-networking", f"--socket={self.address}"]
         subprocess.run(["mariadb-install-db", *common, "--skip-test-db"], check=True,
                        stdout=subprocess.DEVNULL)

@@ -142,7 +142,8 @@ def test_tls_that_is_asked_for_is_used_or_nothing_is_sent(ktrail, server, tls_se
 
 
 def test_tls_is_verified_and_can_be_turned_off(ktrail, server, tls_server):
-    for settings in "ssl-verify-server-cert", "ssl-mode=VERIFY_IDENTITY\nssl-ca={other}":
+    for settings in ("ssl-verify-server-cert\nssl-ca={other}",
+                     "ssl-mode=VERIFY_IDENTITY\nssl-ca={other}"):
         settings = settings.format(other=tls_server.dir / "other.pem")
         assert re.search("TLS|SSL", export_with(ktrail, tls_server, settings, 1))
     assert "Access denied" in export_with(ktrail, tls_server, "user=safe\nssl\nskip-ssl", 1)

@@ -75,7 +75,10 @@ def among_tasks(module_kernel):
 
 
 @KERNELS
-@pytest.mark.parametrize("victim", AMONG_TASKS)
+@pytest.mark.parametrize("victim", [
+    # A stall of the emulator between two tries looks like work, which keeps them apart.
+    pytest.param(victim, marks=pytest.mark.slow("6.1", "6.12"))
+    if victim in ("retried", "condition") else victim for victim in AMONG_TASKS])
 def test_a_wait_is_followed_to_the_task_that_slept(among_tasks, victim):
     assert_rests_on(among_tasks.why(victim), 0.6 * STALL, cause="timer", root_comm="holder",
                     waits=AMONG_TASKS[victim])

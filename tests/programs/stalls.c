@@ -245,7 +245,7 @@ static void on_no_answer(void)
 static void on_retried(void)
 {
 	start_holder(nap_and_put);
-	while (!poll(&(struct pollfd){ ends[0], POLLIN }, 1, STALL_MS / 10))
+	while (!poll(&(struct pollfd){ ends[0], POLLIN }, 1, STALL_MS / 3 - 5))
 		;
 }
 
@@ -255,8 +255,8 @@ static bool finished;
 static void *tick(void *unused)
 {
 	name("ticker");
-	for (int i = 0; i < 6; i++) {
-		usleep(STALL_MS * 100);
+	for (int i = 0; i < 2; i++) {
+		usleep(STALL_MS * 300);
 		pthread_cond_broadcast(&changed);
 	}
 	return NULL;
