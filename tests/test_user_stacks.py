@@ -24,9 +24,14 @@ def written(folder, name, text):
     return folder / name
 
 
-def labels(kernel, call="fsync", trace="trace.ktr"):
+def from_the_call_on(stack):
+    """From glibc 2.41, helpers without a public name make a cancellable call."""
+    return list(itertools.dropwhile(re.compile(r"libc\.so\.6\+|\w*syscall_cancel").match, stack))
+
+
+def labels(kernel, call="fsync", trace="trace.ktr", trim=from_the_call_on):
     rows = events(kernel, trace, "-e", "syscall.entry", "--where", f"syscall == {call}")
-    return [row.get("user_stack") for row in rows]
+    return [trim(row["user_stack"]) for row in rows]
 
 
 def split(label):
@@ -36,9 +41,8 @@ def split(label):
 
 
 def functions(stack, last="main"):
-    """Up to `last`. The stack must be whole. From glibc 2.41, helpers make a cancellable call."""
-    names = list(itertools.dropwhile(re.compile(r"libc\.so\.6\+|\w*syscall_cancel").match,
-                                     (split(label)[0] for label in stack)))
+    """Up to `last`. The stack must be whole."""
+    names = [split(label)[0] for label in from_the_call_on(stack)]
     assert "[cut]" not in names
     return names[:names.index(last) + 1]
 
@@ -55,14 +59,14 @@ def gdb_frames(*command):
 def test_frames_and_lines_are_those_of_gdb(kernel, flags, place):
     program = build(kernel.dir, "calls", "-g", *flags.split())
     kernel.sh(f"{RECORD} -- ./calls {place}")
-    stack, = labels(kernel)
+    stack, = labels(kernel, trim=list)
     ours, theirs = list(map(split, stack)), gdb_frames(program, place)
     assert len(ours) == len(theirs), (ours, theirs)
     for (name, line), (gdb_name, gdb_line, _) in zip(ours, theirs):
         # gdb knows the C library's functions by their inner names, such as __GI_fsync.
         assert gdb_name is None or name in gdb_name
         assert line == gdb_line or not gdb_line or name.startswith("<signal")
-    assert [name for name, _ in ours[1:3]] == ["inlined", "inner"]
+    assert [split(label)[0] for label in from_the_call_on(stack)[1:3]] == ["inlined", "inner"]
 
 
 @on_dev
@@ -70,7 +74,7 @@ def test_python_has_the_frames_of_gdb(kernel):
     code = "import os\ntry: sorted([1], key=lambda _: os.fsync(99))\nexcept OSError: pass"
     script = written(kernel.dir, "a.py", code)
     kernel.sh(f"{RECORD} -- /usr/bin/python3 -S a.py")
-    stack, = labels(kernel)
+    stack, = labels(kernel, trim=list)
     theirs = gdb_frames("/usr/bin/python3", "-S", script)
     assert len(stack) == len(theirs) > 15
     for label, (name, _, address) in zip(stack, theirs):
@@ -107,7 +111,7 @@ def test_stacks_of_every_kind_on_each_kernel(kernel):
 
 @on_dev
 def test_every_call_of_a_short_program_has_a_whole_stack(kernel):
-    kernel.sh(f"{RECORD} -- sh -c 'ls / | sort | wc -l'")
+    kernel.sh(f"{RECORD} -- sh -c 'ls / | sort | uniq'")
     rows = events(kernel, "trace.ktr", "-e", "syscall.entry")
     assert len(rows) > 100
     assert [row for row in rows if row.get("user_stack", ["[cut]"])[-1] == "[cut]"] == []
@@ -219,7 +223,8 @@ def test_only_the_chosen_events_get_one(kernel):
     kernel.sh("ktrail record --user-stack file.write -- dd if=/dev/zero of=/dev/null count=2")
     rows = events(kernel, "trace.ktr")
     assert {row["event"] for row in rows if "user_stack" in row} == {"file.write"}
-    assert {split(row["user_stack"][0])[0] for row in rows if "user_stack" in row} == {"write"}
+    assert {split(from_the_call_on(row["user_stack"])[0])[0]
+            for row in rows if "user_stack" in row} == {"write"}
     refusal = kernel.sh("ktrail record --user-stack fsync -- true", status=(2, 125)).stderr
     assert "--syscall NAME" in refusal
 
