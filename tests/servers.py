@@ -96,7 +96,8 @@ class MariaDB(Server):
         self.dir = folder
         self.address = str(folder / "socket")
         self.env = {"MYSQL_UNIX_PORT": self.address, "MYSQL_HOST": "localhost", "HOME": str(folder)}
-        self.client = ["mariadb", "--no-defaults", f"--socket={self.address}", "--batch"]
+        self.client = ["mariadb", "--no-defaults", f"--socket={self.address}", "--batch",
+                       "--skip-ssl"]
         common = ["--no-defaults", f"--datadir={folder}/data", f"--user={getpass.getuser()}",
                   f"--tmpdir={folder}", *options]
         # From 11.4 on, a server makes up a certificate unless it is told not to.

@@ -64,7 +64,7 @@ def test_a_mounted_partition_is_found_again_in_its_recording(kernel):
         truncate -s 64M image; mkdir m
         disk=$(losetup -f -P --show image)
         trap 'umount m; losetup -d $disk' EXIT
-        addpart $disk 1 2048 100000
+        add_partition $disk 1 2048 100000
         read -r number </sys/class/block/${disk#/dev/}p1/dev
         mknod part b ${number/:/ }
         mkfs.ext4 -q part; mount part m

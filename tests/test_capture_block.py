@@ -90,7 +90,7 @@ def test_a_second_partition_with_a_high_minor_number(kernel):
             mknod $work/high b 7 300; truncate -s 32M $work/image
             losetup --partscan $work/high $work/image; disk=/dev/loop300; on_exit losetup -d $disk
         fi
-        addpart $disk 1 2048 16384; addpart $disk 2 20480 16384; number_of $disk >disk
+        add_partition $disk 1 2048 16384; add_partition $disk 2 20480 16384; number_of $disk >disk
         watch second ${disk}p2 '
             page_io one direct-write ${disk}p1 0 1 7; page_io two direct-write ${disk}p2 3 1 5'
     """ % str(kernel.is_guest).lower())

@@ -18,7 +18,7 @@ def stored_check(ktrail, trace, device):
 def test_the_counters_are_stored_and_a_whole_trace_agrees_with_them(kernel, ktrail):
     result = with_disks(kernel, """
         . $ROOT/tests/recording.sh
-        new_disk 32M --partscan; addpart $disk 1 2048 16384; addpart $disk 2 20480 16384
+        new_disk 32M --partscan; add_partition $disk 1 2048 16384; add_partition $disk 2 20480 16384
         number_of $disk >disk
         for device in $disk ${disk}p2; do
             name=$([ $device = $disk ] && echo whole || echo part)

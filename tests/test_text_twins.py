@@ -87,7 +87,7 @@ def test_blkparse_1_3_begins_each_completion_of_a_split_at_its_first_part(ktrail
     steps = ["Q R 0 + 256 [dd]", "X R 0 / 128 [dd]", "D R 0 + 128 [dd]", "D R 128 + 128 [dd]",
              "C R 0 + 128 [0]", "C R 0 + 256 [0]"]
     (ktrail.dir / "text").write_text("".join(
-        f"254,0 0 {number} 0.00{number}000000 206 {step}\n" for number, step in enumerate(steps, 1)))
+        f"254,0 0 {n} 0.00{n}000000 206 {step}\n" for n, step in enumerate(steps, 1)))
     assert [(row["fields"]["sector"], row["fields"]["bytes"], row["fields"]["d2c"])
             for row in events(ktrail, "text", "-e", "requests")] == [
                 (0, 65536, 2000000), (128, 65536, 2000000)]
