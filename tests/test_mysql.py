@@ -92,8 +92,8 @@ def test_option_files_are_read_as_by_the_client(ktrail, server):
         '[mariadb-client] # ours\r\nloose_user = cat # and no other\r\npassword = "a #b"\r\n')
     (ktrail.dir / "cnf").write_text(f"[client]\nuser=nobody\nsocket={server.address}\n"
                                     f"!includedir {ktrail.dir}/conf.d\n[mysqld]\nuser=mysql\n")
-    assert run(["mariadb", f"--defaults-file={ktrail.dir}/cnf", "-Ne", "select user()"]).lines == \
-        ["cat@localhost"]
+    assert run(["mariadb", f"--defaults-file={ktrail.dir}/cnf", "--skip-ssl", "-Ne",
+                "select user()"]).lines == ["cat@localhost"]
     server.query("set global userstat = 1")
     export(ktrail, server, "grouped", "--defaults-file", "cnf")
     assert ["cat"] in server.query("select user from information_schema.user_statistics")

@@ -149,8 +149,9 @@ def _raw_value(ours, theirs, machine):
         numbers = {int(theirs, base) % (1 << 64) for base in (10, 16)
                    if re.fullmatch(r"-?\d+" if base == 10 else r"(0x)?[0-9a-f]+", theirs)}
         return ours % (1 << 64) in numbers or ours % (1 << 32) in numbers
-    # trace-cmd 3.3 has a symbol's address after it.
-    theirs = re.sub(r" \(0x\w+\)$", "", theirs)
+    # trace-cmd 3.3 has an address in parentheses, after its symbol if there is one.
+    if found := re.fullmatch(r"(\S*) \((0x\w+)\)", theirs):
+        theirs = found[1] or found[2]
     if theirs.startswith("ARRAY["):
         data = bytes.fromhex(theirs[6:-1].replace(",", ""))
         return data == b"".join(machine.pack("L", int(each, 16)) for each in ours.split(","))
