@@ -312,6 +312,16 @@ def test_release_one_has_only_calls_to_go_by(ktrail):
     assert "-e wait" in ktrail("why").stderr
 
 
+@pytest.mark.parametrize("path, root", [("/data/table", "t1"), ("/dev/pts/0", "t2")])
+def test_a_read_of_a_file_is_not_put_on_whoever_wrote_just_then(ktrail, path, root):
+    trace = ktr.Trace(end=90 * MS, facts={"engine": "bpf"})
+    for tid in 1, 2:
+        trace.add(0, "process.snapshot", tid=tid, comm=f"t{tid}")
+    trace.call(0, 90 * MS, "read", 1, tid=1).call(89 * MS, 1000, "write", 1, tid=2)
+    trace.add(90 * MS, "file.read", tid=1, path=path, ret=1).write(ktrail.dir / "trace.ktr")
+    assert why(ktrail, "--slowest", 1)[0]["root_comm"] == root
+
+
 def test_a_file_that_release_one_wrote(ktrail):
     for sample in (ROOT / "tests/samples").glob("**/*.ktr"):
         assert ktrail.rows("why", sample, status=(0, 3)) is not None

@@ -31,6 +31,8 @@ void call_evidence_want(struct trace *trace)
 	trace_want(trace, EVENT_SYSCALL_ENTRY, BIT(SYSCALL_NAME) | BIT(SYSCALL_ARG1));
 	trace_want(trace, RESULT_SYSCALLS,
 		   BIT(SYSCALLS_NAME) | BIT(SYSCALLS_DURATION) | BIT(SYSCALLS_RET));
+	if (!trace->info.surveyed || trace_type(trace, EVENT_FILE_READ)->total)
+		trace_want(trace, RESULT_SYSCALLS, BIT(SYSCALLS_PATH));
 }
 
 static void note_wakers(struct call_evidence *evidence, unsigned wakes, task_info_id who,
@@ -63,6 +65,14 @@ static unsigned wakes_of(struct call_evidence *evidence, const struct trace *tra
 	return *wakes;
 }
 
+/* A read of a file waits for no writer, unless that is a terminal or the like. */
+static bool is_on_file(const struct batch *batch, struct row call)
+{
+	const char *path = trace_string(batch->trace, row_get(call, SYSCALLS_PATH))->text;
+
+	return path[0] == '/' && strncmp(path, "/dev/pts/", strlen("/dev/pts/")) != 0;
+}
+
 static void add_call(struct sched_history *history, const struct batch *batch, uint32_t result)
 {
 	struct row row = batch_row(batch, result);
@@ -88,6 +98,8 @@ static void add_call(struct sched_history *history, const struct batch *batch, u
 		activity.flags |= ACTIVITY_UNFINISHED;
 	if (class.kind == WAIT_NONE)
 		activity.flags |= ACTIVITY_IN_KERNEL;
+	if (is_on_file(batch, row))
+		activity.flags |= ACTIVITY_ON_FILE;
 	if (ret == -ETIMEDOUT || (!ret && class.kind == WAIT_POLL && class.traits & WAIT_IDLE))
 		activity.flags |= ACTIVITY_TIMED_OUT;
 	history_add_call(history, &activity, batch->time[result],
@@ -135,7 +147,9 @@ static enum waking_call waking_call_for(const struct trace *trace, const struct 
 	case WAIT_POLL:
 		return WAKES_READER;
 	default:
-		return strncmp(trace_string(trace, activity->syscall)->text, "read", 4)
+		return activity->flags & ACTIVITY_ON_FILE ||
+				       strncmp(trace_string(trace, activity->syscall)->text, "read",
+					       4)
 			       ? WAKING_CALLS
 			       : WAKES_READER;
 	}

@@ -21,6 +21,7 @@ enum activity_flag {
 	ACTIVITY_FROM_CALL = 256, /* the thread was in this call, and that is all that is known */
 	ACTIVITY_REPEATS = 512,   /* see stages/waits/repeats.h */
 	ACTIVITY_SUMMED = 1024,
+	ACTIVITY_ON_FILE = 2048, /* only of a call */
 };
 
 /* It is compared as bytes, so it has no padding. */
