@@ -125,13 +125,23 @@ static task_info_id named_in(const struct reason *reason)
 	return reason->cause == CAUSE_BLOCKED ? reason->outside_waker : reason->culprit;
 }
 
+/* A wait for a disk goes by the file of its I/O. The sleep itself has one only if it was long. */
+static uint64_t objects_of(const struct explanation *explanation, const struct shape *links,
+			   const struct reason *reason)
+{
+	bool by_io = reason->cause == CAUSE_DISK && reason->object != STRING_EMPTY;
+	uint32_t last = by_io ? link_at(explanation, reason->link)->above : reason->link;
+
+	return HASH(links[last].objects, reason->object);
+}
+
 static struct shape shape_of_share(const struct explanation *explanation, const struct shape *links,
 				   const struct reason *reason)
 {
 	const struct trace *trace = explanation->history->trace;
 	struct shape shape = links[reason->link];
 
-	shape.objects = HASH(shape.objects, reason->object);
+	shape.objects = objects_of(explanation, links, reason);
 	for (enum grouping_key by = GROUP_BY_TASK; by <= GROUP_BY_CGROUP; by++)
 		shape.by[by] = HASH(shape.by[by], reason->cause, reason->dead_end, reason->cgroup,
 				    reason->device, reason->culprit != TASK_INFO_NONE,
@@ -185,8 +195,8 @@ static void absorb(const struct explanation *explanation, const struct shape *li
 			part->mixes_culprits[by] || group_of(trace, named_in(whole), by) !=
 							    group_of(trace, named_in(other), by);
 	}
-	into->mixes_objects |= part->mixes_objects || whole->object != other->object ||
-			       links[whole->link].objects != links[other->link].objects;
+	into->mixes_objects |= part->mixes_objects || objects_of(explanation, links, whole) !=
+							      objects_of(explanation, links, other);
 	into->mixes_cpus |=
 		part->mixes_cpus || link_activity(explanation, whole->link)->cpu !=
 					    link_activity(explanation, other->link)->cpu;
