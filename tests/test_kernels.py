@@ -72,6 +72,8 @@ def crashed(module_boot, parameters):
     kernel = module_boot(append=parameters, memory_mb=384, dumpable=True)
     with_tracing(kernel, """
         note boot ktracedump -D -J TID
+        # The boot has filled the kernel's 128 names, and older tasks would take their places back.
+        echo 1024 >$T/saved_cmdlines_size
         modprobe null_blk
         note global ktracer -f --global jiffies
         ktracer -A 30000 -a vfs_read -a null_queue_rq -a __handle_sysrq -B

@@ -3,7 +3,7 @@
 
 #include <xxhash.h>
 
-#define MEMORY_MAX (128 << 20)
+#define MEMORY_MAX (512 << 20)
 #define NULL_HASH UINT64_C(0x6e756c6c)
 
 /* Rows count from 1 here, and 0 is none. */
