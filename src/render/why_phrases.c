@@ -246,18 +246,13 @@ static void say_user_frames(const struct speaker *speaker, const char *indent)
 	}
 }
 
-static bool is_idle(const struct activity *activity)
-{
-	return activity->traits & WAIT_IDLE && activity->wait == WAIT_OTHER;
-}
-
 static void say_link(const struct speaker *speaker)
 {
 	const struct activity *activity = speaker->activity;
 
 	if (activity->flags & ACTIVITY_QUEUER)
 		say(speaker, "waited$W until $w queued the work that ended the wait");
-	else if (is_idle(activity))
+	else if (activity_is_idle(activity))
 		say(speaker, "was idle until $w woke it");
 	else if (activity->traits & WAIT_BY_EXIT)
 		say(speaker, "waited for $w to end");
@@ -298,9 +293,9 @@ static void say_root(const struct speaker *speaker, const char *indent)
 		say(speaker, dead_end_phrases[reason->dead_end]);
 	else if (reason->cause == CAUSE_TIMER && speaker->activity->wait == WAIT_SLEEP)
 		say(speaker, "slept");
-	else if (reason->cause == CAUSE_TIMER && is_idle(speaker->activity))
+	else if (reason->cause == CAUSE_TIMER && activity_is_idle(speaker->activity))
 		say(speaker, "was idle until a timer woke it");
-	else if (reason->cause == CAUSE_NETWORK && is_idle(speaker->activity))
+	else if (reason->cause == CAUSE_NETWORK && activity_is_idle(speaker->activity))
 		say(speaker, "was idle until a packet came[ from $o]");
 	else if (reason->cause == CAUSE_DISK && speaker->activity->wait == WAIT_JOURNAL)
 		say(speaker, "waited for the journal to reach [$d]|[its disk]");

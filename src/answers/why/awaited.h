@@ -29,8 +29,7 @@ struct awaited search_awaited(struct sched_history *history, const struct awaite
 
 static inline bool is_idle_worker(const struct activity *activity)
 {
-	return activity->traits & WAIT_IDLE && activity->wait == WAIT_OTHER &&
-	       activity->syscall == STRING_EMPTY;
+	return activity_is_idle(activity) && activity->syscall == STRING_EMPTY;
 }
 
 /* Most sleeps are what they seem. */

@@ -40,6 +40,12 @@ struct activity {
 	uint8_t wait;  /* an enum wait_kind */
 };
 
+/* It waits for something to do, and for nothing in particular. */
+static inline bool activity_is_idle(const struct activity *activity)
+{
+	return activity->traits & WAIT_IDLE && activity->wait == WAIT_OTHER;
+}
+
 struct thread_history {
 	struct timeline spans; /* of activities */
 	struct timeline calls; /* the same, for a trace that has less than -e wait gives */
