@@ -44,23 +44,26 @@ static enum grouping_key grouped_by(const struct answer *answer)
 	return answer->question->lists ? GROUP_BY_TASK : answer->options.by;
 }
 
+static bool is_filled(const struct answer *answer, size_t column)
+{
+	for (size_t i = 0; i < answer->rows.count; i++)
+		if (answer_cell(answer, answer->rows.items[i], column).present)
+			return true;
+	return false;
+}
+
 /* Text shows what the rows are grouped by, and leaves out what that makes null. */
 static void choose_text_columns(struct answer *answer)
 {
-	uint64_t filled = 0;
-
-	for (size_t i = 0; i < answer->rows.count; i++)
-		for (size_t column = 0; column < answer->layout.count; column++)
-			if (answer_cell(answer, answer->rows.items[i], column).present)
-				filled |= BIT(column);
 	for (size_t i = 0; i < answer->layout.count; i++) {
 		struct column *column = &answer->columns[i];
-		bool shown = filled & BIT(i);
+
+		if (!(column->flags & (COLUMN_OF_TASK | COLUMN_IF_ANY)))
+			continue;
+		bool shown = is_filled(answer, i);
 
 		if (column->flags & COLUMN_OF_TASK)
 			shown = grouping_shows(grouped_by(answer), column->key, shown);
-		else if (!(column->flags & COLUMN_IF_ANY))
-			continue;
 		column->flags |= COLUMN_DATA_ONLY;
 		if (shown)
 			column->flags &= ~(unsigned)COLUMN_DATA_ONLY;
@@ -217,14 +220,24 @@ static struct answer_row *new_row(struct answer *answer, task_info_id who)
 	return row;
 }
 
-struct answer_row *answer_find_row(struct answer *answer, const uint64_t *identity, uint64_t hash)
+/* Where the index + 1 of the row with this identity is, or is to be put. */
+static uint64_t *place_of(struct answer *answer, const uint64_t *identity, uint64_t hash)
 {
 	uint64_t *place, clashes = 0;
 
 	while (*(place = map_at(&answer->by_key, hash, clashes++)))
 		if (answer_row_is(answer, answer->rows.items[*place - 1], identity,
 				  answer->key_count + 1))
-			return answer->rows.items[*place - 1];
+			break;
+	return place;
+}
+
+struct answer_row *answer_find_row(struct answer *answer, const uint64_t *identity, uint64_t hash)
+{
+	uint64_t *place = place_of(answer, identity, hash);
+
+	if (*place)
+		return answer->rows.items[*place - 1];
 	struct answer_row *row = new_row(answer, (task_info_id)identity[0]);
 
 	*place = answer->rows.count;
@@ -269,6 +282,8 @@ static int compare_step(const struct answer *answer, uint64_t columns,
 	const struct column *column = &answer->columns[__builtin_ctzll(columns)];
 	uint64_t a = sum_of(left, columns), b = sum_of(right, columns);
 
+	if (a == b)
+		return 0;
 	if (column_is_text(column))
 		return strcmp(trace_string(answer->trace, a)->text,
 			      trace_string(answer->trace, b)->text);
@@ -372,26 +387,46 @@ void answer_fold_row(const struct answer *answer, struct answer_row *into,
 
 void answer_merge_alike(struct answer *answer)
 {
-	AUTO(free) struct answer_row **rows = TAKE(answer->rows.items);
-	size_t count = answer->rows.count;
+	struct answer_row **rows = answer->rows.items;
 	uint64_t identity[ANSWER_COLUMNS_MAX + 1];
+	size_t kept = 0;
 
-	VECTOR_FREE(answer->rows);
-	forget_keys(answer);
-	for (size_t i = 0; i < count; i++) {
-		size_t known = answer->rows.count;
+	map_clear(&answer->by_key);
+	memset(answer->recent, 0, sizeof(answer->recent));
+	for (size_t i = 0; i < answer->rows.count; i++) {
+		struct answer_row *row = rows[i];
 
-		answer->slice = rows[i]->slice;
-		identity[0] = rows[i]->who;
+		row->who &= answer->who_mask;
+		identity[0] = (uint64_t)row->slice << 32 | row->who;
 		for (size_t key = 0; key < answer->key_count; key++)
-			identity[key + 1] = rows[i]->values[answer->keys[key]];
-		struct answer_row *merged = answer_row(answer, identity, answer->key_count + 1);
+			identity[key + 1] = row->values[answer->keys[key]];
+		uint64_t *place =
+			place_of(answer, identity, answer_hash(identity, answer->key_count + 1));
 
-		if (answer->rows.count > known)
-			merged->nulls = rows[i]->nulls;
-		answer_fold_row(answer, merged, rows[i]);
-		free_row(rows[i]);
+		if (*place) {
+			answer_fold_row(answer, rows[*place - 1], row);
+			free_row(row);
+		} else {
+			rows[kept++] = row;
+			*place = kept;
+		}
 	}
+	answer->rows.count = kept;
+}
+
+void answer_merge_tasks(struct answer *answer, struct task_groups *groups)
+{
+	bool any_moved = false;
+
+	for (size_t i = 0; i < answer->rows.count; i++) {
+		struct answer_row *row = answer->rows.items[i];
+		task_info_id first = task_groups_first(groups, row->who);
+
+		any_moved |= first != row->who;
+		row->who = first;
+	}
+	if (any_moved)
+		answer_merge_alike(answer);
 }
 
 static bool any_cgroup(const struct trace *trace)
@@ -410,16 +445,12 @@ static void group_rows(struct answer *answer)
 		task_groups_create(answer->trace, grouped_by(answer), question->parts_by_name);
 
 	name_tasks(answer, groups);
-	if (grouped_by(answer) == GROUP_BY_CGROUP && answer->rows.count &&
-	    !any_cgroup(answer->trace))
+	if (grouped_by(answer) == GROUP_BY_CGROUP && !any_cgroup(answer->trace))
 		answer_note(answer,
 			    "warning: this trace does not say which cgroup each task was in, "
 			    "so all share one row (try --by pid)");
-	if (question->lists)
-		return;
-	for (size_t i = 0; i < answer->rows.count; i++)
-		answer->rows.items[i]->who = task_groups_first(groups, answer->rows.items[i]->who);
-	answer_merge_alike(answer);
+	if (!question->lists)
+		answer_merge_tasks(answer, groups);
 }
 
 void answer_finish(struct answer *answer)
@@ -430,11 +461,14 @@ void answer_finish(struct answer *answer)
 	answer->notes.size = 0;
 	if (question->finish)
 		question->finish(answer);
-	if (answer->who_mask)
+	if (answer->who_mask && answer->rows.count)
 		group_rows(answer);
+	forget_keys(answer);
 	for (size_t i = 0; i < answer->rows.count; i++) {
 		struct answer_row *row = answer->rows.items[i];
 
+		if (!question->lists)
+			row->serial = (uint32_t)i;
 		if (question->derive)
 			question->derive(answer, row);
 		if (start >= 0) {

@@ -133,6 +133,8 @@ int answer_column(const struct answer *answer, const char *key);
 struct cell answer_cell(const struct answer *answer, const struct answer_row *row, size_t column);
 /* After `who` or `slice` was changed: makes one row of those that no longer differ. */
 void answer_merge_alike(struct answer *answer);
+/* Makes one row of those whose tasks are in one group, and that are otherwise alike. */
+void answer_merge_tasks(struct answer *answer, struct task_groups *groups);
 /* Drops the other rows of a list, or of a finished answer. */
 void answer_keep_first(struct answer *answer, size_t count);
 /* Adds one row's measures to another's, which also takes its other values. */
@@ -168,13 +170,19 @@ static inline bool answer_row_is(const struct answer *answer, const struct answe
 	return ((uint64_t)row->slice << 32 | row->who) == identity[0];
 }
 
-static inline struct answer_row *answer_row(struct answer *answer, uint64_t *identity, size_t count)
+static inline uint64_t answer_hash(const uint64_t *identity, size_t count)
 {
 	uint64_t hash = 0;
 
-	identity[0] = (uint64_t)answer->slice << 32 | (identity[0] & answer->who_mask);
 	for (size_t i = 0; i < count; i++)
 		hash = (hash + identity[i]) * UINT64_C(0x9e3779b97f4a7c15);
+	return hash;
+}
+
+static inline struct answer_row *answer_row(struct answer *answer, uint64_t *identity, size_t count)
+{
+	identity[0] = (uint64_t)answer->slice << 32 | (identity[0] & answer->who_mask);
+	uint64_t hash = answer_hash(identity, count);
 	struct answer_row **recent = &answer->recent[hash >> (64 - RECENT_ROW_BITS)];
 
 	if (UNLIKELY(!*recent || !answer_row_is(answer, *recent, identity, count)))

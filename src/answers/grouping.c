@@ -10,7 +10,6 @@ struct task_groups {
 	enum grouping_key by;
 	bool parts_by_name;
 	VECTOR(struct task_info) leaders; /* main threads, by pid and then by age */
-	struct map names;                 /* a comm and a cgroup, to a small number */
 	struct map firsts;                /* a group, to its first member + 1 */
 };
 
@@ -25,26 +24,37 @@ static int compare_leaders(const void *a, const void *b)
 	return COMPARE(left->serial, right->serial);
 }
 
+/* Of the processes that have other threads. The rest need no search. */
+static void list_leaders(struct task_groups *groups)
+{
+	const struct task_info *all = groups->trace->task_infos.items;
+	size_t count = groups->trace->task_infos.count;
+	AUTO_VALUE(map_free) struct map threaded = { 0 };
+
+	for (size_t id = 0; id < count; id++)
+		if (all[id].pid != all[id].tid)
+			map_at(&threaded, (uint32_t)all[id].pid, 0);
+	for (size_t id = 0; id < count; id++)
+		if (all[id].task && all[id].pid > 0 && all[id].pid == all[id].tid &&
+		    map_find(&threaded, (uint32_t)all[id].pid, 0))
+			*VECTOR_ADD(groups->leaders) = all[id];
+	VECTOR_SORT(groups->leaders, compare_leaders);
+}
+
 struct task_groups *task_groups_create(const struct trace *trace, enum grouping_key by,
 				       bool parts_by_name)
 {
 	struct task_groups *groups = NEW(struct task_groups);
 
 	*groups = (struct task_groups){ trace, by, parts_by_name };
-	for (size_t id = 0; by == GROUP_BY_PID && id < trace->task_infos.count; id++) {
-		struct task_info task = trace->task_infos.items[id];
-
-		if (task.task && task.pid > 0 && task.pid == task.tid)
-			*VECTOR_ADD(groups->leaders) = task;
-	}
-	VECTOR_SORT(groups->leaders, compare_leaders);
+	if (by == GROUP_BY_PID)
+		list_leaders(groups);
 	return groups;
 }
 
 void task_groups_destroy(struct task_groups *groups)
 {
 	VECTOR_FREE(groups->leaders);
-	map_free(&groups->names);
 	map_free(&groups->firsts);
 	free(groups);
 }
@@ -108,7 +118,7 @@ task_info_id task_groups_first(struct task_groups *groups, task_info_id member)
 {
 	struct task_info group = task_groups_describe(groups, member);
 	bool by_name = groups->parts_by_name || groups->by > GROUP_BY_PID;
-	uint64_t number = group.task, name = 0;
+	uint64_t number = group.task;
 
 	if (groups->by == GROUP_BY_PID && !group.task) {
 		const struct task_info *leader =
@@ -118,13 +128,7 @@ task_info_id task_groups_first(struct task_groups *groups, task_info_id member)
 		number = leader && group.pid > 0 ? leader->task : BIT(63) | (uint32_t)group.pid;
 		by_name &= leader != NULL;
 	}
-	if (by_name) {
-		uint64_t *known = map_at(&groups->names, group.comm, group.cgroup);
-
-		if (!*known)
-			*known = groups->names.count;
-		name = *known;
-	}
+	uint64_t name = by_name ? (uint64_t)group.comm << 32 | group.cgroup : 0;
 	uint64_t *first = map_at(&groups->firsts, number, name);
 
 	if (!*first)

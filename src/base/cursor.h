@@ -124,6 +124,19 @@ static inline bool cursor_short_varint(struct cursor *in, uint64_t *value)
 	return true;
 }
 
+#define SHORT_VARINTS 8
+
+/* Whether that many varints of one byte come next, which a loop can then take without checks. */
+static inline bool cursor_at_short_varints(const struct cursor *in)
+{
+	uint64_t bytes;
+
+	if (cursor_left(in) < SHORT_VARINTS)
+		return false;
+	memcpy(&bytes, in->at, SHORT_VARINTS);
+	return !(bytes & UINT64_C(0x8080808080808080));
+}
+
 /* Zigzag coding keeps small negative numbers small. */
 static inline uint64_t zigzag(uint64_t value)
 {

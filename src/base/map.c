@@ -5,13 +5,16 @@
 
 #include "base/memory.h"
 
-static struct map_entry *free_entry(const struct map *map, uint64_t key, uint64_t subkey)
+static uint64_t *add_entry(struct map *map, struct map_entry entry)
 {
-	size_t i = map_home(map, key, subkey);
+	uint64_t hash = map_hash(entry.key, entry.subkey);
+	size_t i = map_home(map, hash);
 
-	while (map->entries[i].used)
+	while (map->tags[i])
 		i = (i + 1) & (map->capacity - 1);
-	return &map->entries[i];
+	map->tags[i] = map_tag(hash);
+	map->entries[i] = entry;
+	return &map->entries[i].value;
 }
 
 static void grow(struct map *map)
@@ -19,9 +22,10 @@ static void grow(struct map *map)
 	struct map old = *map;
 
 	map->capacity = MAX(16, old.capacity * 2);
-	map->entries = NEW_ARRAY(struct map_entry, map->capacity);
+	map->entries = memory_for_table(map->capacity, sizeof(*map->entries) + sizeof(*map->tags));
+	map->tags = memset(map->entries + map->capacity, 0, map->capacity);
 	MAP_EACH(entry, &old)
-		*free_entry(map, entry->key, entry->subkey) = *entry;
+		add_entry(map, *entry);
 	free(old.entries);
 }
 
@@ -31,13 +35,10 @@ uint64_t *map_at(struct map *map, uint64_t key, uint64_t subkey)
 
 	if (value)
 		return value;
-	if (map->count * 8 >= map->capacity * 5)
+	if (map->count * 4 >= map->capacity * 3)
 		grow(map);
-	struct map_entry *entry = free_entry(map, key, subkey);
-
-	*entry = (struct map_entry){ .key = key, .subkey = subkey, .used = true };
 	map->count++;
-	return &entry->value;
+	return add_entry(map, (struct map_entry){ key, subkey });
 }
 
 bool map_remove(struct map *map, uint64_t key, uint64_t subkey)
@@ -49,15 +50,16 @@ bool map_remove(struct map *map, uint64_t key, uint64_t subkey)
 	size_t mask = map->capacity - 1;
 	size_t hole = (size_t)(CONTAINER_OF(value, struct map_entry, value) - map->entries);
 
-	for (size_t i = (hole + 1) & mask; map->entries[i].used; i = (i + 1) & mask) {
-		size_t home = map_home(map, map->entries[i].key, map->entries[i].subkey);
+	for (size_t i = (hole + 1) & mask; map->tags[i]; i = (i + 1) & mask) {
+		size_t home = map_home(map, map_hash(map->entries[i].key, map->entries[i].subkey));
 
 		if (((i - home) & mask) >= ((i - hole) & mask)) {
 			map->entries[hole] = map->entries[i];
+			map->tags[hole] = map->tags[i];
 			hole = i;
 		}
 	}
-	map->entries[hole].used = false;
+	map->tags[hole] = 0;
 	map->count--;
 	return true;
 }
@@ -65,7 +67,7 @@ bool map_remove(struct map *map, uint64_t key, uint64_t subkey)
 void map_clear(struct map *map)
 {
 	if (map->count)
-		memset(map->entries, 0, map->capacity * sizeof(*map->entries));
+		memset(map->tags, 0, map->capacity);
 	map->count = 0;
 }
 

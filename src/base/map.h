@@ -8,36 +8,48 @@
 
 struct map_entry {
 	uint64_t key, subkey, value;
-	bool used;
 };
 
 struct map {
 	struct map_entry *entries;
+	/* For each entry 0 if it is free, else a part of its hash. Most misses read nothing else.
+	 */
+	uint8_t *tags;
 	size_t count, capacity;
 };
 
-static inline size_t map_home(const struct map *map, uint64_t key, uint64_t subkey)
+static inline uint64_t map_hash(uint64_t key, uint64_t subkey)
 {
 	uint64_t hash =
 		(key ^ subkey * UINT64_C(0xc2b2ae3d27d4eb4f)) * UINT64_C(0x9e3779b97f4a7c15);
 
-	hash = (hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+	return (hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+static inline size_t map_home(const struct map *map, uint64_t hash)
+{
 	return (hash >> 32) & (map->capacity - 1);
+}
+
+static inline uint8_t map_tag(uint64_t hash)
+{
+	return (uint8_t)(hash >> 25 | 0x80);
 }
 
 /* The value's address, good until the map next changes; or NULL. */
 static inline uint64_t *map_find(const struct map *map, uint64_t key, uint64_t subkey)
 {
+	uint64_t hash = map_hash(key, subkey);
+
 	if (!map->count)
 		return NULL;
-	for (size_t i = map_home(map, key, subkey);; i = (i + 1) & (map->capacity - 1)) {
+	for (size_t i = map_home(map, hash); map->tags[i]; i = (i + 1) & (map->capacity - 1)) {
 		struct map_entry *entry = &map->entries[i];
 
-		if (!entry->used)
-			return NULL;
-		if (entry->key == key && entry->subkey == subkey)
+		if (map->tags[i] == map_tag(hash) && entry->key == key && entry->subkey == subkey)
 			return &entry->value;
 	}
+	return NULL;
 }
 
 /* Like map_find, but adds the key with the value 0 if it is missing. */
@@ -51,4 +63,4 @@ void map_free(struct map *map);
 #define MAP_EACH(entry, map)                                                                       \
 	for (struct map_entry *entry = (map)->entries;                                             \
 	     (entry) && (entry) < (map)->entries + (map)->capacity; (entry)++)                     \
-		if ((entry)->used)
+		if ((map)->tags[(entry) - (map)->entries])

@@ -4,6 +4,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define HUGE_TABLE_BYTES (4 << 20)
 
 static void (*failure_handler)(size_t bytes);
 
@@ -29,6 +33,18 @@ void *memory_new(size_t count, size_t size)
 void *memory_resize(void *old, size_t count, size_t size)
 {
 	return checked(reallocarray(old, MAX(count, 1), MAX(size, 1)), count * size);
+}
+
+void *memory_for_table(size_t count, size_t size)
+{
+	char *table = memory_resize(NULL, count, size);
+
+	if (count * size >= HUGE_TABLE_BYTES) {
+		size_t into_page = (uintptr_t)table % (size_t)getpagesize();
+
+		madvise(table - into_page, into_page + count * size, MADV_HUGEPAGE);
+	}
+	return table;
 }
 
 char *memory_copy_text(const char *text, size_t length)

@@ -16,6 +16,8 @@ void memory_on_failure(void (*handler)(size_t bytes));
 __attribute__((returns_nonnull)) void *memory_new(size_t count, size_t size);
 /* Keeps the content; what is added is not zeroed. */
 __attribute__((returns_nonnull)) void *memory_resize(void *old, size_t count, size_t size);
+/* Not zeroed. For a hash table, which touches all its pages: a large one gets huge pages. */
+__attribute__((returns_nonnull)) void *memory_for_table(size_t count, size_t size);
 __attribute__((returns_nonnull)) char *memory_copy_text(const char *text, size_t length);
 __attribute__((returns_nonnull)) char *memory_copy_string(const char *text);
 __attribute__((returns_nonnull)) PRINTF_LIKE(1, 2) char *memory_format(const char *format, ...);

@@ -8,7 +8,8 @@
 static void rebuild_table(struct names *names, size_t size)
 {
 	free(names->table);
-	names->table = NEW_ARRAY(string_id, size);
+	names->table =
+		memset(memory_for_table(size, sizeof(string_id)), 0, size * sizeof(string_id));
 	names->table_size = size;
 	for (size_t id = 0; id < names->all.count; id++) {
 		if (!names->all.items[id].text || names->all.items[id].unlisted)

@@ -5,27 +5,32 @@
 
 #include "event/stack.h"
 
-static uint64_t *task_info_entry(struct trace *trace, const struct task_info *task_info)
-{
-	XXH128_hash_t hash = XXH3_128bits(task_info, offsetof(struct task_info, slot));
+#define VALUE_BYTES offsetof(struct task_info, slot)
 
-	return map_at(&trace->task_infos_by_value, hash.low64, hash.high64);
+/* Where its id + 1 is, or is to be put. `first` gets the id + 1 of its task's first one, or 0. */
+static uint64_t *task_info_entry(struct trace *trace, const struct task_info *task_info,
+				 uint64_t *first)
+{
+	uint64_t *entry = map_at(&trace->first_task_infos, task_info->task, 0);
+
+	*first = *entry;
+	if (!*first || !memcmp(&trace->task_infos.items[*first - 1], task_info, VALUE_BYTES))
+		return entry;
+	XXH128_hash_t hash = XXH3_128bits(task_info, VALUE_BYTES);
+
+	return map_at(&trace->further_task_infos, hash.low64, hash.high64);
 }
 
-static uint32_t slot_of(struct trace *trace, uint64_t task)
+static uint32_t new_slot(struct trace *trace)
 {
-	uint64_t *slot = map_at(&trace->slots_by_task, task, 0);
-
-	if (!*slot && trace->unused_slots.count)
-		*slot = trace->unused_slots.items[--trace->unused_slots.count] + 1;
-	else if (!*slot)
-		*slot = ++trace->slot_count;
-	return (uint32_t)(*slot - 1);
+	if (trace->unused_slots.count)
+		return trace->unused_slots.items[--trace->unused_slots.count];
+	return trace->slot_count++;
 }
 
 task_info_id trace_intern_task_info(struct trace *trace, const struct task_info *task_info)
 {
-	uint64_t *entry = task_info_entry(trace, task_info);
+	uint64_t first, *entry = task_info_entry(trace, task_info, &first);
 
 	if (*entry)
 		return (task_info_id)(*entry - 1);
@@ -34,7 +39,7 @@ task_info_id trace_intern_task_info(struct trace *trace, const struct task_info 
 
 	if (trace->unused_task_infos.count)
 		id = trace->unused_task_infos.items[--trace->unused_task_infos.count];
-	added.slot = slot_of(trace, added.task);
+	added.slot = first ? trace->task_infos.items[first - 1].slot : new_slot(trace);
 	added.serial = ++trace->last_serial;
 	*VECTOR_AT(trace->task_infos, id) = added;
 	*entry = (uint64_t)id + 1;
@@ -76,16 +81,16 @@ static void sweep_task_infos(struct trace *trace)
 {
 	AUTO(free) bool *slots_used = NEW_ARRAY(bool, trace->slot_count);
 
-	map_clear(&trace->task_infos_by_value);
-	map_clear(&trace->slots_by_task);
+	map_clear(&trace->first_task_infos);
+	map_clear(&trace->further_task_infos);
 	trace->unused_task_infos.count = 0;
 	for (size_t id = 0; id < trace->task_infos.count; id++) {
 		struct task_info *task_info = &trace->task_infos.items[id];
+		uint64_t first;
 
 		if (*VECTOR_AT(trace->kept_task_infos, id)) {
 			slots_used[task_info->slot] = true;
-			*map_at(&trace->slots_by_task, task_info->task, 0) = task_info->slot + 1;
-			*task_info_entry(trace, task_info) = id + 1;
+			*task_info_entry(trace, task_info, &first) = id + 1;
 		} else {
 			*task_info = trace->task_infos.items[TASK_INFO_NONE];
 			*VECTOR_ADD(trace->unused_task_infos) = (task_info_id)id;
@@ -110,8 +115,8 @@ void trace_sweep(struct trace *trace)
 
 size_t trace_footprint(const struct trace *trace)
 {
-	size_t per_task_info = sizeof(struct task_info) + 4 * sizeof(struct map_entry);
+	size_t per_task_info = sizeof(struct task_info) + 2 * sizeof(struct map_entry);
 
 	return trace->names.bytes + stacks_footprint(trace->stacks) +
-	       trace->task_infos_by_value.count * per_task_info;
+	       (trace->task_infos.count - trace->unused_task_infos.count) * per_task_info;
 }

@@ -38,8 +38,8 @@ void trace_destroy(struct trace *trace)
 	VECTOR_FREE(trace->unused_task_infos);
 	VECTOR_FREE(trace->kept_task_infos);
 	map_free(&trace->types_by_name);
-	map_free(&trace->task_infos_by_value);
-	map_free(&trace->slots_by_task);
+	map_free(&trace->first_task_infos);
+	map_free(&trace->further_task_infos);
 	VECTOR_FREE(trace->unused_slots);
 	VECTOR_FREE(trace->holders);
 	VECTOR_FREE(trace->info.clock_steps);

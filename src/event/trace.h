@@ -108,7 +108,8 @@ struct trace {
 	struct names names;
 	struct stacks *stacks;
 	VECTOR(struct task_info) task_infos;
-	struct map task_infos_by_value, slots_by_task;
+	/* To an id + 1: from the task, for one of each task's; from a hash, for its others. */
+	struct map first_task_infos, further_task_infos;
 	uint32_t slot_count; /* every slot is below it */
 	uint64_t last_serial;
 	VECTOR(uint32_t) unused_slots;

@@ -39,7 +39,7 @@ struct decoder {
 	int64_t base_time;
 	struct cursor rest; /* from its dictionary on */
 	struct batch *batch;
-	bool good, wanted;
+	bool good, wanted, all_wanted;
 
 	VECTOR(struct chunk_type) types;
 	struct dictionary_reader dictionary;
@@ -110,6 +110,7 @@ static void reserve_rows(struct decoder *decoder)
 		type->wanted = type->stored.type->wanted;
 		type->wanted_fields = type->stored.type->wanted_fields;
 		decoder->wanted |= type->wanted;
+		decoder->all_wanted &= type->wanted;
 		if (type->wanted)
 			batch_reserve_rows(decoder->batch, type->id, (uint32_t)type->stored.count);
 	}
@@ -141,25 +142,57 @@ static bool read_keys(struct decoder *decoder, struct cursor *in, uint64_t event
 }
 
 /*
- * The next two loops see every event. Each has a function of its own, so that all it needs stays in
- * registers.
+ * The next three loops see every event. Each has a function of its own, so that all it needs stays
+ * in registers.
  */
-static NOT_INLINE bool read_times(struct cursor high, const uint8_t *low, uint32_t events,
+static NOT_INLINE bool read_times(struct cursor high, const uint8_t *low, size_t events,
 				  int64_t time, int64_t *times)
 {
-	for (uint32_t i = 0; i < events; i++) {
+	for (size_t i = 0; i < events;) {
+		size_t end = MIN(i + SHORT_VARINTS, events);
 		uint64_t step;
 
-		if (!cursor_short_varint(&high, &step))
-			return false;
-		times[i] = time = wrapping_add(time, (int64_t)(step << 8 | low[i]));
+		if (end - i == SHORT_VARINTS && cursor_at_short_varints(&high)) {
+#pragma GCC unroll 8
+			for (size_t k = 0; k < SHORT_VARINTS; k++)
+				times[i + k] = time =
+					wrapping_add(time, high.at[k] << 8 | low[i + k]);
+			high.at += SHORT_VARINTS;
+			i = end;
+		}
+		for (; i < end; i++) {
+			if (!cursor_short_varint(&high, &step))
+				return false;
+			times[i] = time = wrapping_add(time, (int64_t)(step << 8 | low[i]));
+		}
 	}
 	return true;
 }
 
+/* The usual chunk: all its events are wanted, and have keys of one byte. */
+static NOT_INLINE bool read_byte_keys(struct decoder *decoder, size_t events, struct batch *batch)
+{
+	const struct chunk_key *keys = decoder->keys.items;
+	const size_t key_count = MIN(decoder->keys.count, 0x80);
+	const struct batch out = *batch;
+	const uint8_t *numbers = decoder->event_keys.at;
+
+	for (size_t i = 0; i < events; i++) {
+		if (numbers[i] >= key_count)
+			return false;
+		const struct chunk_key key = keys[numbers[i]];
+
+		out.type[i] = key.type;
+		out.cpu[i] = key.cpu;
+		out.task_info[i] = key.task_info;
+		out.row[i] = decoder->next_row[key.type_number]++;
+	}
+	batch->count = (uint32_t)events;
+	return true;
+}
+
 /* An unwanted event is written like the others, and then written over. */
-static NOT_INLINE bool read_event_keys(struct decoder *decoder, uint32_t events,
-				       struct batch *batch)
+static NOT_INLINE bool read_event_keys(struct decoder *decoder, size_t events, struct batch *batch)
 {
 	const struct chunk_key *keys = decoder->keys.items;
 	const size_t key_count = decoder->keys.count;
@@ -196,8 +229,10 @@ static bool read_events(struct decoder *decoder, struct cursor *in, uint32_t eve
 		return false;
 	memset(decoder->next_row, 0, decoder->types.count * sizeof(*decoder->next_row));
 	batch_reserve(batch, events);
+	bool usual = decoder->all_wanted && cursor_left(&decoder->event_keys) == events;
+
 	if (!read_times(high, low.at, events, time, batch->time) ||
-	    !read_event_keys(decoder, events, batch))
+	    !(usual ? read_byte_keys : read_event_keys)(decoder, events, batch))
 		return false;
 	decoder->row_keys_ready = false;
 	for (size_t i = 0; i < decoder->types.count; i++)
@@ -403,6 +438,7 @@ void decoder_prepare(struct decoder *decoder, const struct span *span, struct cu
 	decoder->span = *span;
 	decoder->batch = batch;
 	decoder->wanted = false;
+	decoder->all_wanted = true;
 	decoder->types.count = decoder->name_columns.count = decoder->name_numbers.count = 0;
 	decoder->good = !span->events || (span->events <= CHUNK_EVENTS_MAX &&
 					  cursor_signed(&in, &decoder->base_time) &&

@@ -314,10 +314,7 @@ static void write_cells(struct breakdown *breakdown, size_t bytes, struct page_r
 	buffer_add_char(&writer.cells, '[');
 	buffer_add_char(&cut_steps, '[');
 	buffer_add_char(&whole_pids, '[');
-	for (size_t i = 0; i < answer->rows.count; i++)
-		answer->rows.items[i]->who =
-			task_groups_first(processes, answer->rows.items[i]->who);
-	answer_merge_alike(answer);
+	answer_merge_tasks(answer, processes);
 	write_by_step(breakdown, &writer, start + bytes / 3 * 2, &cut_steps);
 	for (size_t i = 0; i < answer->rows.count; i++)
 		answer->rows.items[i]->slice = NO_STEP;
