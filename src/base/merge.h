@@ -64,3 +64,8 @@ static inline void merge_advance(struct merge *merge, bool has_record)
 	}
 	heap[at] = key;
 }
+
+static inline void merge_free(struct merge *merge)
+{
+	VECTOR_FREE(merge->heap);
+}

@@ -42,7 +42,7 @@ void ftrace_merge_destroy(struct ftrace_merge *merge)
 	for (size_t i = 0; i < merge->cpus.count; i++)
 		free(merge->cpus.items[i]);
 	VECTOR_FREE(merge->cpus);
-	VECTOR_FREE(merge->order.heap);
+	merge_free(&merge->order);
 	free(merge);
 }
 

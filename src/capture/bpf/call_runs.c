@@ -32,7 +32,7 @@ static uint32_t take_calls(struct decoder *decoder, struct rings *all, task_info
 			   int64_t offset, uint32_t most)
 {
 	const struct rings rings = *all;
-	const struct ring ring = *rings.heap[0];
+	const struct ring ring = *rings_first(all);
 	const struct batch batch = *decoder->batch;
 	const struct rows *entries = batch_rows(&batch, EVENT_SYSCALL_ENTRY);
 	const struct rows *returns = batch_rows(&batch, EVENT_SYSCALL_RETURN);
@@ -83,7 +83,7 @@ static uint32_t take_calls(struct decoder *decoder, struct rings *all, task_info
 	}
 	if (taken) {
 		decoder->time = time;
-		rings_move_to(all, position, time - offset);
+		rings_move_to(all, rings_first(all), position, time - offset);
 	}
 	return taken;
 }
@@ -91,7 +91,7 @@ static uint32_t take_calls(struct decoder *decoder, struct rings *all, task_info
 bool decode_call_run(struct decoder *decoder, struct rings *rings, int64_t offset, uint32_t full)
 {
 	struct batch *batch = decoder->batch;
-	struct thread *thread = decoder_thread(decoder, rings->heap[0]->next);
+	struct thread *thread = decoder_thread(decoder, rings_first(rings)->next);
 
 	if ((decoder->events & CALL_EVENTS) != CALL_EVENTS || batch->count >= full ||
 	    thread->began_at || decoder->user_stacks || decoder->arguments.gathered.count)

@@ -340,9 +340,9 @@ static int64_t drain(struct bpf_engine *engine, int64_t limit)
 		const struct record *record = ring->next;
 		unsigned kind = label_kind(record->label);
 
-		if (UNLIKELY(decoder->batch->count >= full) && ring->next_time + offset > time)
+		if (UNLIKELY(decoder->batch->count >= full) && ring->key.time + offset > time)
 			break;
-		decoder->time = time = MAX(time, ring->next_time + offset);
+		decoder->time = time = MAX(time, ring->key.time + offset);
 		decoder->ring = ring->index;
 		if (may_begin_run(rings, record) && !decoder->user_stacks &&
 		    decode_call_run(decoder, rings, offset, full)) {
@@ -353,11 +353,11 @@ static int64_t drain(struct bpf_engine *engine, int64_t limit)
 			report_drops(engine, ((const struct lost_record *)record)->losses);
 		else
 			decoders[kind].decode(decoder, record);
-		rings_advance(rings);
+		rings_advance(rings, ring);
 	}
 	rings_release(rings);
 	if (ring)
-		return ring->next_time + offset;
+		return ring->key.time + offset;
 	if (rings->limit == (limit == TIME_MAX ? limit : limit - offset))
 		return MAX(limit, time);
 	/* A record is half written. */

@@ -1,4 +1,4 @@
-/* Sizes and maps the rings, and merges them with a heap. */
+/* Sizes and maps the rings, and begins and ends each pass over them. */
 #include "capture/bpf/rings.h"
 
 #include <fcntl.h>
@@ -44,7 +44,6 @@ int rings_map(struct rings *rings, int map_fd, const struct settings *settings, 
 		return error_errno(err, "mapping the buffers (try a smaller --buffer)");
 	*rings = (struct rings){
 		.all = NEW_ARRAY(struct ring, settings->ring_count),
-		.heap = NEW_ARRAY(struct ring *, settings->ring_count),
 		.count = settings->ring_count,
 		.mask = settings->ring_bytes - 1,
 		.secret = settings->secret,
@@ -64,46 +63,22 @@ void rings_unmap(struct rings *rings)
 	if (rings->mapping)
 		munmap(rings->mapping, rings->mapping_size);
 	free(rings->all);
-	free(rings->heap);
+	merge_free(&rings->order);
 	*rings = (struct rings){ 0 };
-}
-
-static void sift_down(struct rings *rings, unsigned place)
-{
-	struct ring **heap = rings->heap, *ring = heap[place];
-
-	for (unsigned child; (child = 2 * place + 1) < rings->heap_count; place = child) {
-		if (child + 1 < rings->heap_count &&
-		    heap[child + 1]->next_time < heap[child]->next_time)
-			child++;
-		if (ring->next_time <= heap[child]->next_time)
-			break;
-		heap[place] = heap[child];
-	}
-	heap[place] = ring;
 }
 
 void rings_begin(struct rings *rings, int64_t limit)
 {
 	rings->limit = limit;
-	rings->heap_count = 0;
+	rings->order.heap.count = 0;
 	for (unsigned i = 0; i < rings->count; i++) {
 		struct ring *ring = &rings->all[i];
 
 		ring->head = __atomic_load_n(&ring->header->head, __ATOMIC_ACQUIRE);
 		ring_look(rings, ring);
 		if (ring->next)
-			rings->heap[rings->heap_count++] = ring;
+			merge_add(&rings->order, &ring->key);
 	}
-	for (unsigned place = rings->heap_count / 2; place--;)
-		sift_down(rings, place);
-}
-
-void rings_reorder(struct rings *rings)
-{
-	if (!rings->heap[0]->next)
-		rings->heap[0] = rings->heap[--rings->heap_count];
-	sift_down(rings, 0);
 }
 
 void rings_release(struct rings *rings)

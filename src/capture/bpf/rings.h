@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/merge.h"
 #include "capture/bpf/settings.h"
 
 #define PREFETCH_BYTES ((size_t)16 * CACHE_LINE)
@@ -11,15 +12,15 @@ struct ring {
 	const char *bytes;
 	uint64_t position, head; /* read up to here; claimed up to here when last looked at */
 	const struct record *next;
-	int64_t next_time;
-	int64_t last_time; /* of the last record that was taken */
+	struct merge_key key; /* of `next` */
+	int64_t last_time;    /* of the last record that was taken */
 	unsigned index;
 };
 
 struct rings {
 	struct ring *all;
-	struct ring **heap; /* those with a record to give, the earliest first */
-	unsigned count, heap_count;
+	unsigned count;
+	struct merge order; /* of those with a record to give */
 	uint64_t mask;
 	uint32_t secret;
 	int64_t limit; /* of the pass; lowered if a writer has not finished its record */
@@ -40,8 +41,6 @@ void rings_unmap(struct rings *rings);
 
 /* Begins a pass over the records before `limit`. */
 void rings_begin(struct rings *rings, int64_t limit);
-/* Restores the order of the heap after its first ring has moved on, or has no more to give. */
-void rings_reorder(struct rings *rings);
 /* Gives the space of all records that were taken back to the writers. */
 void rings_release(struct rings *rings);
 
@@ -61,42 +60,35 @@ static inline void ring_look(struct rings *rings, struct ring *ring)
 	/* Another core wrote these lines, so each would be a long wait. */
 	__builtin_prefetch((const char *)record + PREFETCH_BYTES);
 	ring->next = record;
-	ring->next_time = (int64_t)record->time_ns;
+	ring->key.time = (int64_t)record->time_ns;
 }
 
 /* The ring whose `next` is the earliest record of the pass, or NULL. */
 static inline struct ring *rings_first(const struct rings *rings)
 {
-	return rings->heap_count && rings->heap[0]->next_time < rings->limit ? rings->heap[0]
-									     : NULL;
+	struct merge_key *key = merge_first(&rings->order);
+
+	return key && key->time < rings->limit ? CONTAINER_OF(key, struct ring, key) : NULL;
 }
 
 /* The time from which the first ring's records must wait for another ring's, or the next pass. */
 static inline int64_t rings_turn_ends(const struct rings *rings)
 {
-	int64_t until = rings->limit;
-
-	for (unsigned child = 1; child < MIN(rings->heap_count, 3); child++)
-		until = MIN(until, rings->heap[child]->next_time);
-	return until;
+	return MIN(rings->limit, merge_second_time(&rings->order));
 }
 
 /* Moves the first ring on, past a record of that time. They stay readable until rings_release(). */
-static inline void rings_move_to(struct rings *rings, uint64_t position, int64_t last_time)
+static inline void rings_move_to(struct rings *rings, struct ring *first, uint64_t position,
+				 int64_t last_time)
 {
-	struct ring *ring = rings->heap[0];
-
-	ring->last_time = last_time;
-	ring->position = position;
-	ring_look(rings, ring);
-	if (!ring->next || rings->heap_count > 1)
-		rings_reorder(rings);
+	first->last_time = last_time;
+	first->position = position;
+	ring_look(rings, first);
+	merge_advance(&rings->order, first->next != NULL);
 }
 
 /* Moves on from the record that rings_first() gave. */
-static inline void rings_advance(struct rings *rings)
+static inline void rings_advance(struct rings *rings, struct ring *first)
 {
-	const struct ring *ring = rings->heap[0];
-
-	rings_move_to(rings, ring->position + ring->next->size, ring->next_time);
+	rings_move_to(rings, first, first->position + first->next->size, first->key.time);
 }

@@ -6,6 +6,9 @@
 
 /* An exiting thread is introduced again with each event, so forgetting it early is harmless. */
 #define SWEEP_INTERVAL_NS NS_PER_S
+/* Where threads end by the thousand, sweeps come sooner, so that memory does not follow the rate.
+ */
+#define EXITS_BEFORE_SWEEP 2048
 
 void threads_free(struct threads *threads)
 {
@@ -94,22 +97,25 @@ struct thread *threads_introduce(struct threads *threads, const struct thread_fa
 	}
 	thread->address = info->address;
 	thread->start_ns = info->start_ns;
-	if (info->flags & TASK_INFO_EXITING && !thread->exit_time)
+	if (info->flags & TASK_INFO_EXITING && !thread->exit_time) {
 		tasks_end(threads->tasks, time, tid);
+		threads->exits++;
+	}
 	thread->exit_time = info->flags & TASK_INFO_EXITING ? time : 0;
 	return thread;
 }
 
 void threads_sweep(struct threads *threads, int64_t time)
 {
-	if (time < threads->next_sweep)
+	if (time < saturating_add(threads->last_sweep, SWEEP_INTERVAL_NS) &&
+	    threads->exits < MAX(EXITS_BEFORE_SWEEP, threads->by_tid.count / 4))
 		return;
 	struct map kept = { 0 };
 
 	MAP_EACH(entry, &threads->by_tid) {
 		struct thread *thread = pointer_in(entry->value);
 
-		if (thread->exit_time && thread->exit_time < time - SWEEP_INTERVAL_NS)
+		if (thread->exit_time && thread->exit_time < threads->last_sweep)
 			free(thread);
 		else
 			*map_at(&kept, entry->key, 0) = entry->value;
@@ -117,7 +123,8 @@ void threads_sweep(struct threads *threads, int64_t time)
 	map_free(&threads->by_tid);
 	threads->by_tid = kept;
 	memset(threads->recent, 0, sizeof(threads->recent));
-	threads->next_sweep = saturating_add(time, SWEEP_INTERVAL_NS);
+	threads->last_sweep = time;
+	threads->exits = 0;
 }
 
 void threads_keep(const struct threads *threads)

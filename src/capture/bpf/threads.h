@@ -33,7 +33,8 @@ struct threads {
 	struct tasks *tasks;
 	struct map by_tid; /* to a struct thread, which never moves */
 	struct thread *recent[RECENT_THREADS];
-	int64_t next_sweep;
+	int64_t last_sweep;
+	size_t exits; /* since then */
 };
 
 void threads_free(struct threads *threads);

@@ -155,7 +155,7 @@ static void blktrace_close(struct source *source)
 	blk_events_destroy(reader->events);
 	blk_losses_destroy(reader->losses);
 	free(reader->streams);
-	VECTOR_FREE(reader->order.heap);
+	merge_free(&reader->order);
 	free(reader);
 }
 

@@ -207,7 +207,7 @@ struct lket_reader *lket_reader_open(struct trace *trace, struct input *const *i
 void lket_reader_close(struct lket_reader *reader)
 {
 	lket_kinds_free(&reader->kinds);
-	VECTOR_FREE(reader->order.heap);
+	merge_free(&reader->order);
 	VECTOR_FREE(reader->files);
 	free(reader);
 }
