@@ -24,33 +24,37 @@ WORKLOAD = """
 """
 
 
-def _run(bench, guest, script):
+def run_in(bench, guest, script):
     done = guest.run(["bash", "-ec", script], cwd=bench.dir)
     if done.returncode:
         raise BenchError(f"{script} failed in the guest: {done.stderr}")
     return done.stdout.decode()
 
 
-def _seconds(bench, guest, tracer):
+def workload_seconds(bench, guest, tracer):
     workload = shlex.quote(WORKLOAD.format(rounds=bench.scaled(40)))
-    output = _run(bench, guest, f"{tracer} bash -ec {workload}")
+    output = run_in(bench, guest, f"{tracer} bash -ec {workload}")
     start, end = next(line for line in output.splitlines() if line.startswith("took")).split()[1:]
     return float(end) - float(start)
+
+
+def recorder(ktrail, path):
+    return (f"{ktrail} record -o {path} --buffer {4 * BUFFER_MB_PER_CPU}M "
+            f"-f {shlex.quote(','.join(FUNCTIONS))} --")
 
 
 def _record(bench):
     """The best time of the workload alone, under ktrail and under trace-cmd."""
     filters = " ".join(f"-l {shlex.quote(pattern)}" for pattern in FUNCTIONS)
     tracers = ("",
-               f"ktrail record -o /tmp/functions.ktr --buffer {4 * BUFFER_MB_PER_CPU}M "
-               f"-f {shlex.quote(','.join(FUNCTIONS))} --",
+               recorder("ktrail", "/tmp/functions.ktr"),
                f"trace-cmd record -o /tmp/functions.dat --compression zstd "
                f"-b {BUFFER_MB_PER_CPU << 10} -p function {filters} -c -F")
     with bench.guest("6.12", memory_mb=2048) as guest:
-        _run(bench, guest, PREPARE)
-        rounds = [[_seconds(bench, guest, tracer)
+        run_in(bench, guest, PREPARE)
+        rounds = [[workload_seconds(bench, guest, tracer)
                    for tracer in tracers] for _ in range(bench.scaled(ROUNDS))]
-        _run(bench, guest, "cp /tmp/functions.ktr /tmp/functions.dat .")
+        run_in(bench, guest, "cp /tmp/functions.ktr /tmp/functions.dat .")
     return map(min, zip(*rounds))
 
 

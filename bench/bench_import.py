@@ -23,8 +23,8 @@ def _record_in_guest(bench, name, events, options, work):
     return bench.input(name, make, keep=True)
 
 
-@benchmark
-def trace_dat(bench):
+def trace_dat_of_calls(bench):
+    """Its path, and its number of events."""
     events = bench.scaled(2_400_000)
     # Each block is a read and a write, and each of those an entry and a return.
     work = f"dd if=/dev/zero of=/dev/null bs=1 count={events // 8} status=none"
@@ -33,13 +33,19 @@ def trace_dat(bench):
     count = bench.info(path)["events"]
     if count < events:
         raise BenchError(f"{path} holds only {count:,} events")
+    return path, count
+
+
+@benchmark
+def trace_dat(bench):
+    path, count = trace_dat_of_calls(bench)
     ours, theirs = bench.race([KTRAIL, "report", path], ["trace-cmd", "report", "-i", path], runs=2)
     bench.row("report of a trace.dat", ours.wall, "s", peer=("trace-cmd report", theirs.wall),
               times_faster=10, note=f"{count:,} events; {ours.cpu:.2f} s of CPU")
     bench.row("peak memory of report on a trace.dat", ours.rss, "B", at_most=MEMORY_LIMIT)
 
 
-def _dump(bench, memory_mb):
+def dump_of_calls(bench, memory_mb):
     script = ("cd /sys/kernel/tracing; echo 1 >events/raw_syscalls/enable; "
               "dd if=/dev/zero of=/dev/null count=30000 status=none; echo c >/proc/sysrq-trigger")
 
@@ -53,7 +59,8 @@ def _dump(bench, memory_mb):
 @benchmark
 def crash_dump(bench):
     sizes = 320, 320 + bench.scaled(2240)
-    small, large = bench.race(*([KTRAIL, "report", _dump(bench, size)] for size in sizes), runs=9)
+    small, large = bench.race(*([KTRAIL, "report", dump_of_calls(bench, size)] for size in sizes),
+                              runs=9)
     peer = f"one of {sizes[0]} MiB"
     bench.row(f"report of a crash dump of {sizes[1]} MiB", large.wall, "s", peer=(peer, small.wall),
               ratio_at_most=1)

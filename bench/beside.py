@@ -1,11 +1,12 @@
 """The rows of release 1.0's table, for today's build beside another ktrail instead of the peers.
 
 Each build records its own inputs, so that a change to the file format counts too. The inputs are
-smaller than those of the full table, so that all of this takes about three minutes. What has to be
-made in a guest is left out, but for the blktrace capture, which is kept between runs.
+smaller than those of the full table, so that all but `functions`, which records in a guest, takes
+about four minutes.
 """
 
 import json
+import shutil
 import sys
 import tempfile
 import time
@@ -13,7 +14,9 @@ from pathlib import Path
 
 import bench_block
 import bench_block_capture
+import bench_functions
 import bench_growth
+import bench_import
 import bench_script
 import bench_sql
 from framework import KTRAIL, ROOT, BenchError
@@ -105,9 +108,18 @@ def flood(compare):
         compare.reader(f"export to {format_name}", "export", "--to", format_name, "OUT-flood.ktr",
                        runs=3)
     ring = [*SYSCALLS, "--ring", "1M", "-o", "OUT-ring.ktr", *loop]
-    compare.row("record --ring 1M: memory", "B", compare.race(
-        lambda build: bench.run(compare.command(build, ring)).rss, 1))
-    compare.bytes_per_event("memory per event of history, --ring 1M", "OUT-ring.ktr")
+
+    def ring_costs(build):
+        rss = bench.run(compare.command(build, ring)).rss
+        info = compare.info(build, "OUT-ring.ktr")
+        return rss, (1 << 20) / info["events"]
+
+    # A loop's events differ only in their times, so their size follows the machine's jitter.
+    costs = compare.race(ring_costs, 7)
+    compare.row("record --ring 1M: memory", "B", [[rss for rss, _ in side] for side in costs],
+                pick=max)
+    compare.row("memory per event of history, --ring 1M", "B",
+                [[size for _, size in side] for side in costs])
 
 
 def reading(compare):
@@ -187,15 +199,33 @@ def block_capture(compare):
                 bench, disk, bench.scaled(100_000), compare.command(build, recorder)), 5))
 
 
-def trace_dat(compare):
-    for name in ("function", "function-graph"):
-        path = compare.bench.dir / f"{name}.dat"
-        compare.bench.run(f"gzip -dc {ROOT}/tests/samples/trace-dat/{name}.dat.gz >{path}")
-        compare.reader(f"report of {name}.dat", "report", path, runs=15)
+def imports(compare):
+    bench = compare.bench
+    compare.reader("report of a trace.dat", "report", bench_import.trace_dat_of_calls(bench)[0],
+                   runs=15)
+    compare.reader("report of a crash dump", "report", bench_import.dump_of_calls(bench, 320),
+                   runs=15)
 
 
-TOPICS = {topic.__name__: topic
-          for topic in (recording, flood, reading, growth, block, block_capture, trace_dat)}
+def functions(compare):
+    bench = compare.bench
+    with bench.guest("6.12", memory_mb=2048) as guest:
+        def seconds(build):
+            _, copy, name = compare.command(build, ["./OUT", "OUT-functions.ktr"])
+            shutil.copy(build, bench.dir / copy)  # where the guest can see it
+            took = bench_functions.workload_seconds(
+                bench, guest, bench_functions.recorder(copy, f"/tmp/{name}"))
+            bench_functions.run_in(bench, guest, f"cp /tmp/{name} .")
+            return took
+
+        bench_functions.run_in(bench, guest, bench_functions.PREPARE)
+        compare.row("workload under function tracing", "s", compare.race(seconds, 2))
+    compare.bytes_per_event("file of function calls, per event", "OUT-functions.ktr")
+    compare.reader("report of function calls", "report", "OUT-functions.ktr")
+
+
+TOPICS = {topic.__name__: topic for topic in
+          (recording, flood, reading, growth, block, block_capture, imports, functions)}
 
 
 def find_build(bench, wanted):

@@ -1,9 +1,12 @@
 /* Keeps chunks end to end in one block. One that does not fit before the end starts again at 0. */
 #include "store/ring.h"
 
+#include "store/chunk.h"
+
+/* The counts follow it, and then the chunk. Its span is read from there again when it is needed. */
 struct slot {
-	size_t size; /* with this head and what follows it: the counts, then the bytes */
-	struct encoded chunk;
+	uint32_t size; /* with all that follows, and padding */
+	uint32_t count_count, chunk_size;
 };
 
 struct chunk_ring {
@@ -36,15 +39,29 @@ static struct slot *slot_at(const struct chunk_ring *ring, size_t offset)
 	return (struct slot *)(void *)(ring->memory + offset);
 }
 
+static struct encoded chunk_in(const struct slot *slot)
+{
+	const struct type_count *counts = (const void *)(slot + 1);
+	struct encoded chunk = { .counts = counts,
+				 .count_count = slot->count_count,
+				 .bytes = (const char *)(counts + slot->count_count),
+				 .size = slot->chunk_size };
+	struct cursor body =
+		cursor_over(chunk.bytes + CHUNK_FRAME_SIZE, chunk.size - CHUNK_FRAME_SIZE);
+
+	span_read(&body, &chunk.span);
+	return chunk;
+}
+
 static void drop_oldest(struct chunk_ring *ring)
 {
 	const struct slot *slot = slot_at(ring, ring->oldest);
-	const struct span *span = &slot->chunk.span;
+	const struct span span = chunk_in(slot).span;
 
 	ring->state.bytes -= slot->size;
-	ring->state.events -= span->events - span->gaps;
-	ring->state.first_sequence = span->sequence + 1;
-	ring->state.dropped_until = MAX(span->watermark, ring->state.dropped_until);
+	ring->state.events -= span.events - span.gaps;
+	ring->state.first_sequence = span.sequence + 1;
+	ring->state.dropped_until = MAX(span.watermark, ring->state.dropped_until);
 	ring->oldest += slot->size;
 	if (ring->oldest == ring->wrap)
 		ring->oldest = ring->wrap = 0;
@@ -67,10 +84,11 @@ bool chunk_ring_add(struct chunk_ring *ring, const struct encoded *chunk)
 	}
 	struct slot *slot = slot_at(ring, ring->newest_end);
 
-	*slot = (struct slot){ size, *chunk };
+	*slot = (struct slot){ (uint32_t)size, (uint32_t)chunk->count_count,
+			       (uint32_t)chunk->size };
 	if (counts_size)
-		slot->chunk.counts = memcpy(slot + 1, chunk->counts, counts_size);
-	slot->chunk.bytes = memcpy((char *)(slot + 1) + counts_size, chunk->bytes, chunk->size);
+		memcpy(slot + 1, chunk->counts, counts_size);
+	memcpy((char *)(slot + 1) + counts_size, chunk->bytes, chunk->size);
 	ring->newest_end += size;
 	ring->state.bytes += size;
 	ring->state.events += chunk->span.events - chunk->span.gaps;
@@ -86,7 +104,7 @@ bool chunk_ring_next(const struct chunk_ring *ring, size_t *position, struct enc
 	const struct slot *slot =
 		slot_at(ring, ring->wrap && offset >= ring->wrap ? offset - ring->wrap : offset);
 
-	*chunk = slot->chunk;
+	*chunk = chunk_in(slot);
 	*position += slot->size;
 	return true;
 }

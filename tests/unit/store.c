@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/textfile.h"
+#include "store/chunk.h"
 #include "store/ring.h"
 #include "store/writer.h"
 #include "support/random_trace.h"
@@ -153,20 +154,26 @@ static void a_ring_holds_the_latest_chunks_in_order(void **state)
 {
 	struct chunk_ring *ring = chunk_ring_create(10000);
 	uint64_t seed = 1;
-	char bytes[3000];
+	AUTO_VALUE(buffer_free) struct buffer bytes = { 0 };
 
 	for (uint64_t sequence = 0; sequence < 2000; sequence++) {
-		struct encoded chunk = { span_empty(sequence, (int64_t)sequence), .bytes = bytes,
-					 .size = 1 + random_next(&seed) % sizeof(bytes) };
+		struct encoded chunk = { span_empty(sequence, (int64_t)sequence) };
 
-		memset(bytes, (char)sequence, sizeof(bytes));
+		bytes.size = 0;
+		chunk_begin(&bytes, CHUNK_EVENTS);
+		span_write(&bytes, &chunk.span);
+		for (size_t left = 1 + random_next(&seed) % 3000; left; left--)
+			buffer_add_char(&bytes, (char)sequence);
+		chunk_end(&bytes, 0);
+		chunk.bytes = bytes.data;
+		chunk.size = bytes.size;
 		assert_true(chunk_ring_add(ring, &chunk));
 		uint64_t expected = chunk_ring_state(ring)->first_sequence;
 
 		for (size_t position = 0; chunk_ring_next(ring, &position, &chunk); expected++) {
 			assert_int_equal(chunk.span.sequence, expected);
-			assert_true(chunk.bytes[0] == (char)expected &&
-				    chunk.bytes[chunk.size - 1] == (char)expected);
+			assert_memory_equal(chunk.bytes, CHUNK_MARKER, CHUNK_MARKER_SIZE);
+			assert_true(chunk.bytes[chunk.size - 1] == (char)expected);
 		}
 		assert_int_equal(expected, sequence + 1);
 		if (sequence > 20)
