@@ -43,7 +43,7 @@ static void want(struct answer *answer)
 		selector_takes(pipeline_selector(options->pipeline),
 			       trace_type(answer->trace, RESULT_WAITS));
 	if (times->wanted)
-		spans_want(answer->trace);
+		spans_want_states(answer->trace);
 }
 
 static void take_spans(struct answer *answer)
@@ -57,14 +57,18 @@ static void take_spans(struct answer *answer)
 	struct window window = selector_window(pipeline_selector(answer->options.pipeline));
 	const bool *selected = spans_select(&times->reader, answer->trace, spans, count);
 
+	struct answer_row *row = NULL;
+
 	for (size_t i = 0; i < count; i++) {
 		const struct span *span = &spans[i];
 
 		times->has_switches |= span->state != SPAN_UNKNOWN;
-		if (selected[i])
-			ANSWER_ROW(answer, span->who)->values[column_of_state[span->state]] +=
-				(uint64_t)wrapping_sub(MIN(span->end, window.until),
-						       MAX(span->start, window.since));
+		if (!selected[i])
+			continue;
+		if (!row || row->who != span->who)
+			row = ANSWER_ROW(answer, span->who);
+		row->values[column_of_state[span->state]] += (uint64_t)wrapping_sub(
+			MIN(span->end, window.until), MAX(span->start, window.since));
 	}
 }
 

@@ -6,6 +6,8 @@
  */
 #include "stages/syscalls.h"
 
+#include "event/wakeup.h"
+
 #define CARRIED (1U << 31) /* in open_call.entry: the rest is an event of `carried` */
 #define CARRIED_SLACK 1024
 
@@ -19,7 +21,8 @@ struct syscall_stage {
 	VECTOR(struct open_call) by_slot;
 	uint32_t generation; /* moves on at each loss */
 	bool results, entry_times, unfinished;
-	uint64_t details; /* the fields of `syscalls` that every row gets */
+	bool notes_switches; /* for a trace whose switches do not name the call */
+	uint64_t details;    /* the fields of `syscalls` that every row gets */
 	/* Whether the trace has shown that it holds returns, and that it lacks some. */
 	bool any_return, any_superseded;
 
@@ -29,6 +32,7 @@ struct syscall_stage {
 
 	/* Of the last batch. */
 	const struct batch *batch;
+	bool had_calls;
 	struct slots entered;               /* may have a new open call; some are there twice */
 	VECTOR(struct open_call) at_switch; /* by the row of a sched.switch */
 	VECTOR(uint32_t) result_entries;    /* by the row of a result */
@@ -55,6 +59,7 @@ static struct stage *pair_open(struct trace *trace, bool owners)
 	pairs->results = result->wanted;
 	pairs->unfinished = unfinished->wanted;
 	pairs->entry_times = entry_times;
+	pairs->notes_switches = !trace_fact(trace, FACT_WAITS);
 	pairs->details = result->wanted_fields & CALL_DETAIL_FIELDS;
 	pairs->carried = batch_create(trace);
 	pairs->spare = batch_create(trace);
@@ -246,7 +251,7 @@ static void pair_events(struct syscall_stage *pairs, struct batch *batch, uint32
 			continue;
 		}
 		if (in.type[i] != EVENT_SYSCALL_RETURN) {
-			if (in.type[i] == EVENT_SCHED_SWITCH) {
+			if (in.type[i] == EVENT_SCHED_SWITCH && state.notes_switches) {
 				state.at_switch.items[row] = call;
 				if (call.generation != generation)
 					state.at_switch.items[row].generation = 0;
@@ -387,11 +392,18 @@ static void pair_run(struct stage *stage, struct batch *batch)
 		compact(pairs);
 	pairs->batch = batch;
 	pairs->lost.all.count = 0;
+	pairs->entered.all.count = 0;
+	pairs->had_calls = most || pairs->open.all.count || batch_has(batch, EVENT_SYSCALL_ENTRY) ||
+			   batch_has(batch, EVENT_TRACE_LOST);
+	if (!pairs->had_calls)
+		return;
 	if (most)
 		pairs->any_return = true;
 	batch_reserve(batch, most);
 	(void)VECTOR_AT(pairs->by_slot, stage->trace->slot_count);
-	(void)VECTOR_AT(pairs->at_switch, batch_reserve_rows(batch, EVENT_SCHED_SWITCH, 0)->count);
+	if (pairs->notes_switches)
+		(void)VECTOR_AT(pairs->at_switch,
+				batch_reserve_rows(batch, EVENT_SCHED_SWITCH, 0)->count);
 	(void)VECTOR_AT(pairs->result_entries, most);
 	if (pairs->entered.all.capacity <= batch->first_result)
 		(void)VECTOR_AT(pairs->entered.all, batch->first_result);
@@ -523,6 +535,8 @@ const struct open_call *syscall_open_in(const struct syscall_stage *pairs, uint3
 const struct open_call *syscall_at_switch(const struct syscall_stage *pairs,
 					  const struct batch *batch, uint32_t event)
 {
+	if (!pairs->had_calls || !pairs->notes_switches)
+		return NULL;
 	const struct open_call *call = &pairs->at_switch.items[batch->row[event]];
 
 	return call->generation ? call : NULL;

@@ -28,6 +28,7 @@ struct chunk_key {
 	uint16_t type_number;
 	bool wanted;
 	uint32_t within_type;
+	uint32_t first_row; /* its type's */
 };
 
 struct decoder {
@@ -49,11 +50,11 @@ struct decoder {
 	VECTOR(uint64_t) name_numbers; /* in the dictionary */
 	VECTOR(string_id) name_ids;
 	struct cursor event_keys;
-	bool row_keys_ready;
 	struct buffer key_room, high_room, room, scratch;
 	uint32_t next_row[TYPES_MAX];
-	uint32_t contexts[CHUNK_EVENTS_MAX], row_keys[CHUNK_EVENTS_MAX];
-	uint32_t unused_contexts[CHUNK_EVENTS_MAX]; /* cheaper to fill than to test for */
+	uint32_t contexts[CHUNK_EVENTS_MAX];
+	/* By type and then by row. A damaged chunk may give its last type all of the events. */
+	uint32_t row_keys[2 * CHUNK_EVENTS_MAX];
 };
 
 struct decoder *decoder_create(struct trace *trace)
@@ -134,11 +135,19 @@ static bool read_keys(struct decoder *decoder, struct cursor *in, uint64_t event
 
 		decoder->task_infos_used = MAX(decoder->task_infos_used, task_info + 1);
 		*VECTOR_ADD(decoder->keys) = (struct chunk_key){
-			(uint32_t)task_info, type->id,     (uint16_t)cpu,
-			(uint16_t)number,    type->wanted, type->keys++,
+			(uint32_t)task_info, type->id,     (uint16_t)cpu,   (uint16_t)number,
+			type->wanted,        type->keys++, type->first_row,
 		};
 	}
 	return true;
+}
+
+static inline uint32_t take_row(struct decoder *decoder, const struct chunk_key *key)
+{
+	uint32_t row = decoder->next_row[key->type_number]++;
+
+	decoder->row_keys[key->first_row + row] = key->within_type;
+	return row;
 }
 
 /*
@@ -185,7 +194,7 @@ static NOT_INLINE bool read_byte_keys(struct decoder *decoder, size_t events, st
 		out.type[i] = key.type;
 		out.cpu[i] = key.cpu;
 		out.task_info[i] = key.task_info;
-		out.row[i] = decoder->next_row[key.type_number]++;
+		out.row[i] = take_row(decoder, &key);
 	}
 	batch->count = (uint32_t)events;
 	return true;
@@ -211,7 +220,7 @@ static NOT_INLINE bool read_event_keys(struct decoder *decoder, size_t events, s
 		out.type[count] = key->type;
 		out.cpu[count] = key->cpu;
 		out.task_info[count] = key->task_info;
-		out.row[count] = decoder->next_row[key->type_number]++;
+		out.row[count] = take_row(decoder, key);
 		count += key->wanted;
 	}
 	batch->count = (uint32_t)count;
@@ -234,74 +243,52 @@ static bool read_events(struct decoder *decoder, struct cursor *in, uint32_t eve
 	if (!read_times(high, low.at, events, time, batch->time) ||
 	    !(usual ? read_byte_keys : read_event_keys)(decoder, events, batch))
 		return false;
-	decoder->row_keys_ready = false;
 	for (size_t i = 0; i < decoder->types.count; i++)
 		if (decoder->next_row[i] != decoder->types.items[i].stored.count)
 			return false;
 	return true;
 }
 
-static struct grouping keys_of_rows(struct decoder *decoder, const struct chunk_type *type)
-{
-	struct cursor numbers = decoder->event_keys;
-	uint64_t number, events = 0;
-
-	for (size_t i = 0; !decoder->row_keys_ready && i < decoder->types.count; i++) {
-		decoder->next_row[i] = decoder->types.items[i].first_row;
-		events += decoder->types.items[i].stored.count;
-	}
-	for (; events && cursor_varint(&numbers, &number); events--) {
-		const struct chunk_key *key = &decoder->keys.items[number];
-
-		decoder->row_keys[decoder->next_row[key->type_number]++] = key->within_type;
-	}
-	decoder->row_keys_ready = true;
-	return (struct grouping){ decoder->row_keys + type->first_row, type->keys };
-}
-
 /* The usual rows, from `row` on: each has a name that came before, as one byte. Returns the next.
  */
-static NOT_INLINE size_t read_known_names(size_t count, struct cursor *in, struct presence presence,
-					  size_t row, uint64_t *values, uint32_t *contexts)
+static inline size_t read_known_names(size_t count, struct cursor *in, size_t rows, size_t row,
+				      uint64_t *values)
 {
 	const size_t farthest = MIN(count - 1, 0x7f);
-	const size_t end = MIN(presence.rows, row + cursor_left(in));
+	const size_t end = MIN(rows, row + cursor_left(in));
 	const uint8_t *back = in->at;
 
-	for (; row < end && presence.masks[row] & presence.bit && *back - (size_t)1 < farthest;
-	     row++)
-		values[row] = contexts[row] = (uint32_t)(count - *back++);
+	for (; row < end && *back - (size_t)1 < farthest; row++)
+		values[row] = count - *back++;
 	in->at = back;
 	return row;
 }
 
 /* Returns the number of places, or 0. Place 0 is the context of rows without a value. */
-static size_t read_name_column(struct decoder *decoder, struct cursor in, enum field_kind kind,
-			       struct presence presence, uint64_t *values, uint32_t *contexts)
+static NOT_INLINE size_t read_name_column(struct decoder *decoder, struct cursor in,
+					  enum field_kind kind, struct presence presence,
+					  uint64_t *values)
 {
 	size_t first = decoder->name_numbers.count, count = 1;
 	uint64_t back, last_new = 0;
 	int64_t step;
 
 	for (size_t row = 0; row < presence.rows; row++) {
-		size_t place = 0;
-
-		if (presence.masks[row] & presence.bit) {
-			row = read_known_names(count, &in, presence, row, values, contexts);
-			if (row == presence.rows)
-				break;
-		}
-		if (presence.masks[row] & presence.bit) {
-			if (!cursor_varint(&in, &back) || back >= count ||
-			    (!back && !cursor_signed(&in, &step)))
-				return 0;
-			place = count - back;
-			if (!back) {
-				*VECTOR_ADD(decoder->name_numbers) = last_new += (uint64_t)step;
-				count++;
-			}
-		}
-		values[row] = contexts[row] = (uint32_t)place;
+		if (presence.in_all && (row = read_known_names(count, &in, presence.rows, row,
+							       values)) == presence.rows)
+			break;
+		values[row] = 0;
+		if (!(presence.masks[row] & presence.bit))
+			continue;
+		if (!cursor_varint(&in, &back) || back >= count)
+			return 0;
+		values[row] = count - back;
+		if (LIKELY(back))
+			continue;
+		if (!cursor_signed(&in, &step))
+			return 0;
+		*VECTOR_ADD(decoder->name_numbers) = last_new += (uint64_t)step;
+		count++;
 	}
 	*VECTOR_ADD(decoder->name_columns) =
 		(struct name_column){ values, presence.rows, first, count - 1, kind };
@@ -366,33 +353,51 @@ static void translate_masks(const struct stored_type *stored, struct rows *rows,
 	}
 }
 
+/* The places in the context's column, which the others' predictions go by. */
+struct contexts {
+	const uint64_t
+		*places; /* NULL if the type has no context, or once they are in `grouping` */
+	struct grouping grouping;
+};
+
+static struct grouping grouping_for(struct decoder *decoder, const struct chunk_type *type,
+				    enum prediction prediction, struct contexts *contexts)
+{
+	if (prediction == PREDICT_BY_KEY)
+		return (struct grouping){ decoder->row_keys + type->first_row, type->keys };
+	if (prediction == PREDICT_BY_CONTEXT && contexts->places) {
+		const uint64_t *places = TAKE(contexts->places);
+
+		for (size_t row = 0, rows = type->stored.count; row < rows; row++)
+			decoder->contexts[row] = (uint32_t)places[row];
+		contexts->grouping.of_row = decoder->contexts;
+	}
+	return contexts->grouping;
+}
+
 static bool read_column(struct decoder *decoder, struct cursor *in, const struct chunk_type *type,
-			unsigned field, struct grouping *contexts, struct batch *batch)
+			unsigned field, bool in_all, struct contexts *contexts)
 {
 	const struct stored_type *stored = &type->stored;
-	struct rows *rows = batch_rows(batch, type->id);
-	struct presence presence = { rows->present, BIT(field), rows->count };
+	struct rows *rows = batch_rows(decoder->batch, type->id);
+	struct presence presence = { rows->present, BIT(field), rows->count, in_all };
 	uint64_t *values = rows->columns[stored->indexes[field]];
 	struct cursor column;
 
 	if (!stream_read(&decoder->packer, in, &decoder->room, &column))
 		return false;
 	if (kind_is_blob(stored->kinds[field]))
-		return read_blob_column(column, presence, values, batch);
-	if (!kind_is_name(stored->kinds[field])) {
-		bool by_key = numbers_prediction(column) == PREDICT_BY_KEY;
+		return read_blob_column(column, presence, values, decoder->batch);
+	if (!kind_is_name(stored->kinds[field]))
+		return numbers_decode(
+			column, values, presence,
+			grouping_for(decoder, type, numbers_prediction(column), contexts),
+			&decoder->scratch);
+	size_t places = read_name_column(decoder, column, stored->kinds[field], presence, values);
 
-		return numbers_decode(column, values, presence,
-				      by_key ? keys_of_rows(decoder, type) : *contexts,
-				      &decoder->scratch);
-	}
-	if ((int)field != stored->context)
-		return read_name_column(decoder, column, stored->kinds[field], presence, values,
-					decoder->unused_contexts);
-	*contexts = (struct grouping){ decoder->contexts,
-				       read_name_column(decoder, column, stored->kinds[field],
-							presence, values, decoder->contexts) };
-	return contexts->count;
+	if ((int)field == stored->context)
+		*contexts = (struct contexts){ values, { .count = places } };
+	return places;
 }
 
 static bool read_rows(struct decoder *decoder, struct cursor *in, const struct chunk_type *type,
@@ -400,7 +405,7 @@ static bool read_rows(struct decoder *decoder, struct cursor *in, const struct c
 {
 	const struct stored_type *stored = &type->stored;
 	uint64_t context = stored->context < 0 ? 0 : BIT(stored->context);
-	struct grouping contexts = { NULL, 1 };
+	struct contexts contexts = { .grouping.count = 1 };
 	uint64_t all, any, needed = 0;
 
 	if (!cursor_varint(in, &all) || !cursor_varint(in, &any) || all & ~any ||
@@ -424,9 +429,9 @@ static bool read_rows(struct decoder *decoder, struct cursor *in, const struct c
 		return false;
 	for (int pass = 0; pass < 2; pass++)
 		EACH_BIT(i, any & (pass ? ~context : context))
-			if (needed & BIT(i)
-				    ? !read_column(decoder, in, type, (unsigned)i, &contexts, batch)
-				    : !stream_skip(in))
+			if (needed & BIT(i) ? !read_column(decoder, in, type, (unsigned)i,
+							   all & BIT(i), &contexts)
+					    : !stream_skip(in))
 				return false;
 	translate_masks(stored, rows, needed);
 	return true;
@@ -489,7 +494,10 @@ static bool look_up_names(struct decoder *decoder, const struct name_column *col
 			    &decoder->dictionary, number, &ids[i + 1]))
 			return false;
 	}
-	for (size_t row = 0, rows = column->rows; row < rows; row++)
+	const size_t rows = column->rows;
+
+#pragma GCC unroll 4
+	for (size_t row = 0; row < rows; row++)
 		values[row] = ids[values[row]];
 	return true;
 }
@@ -504,8 +512,10 @@ static bool look_up_all(struct decoder *decoder)
 	    decoder->task_infos_used > dictionary->task_infos.count)
 		return false;
 	const task_info_id *ids = dictionary->task_infos.items;
+	const size_t count = decoder->batch->count;
 
-	for (size_t i = 0, count = decoder->batch->count; i < count; i++)
+#pragma GCC unroll 4
+	for (size_t i = 0; i < count; i++)
 		stamps[i] = ids[stamps[i]];
 	for (size_t i = 0; i < decoder->name_columns.count; i++)
 		if (!look_up_names(decoder, &decoder->name_columns.items[i]))

@@ -108,6 +108,27 @@ decode_as(enum prediction prediction, struct cursor in, unsigned shift, uint64_t
 	return true;
 }
 
+/* The usual column: every row has a value, of one byte. */
+static inline __attribute__((always_inline)) bool
+decode_bytes_as(enum prediction prediction, struct cursor in, unsigned shift, uint64_t *values,
+		const uint32_t *groups, uint64_t *history)
+{
+	unsigned all_bits = 0;
+
+#pragma GCC unroll 4
+	for (size_t row = 0; row < cursor_left(&in); row++) {
+		uint64_t value = in.at[row];
+
+		all_bits |= (unsigned)value;
+		if (prediction != PREDICT_NOTHING)
+			value = unzigzag(value);
+		if (prediction >= PREDICT_BY_CONTEXT)
+			value = history[groups[row]] += value;
+		values[row] = value << shift;
+	}
+	return all_bits < 0x80;
+}
+
 bool numbers_decode(struct cursor in, uint64_t *values, struct presence presence,
 		    struct grouping grouping, struct buffer *scratch)
 {
@@ -118,9 +139,21 @@ bool numbers_decode(struct cursor in, uint64_t *values, struct presence presence
 	if (prediction == PREDICTIONS || !cursor_skip(&in, 1) || !cursor_u8(&in, &shift) ||
 	    shift > 63)
 		return false;
+	if (presence.in_all && cursor_left(&in) == presence.rows) {
+		if (prediction == PREDICT_NOTHING)
+			return decode_bytes_as(PREDICT_NOTHING, in, shift, values, NULL, NULL);
+		if (prediction == PREDICT_ZERO)
+			return decode_bytes_as(PREDICT_ZERO, in, shift, values, NULL, NULL);
+		if (grouping.of_row)
+			return decode_bytes_as(PREDICT_BY_CONTEXT, in, shift, values,
+					       grouping.of_row, history);
+	}
 	if (prediction == PREDICT_NOTHING)
 		return decode_as(PREDICT_NOTHING, in, shift, values, presence, grouping, history);
 	if (prediction == PREDICT_ZERO)
 		return decode_as(PREDICT_ZERO, in, shift, values, presence, grouping, history);
-	return decode_as(PREDICT_BY_CONTEXT, in, shift, values, presence, grouping, history);
+	if (grouping.of_row)
+		return decode_as(PREDICT_BY_KEY, in, shift, values, presence, grouping, history);
+	return decode_as(PREDICT_BY_CONTEXT, in, shift, values, presence, (struct grouping){ 0 },
+			 history);
 }

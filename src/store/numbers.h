@@ -27,6 +27,7 @@ struct presence {
 	const uint64_t *masks;
 	uint64_t bit;
 	size_t rows;
+	bool in_all; /* if it is set, a reader need not look at the masks */
 };
 
 /* `values` holds those of the rows that have one. `scratch` is for the codec's own use. */

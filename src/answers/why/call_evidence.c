@@ -47,22 +47,34 @@ static void note_wakers(struct call_evidence *evidence, unsigned wakes, task_inf
 	}
 }
 
-static unsigned wakes_of(struct call_evidence *evidence, const struct trace *trace,
-			 struct row entry)
+static NOT_INLINE void learn_name(struct call_evidence *evidence, const struct trace *trace,
+				  string_id name)
 {
-	string_id name = (string_id)row_get(entry, SYSCALL_NAME);
 	uint8_t *wakes = VECTOR_AT(evidence->wakes_by_name, name);
-	int op = (int)row_get(entry, SYSCALL_ARG1) & FUTEX_CMD_MASK;
 
 	for (size_t i = 0; !*wakes && i < ARRAY_COUNT(waking_calls); i++)
 		if (!strncmp(trace_string(trace, name)->text, waking_calls[i].prefix,
 			     strlen(waking_calls[i].prefix)))
 			*wakes = (uint8_t)waking_calls[i].wakes;
 	*wakes |= NAME_IS_KNOWN;
-	if (*wakes & BIT(WAKES_FUTEX) &&
-	    (op == FUTEX_WAIT_BITSET || futex_op_is_lock((uint64_t)op)))
-		return 0;
-	return *wakes;
+}
+
+static void add_entry(struct call_evidence *evidence, const struct batch *batch, uint32_t event,
+		      struct row entry)
+{
+	string_id name = (string_id)row_get(entry, SYSCALL_NAME);
+
+	if (UNLIKELY(name >= evidence->wakes_by_name.count || !evidence->wakes_by_name.items[name]))
+		learn_name(evidence, batch->trace, name);
+	unsigned wakes = evidence->wakes_by_name.items[name];
+
+	if (wakes == NAME_IS_KNOWN)
+		return;
+	int op = (int)row_get(entry, SYSCALL_ARG1) & FUTEX_CMD_MASK;
+
+	if (!(wakes & BIT(WAKES_FUTEX)) ||
+	    (op != FUTEX_WAIT_BITSET && !futex_op_is_lock((uint64_t)op)))
+		note_wakers(evidence, wakes, batch->task_info[event], batch->time[event]);
 }
 
 /* A read of a file waits for no writer, unless that is a terminal or the like. */
@@ -73,14 +85,12 @@ static bool is_on_file(const struct batch *batch, struct row call)
 	return path[0] == '/' && strncmp(path, "/dev/pts/", strlen("/dev/pts/")) != 0;
 }
 
-static void add_call(struct sched_history *history, const struct batch *batch, uint32_t result)
+static NOT_INLINE void add_call(struct sched_history *history, const struct batch *batch,
+				uint32_t result)
 {
 	struct row row = batch_row(batch, result);
 	bool unfinished = batch->type[result] == RESULT_UNFINISHED;
 	int64_t duration = (int64_t)row_get(row, SYSCALLS_DURATION);
-
-	if (duration < SLEEPING_CALL_NS)
-		return;
 	string_id name = (string_id)row_get(row, SYSCALLS_NAME);
 	struct wait_class class = classify_call(trace_string(batch->trace, name)->text);
 	bool returned = !unfinished && row_has(row, SYSCALLS_RET);
@@ -109,20 +119,22 @@ static void add_call(struct sched_history *history, const struct batch *batch, u
 void call_evidence_add(struct call_evidence *evidence, struct sched_history *history,
 		       const struct batch *batch)
 {
-	for (uint32_t i = 0; i < batch->count; i++) {
-		type_id type = batch->type[i];
+	const struct batch in = *batch;
+	struct rows *entries = batch_rows(batch, EVENT_SYSCALL_ENTRY);
 
+	for (uint32_t i = 0; i < in.first_result; i++) {
 		/* The history must hold each task that a label stands for. */
-		history_thread(history, batch->task_info[i]);
-		if (type == EVENT_SYSCALL_ENTRY)
-			note_wakers(evidence, wakes_of(evidence, batch->trace, batch_row(batch, i)),
-				    batch->task_info[i], batch->time[i]);
-		else if (type == EVENT_PROCESS_EXIT)
-			note_wakers(evidence, BIT(WAKING_CALLS) - 1, batch->task_info[i],
-				    batch->time[i]);
-		else if (type == RESULT_SYSCALLS || type == RESULT_UNFINISHED)
-			add_call(history, batch, i);
+		if (!i || in.task_info[i] != in.task_info[i - 1])
+			history_thread(history, in.task_info[i]);
+		if (in.type[i] == EVENT_SYSCALL_ENTRY)
+			add_entry(evidence, batch, i, (struct row){ entries, in.row[i] });
+		else if (in.type[i] == EVENT_PROCESS_EXIT)
+			note_wakers(evidence, BIT(WAKING_CALLS) - 1, in.task_info[i], in.time[i]);
 	}
+	for (uint32_t i = in.first_result; i < in.count; i++)
+		if ((in.type[i] == RESULT_SYSCALLS || in.type[i] == RESULT_UNFINISHED) &&
+		    (int64_t)row_get(batch_row(&in, i), SYSCALLS_DURATION) >= SLEEPING_CALL_NS)
+			add_call(history, batch, i);
 }
 
 void call_evidence_free(struct call_evidence *evidence)

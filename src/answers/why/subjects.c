@@ -161,22 +161,66 @@ static void add_call(struct subject_chooser *chooser, const struct batch *batch,
 		rank_call(chooser, &call);
 }
 
-static void add_to_thread(struct subject_chooser *chooser, task_info_id who, struct window window,
-			  int64_t divisor)
+/* A thread's time within the window, as it is added up. */
+struct thread_share {
+	struct window window;
+	int64_t weight;
+};
+
+#define NO_SHARE ((struct thread_share){ { TIME_MAX, TIME_MIN } })
+
+static inline void add_to_share(struct thread_share *share, struct window allowed,
+				struct window window, int64_t divisor)
 {
-	struct window allowed = chooser->history->window;
+	window = (struct window){ MAX(window.since, allowed.since),
+				  MIN(window.until, allowed.until) };
+	share->window.since = MIN(share->window.since, window.since);
+	share->window.until = MAX(share->window.until, window.until);
+	share->weight =
+		saturating_add(share->weight, wrapping_sub(window.until, window.since) / divisor);
+}
+
+static void add_to_thread(struct subject_chooser *chooser, task_info_id who,
+			  struct thread_share share)
+{
 	struct subject *thread =
 		VECTOR_AT(chooser->threads.all, history_thread(chooser->history, who)->number);
 
-	window = (struct window){ MAX(window.since, allowed.since),
-				  MIN(window.until, allowed.until) };
 	if (thread->who == TASK_INFO_NONE)
-		thread->window = window;
+		thread->window = share.window;
 	thread->who = who;
-	thread->window.since = MIN(thread->window.since, window.since);
-	thread->window.until = MAX(thread->window.until, window.until);
-	thread->weight =
-		saturating_add(thread->weight, wrapping_sub(window.until, window.since) / divisor);
+	thread->window.since = MIN(thread->window.since, share.window.since);
+	thread->window.until = MAX(thread->window.until, share.window.until);
+	thread->weight = saturating_add(thread->weight, share.weight);
+}
+
+static inline bool is_selected_call(const struct batch *batch, const bool *selected,
+				    uint32_t result)
+{
+	return selected[result] &&
+	       (batch->type[result] == RESULT_SYSCALLS || batch->type[result] == RESULT_UNFINISHED);
+}
+
+/* Takes one task's calls in a row, from `first` on. Returns where they end. */
+static uint32_t add_calls_to_thread(struct subject_chooser *chooser, const struct batch *batch,
+				    const bool *selected, uint32_t first)
+{
+	struct thread_share share = NO_SHARE;
+	task_info_id who = batch->task_info[first];
+	uint32_t i = first;
+
+	for (;
+	     i < batch->count && batch->task_info[i] == who && is_selected_call(batch, selected, i);
+	     i++) {
+		int64_t duration = (int64_t)row_get(batch_row(batch, i), SYSCALLS_DURATION);
+
+		add_to_share(
+			&share, chooser->history->window,
+			(struct window){ batch->time[i], saturating_add(batch->time[i], duration) },
+			1);
+	}
+	add_to_thread(chooser, who, share);
+	return i;
 }
 
 /* Release 1.0 did not note the command's pid, but its exec is the first in its scope. */
@@ -213,15 +257,13 @@ void subjects_add_batch(struct subject_chooser *chooser, const struct batch *bat
 		find_command(chooser, batch);
 	if (!chooser->by_call && chooser->history->has_switches)
 		return;
-	for (uint32_t i = batch->first_result; i < batch->count; i++) {
-		if (!selected[i] ||
-		    (batch->type[i] != RESULT_SYSCALLS && batch->type[i] != RESULT_UNFINISHED))
-			continue;
-		if (chooser->by_call)
-			add_call(chooser, batch, i);
+	for (uint32_t i = batch->first_result; i < batch->count;) {
+		if (!is_selected_call(batch, selected, i))
+			i++;
+		else if (chooser->by_call)
+			add_call(chooser, batch, i++);
 		else
-			add_to_thread(chooser, batch->task_info[i],
-				      subject_of_call(batch, i).window, 1);
+			i = add_calls_to_thread(chooser, batch, selected, i);
 	}
 }
 
@@ -250,11 +292,16 @@ void subjects_add_spans(struct subject_chooser *chooser, struct span_reader *rea
 		return;
 	const bool *selected = spans_select(reader, chooser->history->trace, spans, count);
 
-	for (size_t i = 0; i < count; i++)
-		if (selected[i])
-			add_to_thread(chooser, spans[i].who,
-				      (struct window){ spans[i].start, spans[i].end },
-				      divisor_of(&spans[i]));
+	for (size_t i = 0; i < count; i++) {
+		struct thread_share share = NO_SHARE;
+
+		if (!selected[i])
+			continue;
+		add_to_share(&share, chooser->history->window,
+			     (struct window){ spans[i].start, spans[i].end },
+			     divisor_of(&spans[i]));
+		add_to_thread(chooser, spans[i].who, share);
+	}
 }
 
 /* A thread's time ends at its exit, and it goes by its last name. */

@@ -5,7 +5,7 @@
 
 #define STRETCHES_PER_MARK 32
 
-static void append(struct timeline *timeline, int64_t end, uint32_t label)
+static inline void append(struct timeline *timeline, int64_t end, uint32_t label)
 {
 	if (timeline->count++ % STRETCHES_PER_MARK == 0)
 		*VECTOR_ADD(timeline->marks) =
@@ -45,18 +45,28 @@ static struct stretch after_last(const struct timeline *timeline, int64_t time)
 	return time < open.start ? (struct stretch){ start, open.start, LABEL_NONE } : open;
 }
 
-static void advance(const struct timeline *timeline, struct timeline_cursor *cursor)
+/* The bytes are this file's own, so they need no checks. */
+static inline uint64_t take_varint(const uint8_t **at)
 {
-	struct cursor in = buffer_cursor(&timeline->bytes);
-	uint64_t length = 0, label = 0;
+	uint64_t value = 0;
 
-	in.at += cursor->next;
-	cursor_varint(&in, &length);
-	cursor_varint(&in, &label);
+	for (unsigned shift = 0;; shift += 7) {
+		uint64_t byte = *(*at)++;
+
+		value |= (byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return value;
+	}
+}
+
+static inline void advance(const struct timeline *timeline, struct timeline_cursor *cursor)
+{
+	const uint8_t *bytes = (const uint8_t *)timeline->bytes.data, *at = bytes + cursor->next;
+
 	cursor->stretch.start = cursor->stretch.end;
-	cursor->stretch.end = wrapping_add(cursor->stretch.start, (int64_t)length);
-	cursor->stretch.label = (uint32_t)label;
-	cursor->next = timeline->bytes.size - cursor_left(&in);
+	cursor->stretch.end = wrapping_add(cursor->stretch.start, (int64_t)take_varint(&at));
+	cursor->stretch.label = (uint32_t)take_varint(&at);
+	cursor->next = (size_t)(at - bytes);
 }
 
 /* A cursor whose next stretch is that of the last mark at or before the time. */
@@ -70,21 +80,24 @@ static struct timeline_cursor from_mark(const struct timeline *timeline, int64_t
 
 struct stretch timeline_at(struct timeline *timeline, int64_t time)
 {
-	struct timeline_cursor *cursor = &timeline->last_found;
+	struct timeline_cursor cursor = timeline->last_found;
 	const unsigned nearby = 8;
 
 	if (!timeline->count || time >= timeline->end)
 		return after_last(timeline, time);
-	if (time < timeline->marks.items[0].start)
-		return (struct stretch){ INT64_MIN, timeline->marks.items[0].start, LABEL_NONE };
-	if (!cursor->next || time < cursor->stretch.start)
-		*cursor = from_mark(timeline, time);
-	for (unsigned steps = 0; cursor->stretch.end <= time; steps++) {
-		if (steps == nearby)
-			*cursor = from_mark(timeline, time);
-		advance(timeline, cursor);
+	if (!cursor.next || time < cursor.stretch.start) {
+		if (time < timeline->marks.items[0].start)
+			return (struct stretch){ INT64_MIN, timeline->marks.items[0].start,
+						 LABEL_NONE };
+		cursor = from_mark(timeline, time);
 	}
-	return cursor->stretch;
+	for (unsigned steps = 0; cursor.stretch.end <= time; steps++) {
+		if (UNLIKELY(steps == nearby))
+			cursor = from_mark(timeline, time);
+		advance(timeline, &cursor);
+	}
+	timeline->last_found = cursor;
+	return cursor.stretch;
 }
 
 void timeline_free(struct timeline *timeline)

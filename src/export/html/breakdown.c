@@ -80,18 +80,29 @@ static int32_t pid_of(const struct answer *answer, const struct answer_row *row)
 	return subject_pid(trace_task_info(answer->trace, row->who));
 }
 
-/* In groups, by step or else by process, and in each with the heaviest first. */
-static struct ranking rank_rows(const struct breakdown *breakdown, bool by_step)
+enum ranked_rows {
+	ROWS_WITH_STEP,
+	ROWS_WITHOUT_STEP,
+	ROWS_WITH_PROCESS,
+};
+
+/* In groups, by process or else by step, and in each with the heaviest first. */
+static struct ranking rank_rows(const struct breakdown *breakdown, enum ranked_rows which)
 {
 	const struct answer *answer = breakdown->answer;
 	struct ranking ranking = { 0 };
 
 	for (size_t i = 0; i < answer->rows.count; i++) {
 		struct answer_row *row = answer->rows.items[i];
+		bool by_process = which == ROWS_WITH_PROCESS;
+		int64_t group = by_process ? pid_of(answer, row) : (int64_t)row->slice;
+
+		if (by_process ? group == ID_UNKNOWN
+			       : (group != NO_STEP) != (which == ROWS_WITH_STEP))
+			continue;
 		struct ranked *ranked = VECTOR_ADD(ranking.all);
 
-		*ranked =
-			(struct ranked){ row, by_step ? (int64_t)row->slice : pid_of(answer, row) };
+		*ranked = (struct ranked){ row, group };
 		EACH_BIT(column, breakdown->weight_columns)
 			ranked->weight += (double)row->values[column];
 	}
@@ -99,23 +110,37 @@ static struct ranking rank_rows(const struct breakdown *breakdown, bool by_step)
 	return ranking;
 }
 
-static void merge_small_rows(struct breakdown *breakdown)
+static void cut_from_tasks(struct breakdown *breakdown)
 {
-	AUTO_VALUE(ranking_free) struct ranking ranking = rank_rows(breakdown, true);
+	AUTO_VALUE(ranking_free) struct ranking ranking = rank_rows(breakdown, ROWS_WITHOUT_STEP);
+
+	for (size_t i = ROWS_BY_TASK; i < ranking.all.count; i++) {
+		breakdown->tasks_are_cut = true;
+		ranking.all.items[i].row->who = TASK_INFO_NONE;
+	}
+}
+
+static void cut_from_steps(struct breakdown *breakdown)
+{
+	AUTO_VALUE(ranking_free) struct ranking ranking = rank_rows(breakdown, ROWS_WITH_STEP);
 
 	for (size_t i = 0, first = 0; i < ranking.all.count; i++) {
 		struct answer_row *row = ranking.all.items[i].row;
 
 		if (ranking.all.items[i].group != ranking.all.items[first].group)
 			first = i;
-		if (row->slice != NO_STEP && i - first >= ROWS_PER_STEP) {
+		if (i - first >= ROWS_PER_STEP) {
 			breakdown->step_is_cut[row->slice - 1] = true;
 			row->slice = NO_STEP;
-		} else if (i - first >= ROWS_BY_TASK && !breakdown->has_tasks) {
-			breakdown->tasks_are_cut = true;
-			row->who = TASK_INFO_NONE;
 		}
 	}
+}
+
+static void merge_small_rows(struct breakdown *breakdown)
+{
+	if (!breakdown->has_tasks)
+		cut_from_tasks(breakdown);
+	cut_from_steps(breakdown);
 	answer_merge_alike(breakdown->answer);
 	breakdown->merge_at = 3 * breakdown->answer->rows.count + ROWS_BEFORE_MERGING;
 }
@@ -236,15 +261,13 @@ static void add_cell(struct cell_writer *writer, const struct answer_row *row)
 }
 
 /* Returns how many of the ranking are settled when the page has grown to `limit`. */
-static size_t add_cells(struct cell_writer *writer, const struct ranking *ranking,
-			int64_t skipped_group, size_t limit)
+static size_t add_cells(struct cell_writer *writer, const struct ranking *ranking, size_t limit)
 {
 	size_t done = 0;
 
 	for (; done < ranking->all.count && writer->rows->out->size + writer->cells.size < limit;
 	     done++)
-		if (ranking->all.items[done].group != skipped_group)
-			add_cell(writer, ranking->all.items[done].row);
+		add_cell(writer, ranking->all.items[done].row);
 	return done;
 }
 
@@ -262,12 +285,11 @@ static struct cell cell_list(struct buffer *list)
 static void write_by_step(struct breakdown *breakdown, struct cell_writer *writer, size_t limit,
 			  struct buffer *cut_steps)
 {
-	AUTO_VALUE(ranking_free) struct ranking ranking = rank_rows(breakdown, true);
+	AUTO_VALUE(ranking_free) struct ranking ranking = rank_rows(breakdown, ROWS_WITH_STEP);
 
 	order_by_claim(&ranking, true);
-	for (size_t i = add_cells(writer, &ranking, NO_STEP, limit); i < ranking.all.count; i++)
-		if (ranking.all.items[i].group != NO_STEP)
-			breakdown->step_is_cut[ranking.all.items[i].group - 1] = true;
+	for (size_t i = add_cells(writer, &ranking, limit); i < ranking.all.count; i++)
+		breakdown->step_is_cut[ranking.all.items[i].group - 1] = true;
 	for (unsigned step = 0; step < AXIS_STEPS; step++)
 		if (breakdown->step_is_cut[step])
 			add_to_list(cut_steps, step);
@@ -277,11 +299,11 @@ static void write_by_step(struct breakdown *breakdown, struct cell_writer *write
 static bool write_by_process(struct breakdown *breakdown, struct cell_writer *writer, size_t limit,
 			     struct buffer *whole_pids)
 {
-	AUTO_VALUE(ranking_free) struct ranking ranking = rank_rows(breakdown, false);
+	AUTO_VALUE(ranking_free) struct ranking ranking = rank_rows(breakdown, ROWS_WITH_PROCESS);
 	AUTO_VALUE(map_free) struct map whole = { 0 };
 
 	order_by_claim(&ranking, false);
-	size_t done = add_cells(writer, &ranking, ID_UNKNOWN, limit);
+	size_t done = add_cells(writer, &ranking, limit);
 
 	if (breakdown->tasks_are_cut || done == ranking.all.count)
 		return !breakdown->tasks_are_cut;

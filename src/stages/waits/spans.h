@@ -55,7 +55,9 @@ extern const char *const span_state_names[SPAN_STATES];
 /* Marks its names and task_infos for trace_sweep. */
 void span_keep(struct trace *trace, const struct span *span);
 
-/* Opens the stage. Call it before pipeline_start. */
+/* Opens the stage, for spans without their `sleep`. Call it before pipeline_start. */
+void spans_want_states(struct trace *trace);
+/* The same, for whole spans. */
 void spans_want(struct trace *trace);
 /* The same, and it also reads the threads' calls, to tell which sleeps repeat. */
 void spans_want_repeats(struct trace *trace);

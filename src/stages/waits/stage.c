@@ -9,6 +9,14 @@
 /* How long an untraced task that wanted a CPU is taken to go on wanting it. */
 #define RIVALRY_NS (500 * NS_PER_MS)
 
+/* What the states of threads follow from. The other fields describe their sleeps. */
+#define SWITCH_STATE_FIELDS                                                                        \
+	(BIT(SWITCH_PREV_TID) | BIT(SWITCH_PREV_STATE) | BIT(SWITCH_NEXT_TID) |                    \
+	 BIT(SWITCH_NEXT_COMM) | BIT(SWITCH_IN_SCOPE) | BIT(SWITCH_WOKEN))
+#define WAKEUP_STATE_FIELDS                                                                        \
+	(BIT(WAKEUP_TARGET_TID) | BIT(WAKEUP_TARGET_CPU) | BIT(WAKEUP_TARGET_COMM) |               \
+	 BIT(WAKEUP_FIRST))
+
 const char *const span_state_names[SPAN_STATES] = {
 	"unknown", "running", "runnable", "throttled", "blocked",
 };
@@ -20,7 +28,7 @@ struct wait_stage {
 	struct class_cache classes;
 	struct quiet_calls quiet_calls;
 	const struct syscall_stage *calls; /* for a trace whose switches do not name the call */
-	bool settled, has_switches, finds_repeats;
+	bool settled, has_switches, describes_sleeps, finds_repeats;
 	bool reads_stored; /* the file has spans, and no switches */
 	uint64_t round;
 
@@ -37,15 +45,23 @@ static struct wait_stage *self(struct stage *stage)
 	return CONTAINER_OF(stage, struct wait_stage, stage);
 }
 
-void spans_want(struct trace *trace)
+void spans_want_states(struct trace *trace)
 {
 	trace_want(trace, RESULT_WAITS, 0);
+}
+
+void spans_want(struct trace *trace)
+{
+	spans_want_states(trace);
+	trace_want(trace, EVENT_SCHED_SWITCH, ALL_FIELDS);
+	trace_want(trace, EVENT_SCHED_WAKEUP, ALL_FIELDS);
 }
 
 void spans_want_repeats(struct trace *trace)
 {
 	spans_want(trace);
-	trace_want(trace, EVENT_SYSCALL_ENTRY, BIT(SYSCALL_NAME) | BIT(SYSCALL_ARG0));
+	if (!trace->info.surveyed || trace_type(trace, EVENT_SCHED_SWITCH)->total)
+		trace_want(trace, EVENT_SYSCALL_ENTRY, BIT(SYSCALL_NAME) | BIT(SYSCALL_ARG0));
 }
 
 const struct span *spans_read(struct span_reader *reader, size_t *count)
@@ -112,7 +128,7 @@ static void add_result(struct sched_threads *threads, const struct span *span)
 
 static struct stage *waits_open(struct trace *trace, bool owners)
 {
-	const uint64_t needed = SCHED_EVENTS | WAIT_EVENTS | PROCESS_EVENTS | EVENT_BIT(TRACE_LOST);
+	const uint64_t others = WAIT_EVENTS | PROCESS_EVENTS | EVENT_BIT(TRACE_LOST);
 
 	if (!trace_type(trace, RESULT_WAITS)->wanted)
 		return NULL;
@@ -122,8 +138,14 @@ static struct stage *waits_open(struct trace *trace, bool owners)
 	waits->threads.trace = trace;
 	waits->threads.gap_end = TIME_MIN;
 	waits->reads_stored = !trace->info.live && trace_fact(trace, FACT_SHORT_WAITS);
-	EACH_BIT(type, needed | (waits->reads_stored ? STORED_SPAN_EVENTS : 0))
+	if (trace->info.live || trace_type(trace, RESULT_WAITS)->wanted_fields)
+		spans_want(trace);
+	trace_want(trace, EVENT_SCHED_SWITCH, SWITCH_STATE_FIELDS);
+	trace_want(trace, EVENT_SCHED_WAKEUP, WAKEUP_STATE_FIELDS);
+	EACH_BIT(type, others | (waits->reads_stored ? STORED_SPAN_EVENTS : 0))
 		trace_want(trace, (type_id)type, ALL_FIELDS);
+	waits->describes_sleeps =
+		trace_type(trace, EVENT_SCHED_WAKEUP)->wanted_fields & BIT(WAKEUP_CONTEXT);
 	if (!trace->info.live && !trace_fact(trace, FACT_WAITS))
 		trace_want(trace, RESULT_SYSCALLS, 0);
 	return &waits->stage;
@@ -154,6 +176,7 @@ static void begin_round(struct wait_stage *waits, struct batch *batch)
 	waits->threads.coverage = coverage_of(stage->trace);
 	waits->has_switches = trace_fact(stage->trace, FACT_WAITS);
 	waits->finds_repeats =
+		waits->describes_sleeps &&
 		trace_type(stage->trace, EVENT_SYSCALL_ENTRY)->wanted_fields & BIT(SYSCALL_ARG0);
 	if (!waits->has_switches)
 		waits->calls = syscall_stage_of(stage->pipeline);
@@ -177,7 +200,7 @@ static struct sched_thread *stamped(struct wait_stage *waits)
 }
 
 /* The thread that a field names by its tid. */
-static struct sched_thread *named(struct wait_stage *waits, struct row row, unsigned field)
+static inline struct sched_thread *named(struct wait_stage *waits, struct row row, unsigned field)
 {
 	int32_t tid = (int32_t)row_get(row, field);
 
@@ -223,8 +246,8 @@ static void switch_in(struct wait_stage *waits, struct sched_thread *next, struc
 	thread_enter(&waits->threads, next, SPAN_RUNNING, waits->time);
 }
 
-static void fall_asleep(struct wait_stage *waits, struct sched_thread *prev, struct row row,
-			const struct open_call *call)
+static void describe_sleep(struct wait_stage *waits, struct sched_thread *prev, struct row row,
+			   const struct open_call *call)
 {
 	struct trace *trace = waits->stage.trace;
 	struct blocking_fields fields = {
@@ -234,7 +257,6 @@ static void fall_asleep(struct wait_stage *waits, struct sched_thread *prev, str
 		row_get(row, SWITCH_ADDRESS),
 	};
 
-	thread_enter(&waits->threads, prev, SPAN_BLOCKED, waits->time);
 	sleep_begin(&prev->span.sleep, trace, &waits->classes, &fields);
 	prev->span.sleep.stack = (string_id)row_get(row, SWITCH_STACK);
 	if (waits->finds_repeats && fields.letter == 'S')
@@ -302,15 +324,16 @@ static void switch_out(struct wait_stage *waits, struct sched_thread *prev, stru
 	}
 	prev->span.cpu = waits->batch->cpu[waits->event];
 	thread_identify(threads, prev, who);
-	if (letter == 'R')
-		thread_enter(threads, prev, SPAN_RUNNABLE, waits->time);
-	else if (letter == 'X' || letter == 'Z' || letter == 'x')
+	if (letter == 'X' || letter == 'Z' || letter == 'x') {
 		thread_end(threads, prev, waits->time);
-	else
-		fall_asleep(waits, prev, row, call);
+		return;
+	}
+	thread_enter(threads, prev, letter == 'R' ? SPAN_RUNNABLE : SPAN_BLOCKED, waits->time);
+	if (letter != 'R' && waits->describes_sleeps)
+		describe_sleep(waits, prev, row, call);
 }
 
-static struct sched_cpu *cpu_at(struct wait_stage *waits, uint64_t number)
+static inline struct sched_cpu *cpu_at(struct wait_stage *waits, uint64_t number)
 {
 	size_t known = waits->threads.cpus.count;
 	struct sched_cpu *cpu = VECTOR_AT(waits->threads.cpus, number < CPUS_MAX ? number : 0);
@@ -408,7 +431,8 @@ static void on_wakeup(struct wait_stage *waits, struct row row)
 									       : SPAN_BLOCKED,
 			     waits->time);
 	if (target->span.state == SPAN_BLOCKED) {
-		note_waker(waits, &target->span.sleep, row);
+		if (waits->describes_sleeps)
+			note_waker(waits, &target->span.sleep, row);
 		thread_enter(&waits->threads, target, SPAN_RUNNABLE, waits->time);
 	}
 	target->comm = (string_id)row_get(row, WAKEUP_TARGET_COMM);
@@ -623,6 +647,17 @@ static void read_stored(struct wait_stage *waits, struct batch *batch)
 	waits->time = batch->watermark;
 }
 
+/* Those of the batch's types that have a handler. */
+static uint64_t handled_types(const struct wait_stage *waits, const struct batch *batch)
+{
+	uint64_t types = 0;
+
+	for (type_id type = 0; type < BUILTIN_EVENTS; type++)
+		if (handlers[type] && batch_has(batch, type))
+			types |= BIT(type);
+	return waits->finds_repeats ? types : types & ~EVENT_BIT(SYSCALL_ENTRY);
+}
+
 static void waits_run(struct stage *stage, struct batch *batch)
 {
 	struct wait_stage *waits = self(stage);
@@ -632,16 +667,19 @@ static void waits_run(struct stage *stage, struct batch *batch)
 		read_stored(waits, batch);
 		return;
 	}
-	for (uint32_t i = 0; i < batch->first_result; i++) {
-		type_id type = batch->type[i];
+	const type_id *types = batch->type;
+	uint64_t handled = handled_types(waits, batch);
 
-		if (type >= BUILTIN_EVENTS || !handlers[type] ||
-		    (type == EVENT_SYSCALL_ENTRY && !waits->finds_repeats))
+	for (uint32_t i = 0; handled && i < batch->first_result; i++) {
+		type_id type = types[i];
+
+		if (type >= BUILTIN_EVENTS || !(handled & BIT(type)))
 			continue;
 		waits->event = i;
 		waits->time = batch->time[i];
 		waits->has_switches |= type == EVENT_SCHED_SWITCH;
 		handlers[type](waits, batch_row(batch, i));
+		types = batch->type;
 	}
 }
 

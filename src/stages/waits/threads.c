@@ -4,7 +4,7 @@
 /* A thread that is traced is stamped on its next switch, so it never holds this many. */
 #define HELD_MAX 8
 
-static struct span *spans_add(struct spans *spans, const struct span *span)
+static inline struct span *spans_add(struct spans *spans, const struct span *span)
 {
 	if (UNLIKELY(spans->count == spans->capacity)) {
 		spans->capacity = MAX(spans->capacity * 2, 2);
@@ -54,8 +54,8 @@ void thread_remove(struct sched_threads *threads, struct sched_thread *thread)
 	free_thread(threads, thread);
 }
 
-static void publish(struct sched_threads *threads, const struct sched_thread *thread,
-		    const struct span *span)
+static inline void publish(struct sched_threads *threads, const struct sched_thread *thread,
+			   const struct span *span)
 {
 	struct span *added = spans_add(&threads->ended, span);
 
@@ -102,7 +102,7 @@ static void hold(struct sched_thread *thread)
 }
 
 /* Ends the open span, and goes on in the same state. An event that comes late ends nothing. */
-static void cut(struct sched_threads *threads, struct sched_thread *thread, int64_t time)
+static inline void cut(struct sched_threads *threads, struct sched_thread *thread, int64_t time)
 {
 	struct span *span = &thread->span;
 
@@ -120,8 +120,8 @@ static void cut(struct sched_threads *threads, struct sched_thread *thread, int6
 }
 
 /* The part of a wait for the CPU that a throttle covers is a span of its own. */
-static void cut_with_throttle(struct sched_threads *threads, struct sched_thread *thread,
-			      int64_t time)
+static inline void cut_with_throttle(struct sched_threads *threads, struct sched_thread *thread,
+				     int64_t time)
 {
 	struct span *span = &thread->span;
 
