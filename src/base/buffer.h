@@ -73,7 +73,7 @@ static inline void buffer_add_uint(struct buffer *buffer, uint64_t value, size_t
 
 static inline char *put_varint(char *at, uint64_t value)
 {
-	for (; value >= 0x80; value >>= 7)
+	for (; UNLIKELY(value >= 0x80); value >>= 7)
 		*at++ = (char)(value | 0x80);
 	*at++ = (char)value;
 	return at;

@@ -13,14 +13,13 @@
 #define WEIGHT_MAX (8 << 20)
 #define WEIGHT_MIN (32 << 10)
 #define EVENT_WEIGHT_MAX (FIELDS_MAX * VARINT_MAX)
-#define SLICE_EVENTS 2048
 #define RECENT_KEYS 256
 
 struct pending_type {
 	struct pending_rows rows;
 	uint32_t number; /* in this chunk */
-	uint32_t picked_count;
-	struct picked_row *picked; /* of the slice that is being added */
+	/* Of the slice that is being added. */
+	struct picked_row *picked_end, picked[PICKED_ROWS_MAX];
 };
 
 /* A type, a CPU and a task_info, which events share far more often than not. */
@@ -84,7 +83,6 @@ void encoder_destroy(struct encoder *encoder)
 		if (!type)
 			continue;
 		pending_rows_free(&type->rows);
-		free(type->picked);
 		free(type);
 	}
 	for (size_t i = 0; i < ARRAY_COUNT(buffers); i++)
@@ -112,7 +110,7 @@ static struct pending_type *type_in_chunk(struct encoder *encoder, type_id id)
 	if (!*place) {
 		*place = NEW(struct pending_type);
 		(*place)->rows.type = trace_type(encoder->trace, id);
-		(*place)->picked = memory_resize(NULL, SLICE_EVENTS, sizeof(struct picked_row));
+		(*place)->picked_end = (*place)->picked;
 	}
 	if (!(*place)->rows.keys) {
 		(*place)->number = (uint32_t)encoder->counts.count;
@@ -122,8 +120,8 @@ static struct pending_type *type_in_chunk(struct encoder *encoder, type_id id)
 	return *place;
 }
 
-static struct key find_key(struct encoder *encoder, uint64_t value, const struct batch *batch,
-			   uint32_t event)
+static NOT_INLINE struct key find_key(struct encoder *encoder, uint64_t value,
+				      const struct batch *batch, uint32_t event)
 {
 	uint64_t *known = map_at(&encoder->key_numbers, value, 0);
 
@@ -143,28 +141,29 @@ static struct key find_key(struct encoder *encoder, uint64_t value, const struct
 	return *VECTOR_ADD(encoder->keys) = key;
 }
 
-static void add_keys(struct encoder *encoder, const struct batch *batch, uint32_t first,
-		     uint32_t end)
+static NOT_INLINE void add_keys(struct encoder *encoder, const struct batch *batch, uint32_t first,
+				uint32_t end)
 {
 	const struct batch in = *batch;
 	char *at = buffer_reserve(&encoder->event_keys, (size_t)(end - first) * VARINT_MAX);
 
-	for (uint32_t i = first; i < end; i++) {
+	for (size_t i = first; i < end; i++) {
 		uint64_t value = (uint64_t)in.task_info[i] << 32 | (uint64_t)in.cpu[i] << 16 |
 				 (in.type[i] + 1U);
 		struct key *key = &encoder->recent_keys[value * UINT64_C(0x9e3779b97f4a7c15) >> 56];
 
 		if (UNLIKELY(key->value != value))
-			*key = find_key(encoder, value, batch, i);
-		key->type->picked[key->type->picked_count++] =
-			(struct picked_row){ in.row[i], key->within_type };
-		at = put_varint(at, key->number);
+			*key = find_key(encoder, value, batch, (uint32_t)i);
+		uint32_t number = key->number;
+
+		*key->type->picked_end++ = (struct picked_row){ in.row[i], key->within_type };
+		at = put_varint(at, number);
 	}
 	buffer_commit(&encoder->event_keys, at);
 }
 
 /* The low byte of a step is mostly noise, and would spoil the statistics of the rest. */
-static void add_times(struct encoder *encoder, const int64_t *times, size_t count)
+static NOT_INLINE void add_times(struct encoder *encoder, const int64_t *times, size_t count)
 {
 	char *low = buffer_reserve(&encoder->time_low, count);
 	char *high = buffer_reserve(&encoder->time_high, count * VARINT_MAX);
@@ -192,8 +191,8 @@ static void add_times(struct encoder *encoder, const int64_t *times, size_t coun
 static void count_losses(struct span *span, const struct batch *batch,
 			 const struct pending_type *type)
 {
-	for (uint32_t i = 0; i < type->picked_count; i++) {
-		struct row row = { batch_rows(batch, EVENT_TRACE_LOST), type->picked[i].row };
+	for (const struct picked_row *picked = type->picked; picked < type->picked_end; picked++) {
+		struct row row = { batch_rows(batch, EVENT_TRACE_LOST), picked->row };
 		int64_t *earliest = &span->lookback.since[FOLLOW_GAPS];
 
 		if (row_has(row, LOST_SINCE))
@@ -216,7 +215,7 @@ static void add_slice(struct encoder *encoder, const struct batch *batch, uint32
 	for (size_t i = 0; i < encoder->counts.count; i++) {
 		struct pending_type *type = encoder->by_type.items[encoder->counts.items[i].type];
 
-		if (!type->picked_count)
+		if (type->picked_end == type->picked)
 			continue;
 		type_id id = type->rows.type->id;
 
@@ -224,8 +223,9 @@ static void add_slice(struct encoder *encoder, const struct batch *batch, uint32
 		if (id == EVENT_TRACE_LOST)
 			count_losses(&encoder->span, batch, type);
 		encoder->weight += pending_rows_add(&type->rows, batch, type->picked,
-						    type->picked_count, &encoder->dictionary);
-		type->picked_count = 0;
+						    (size_t)(type->picked_end - type->picked),
+						    &encoder->dictionary);
+		type->picked_end = type->picked;
 	}
 	if (has_io)
 		block_lookback_add(encoder->block_tracker, batch, first, end);
@@ -267,7 +267,7 @@ static size_t slice_room(const struct encoder *encoder, const struct batch *batc
 		return 0;
 	if (batch->blobs.size > share)
 		return 1;
-	return MIN(MIN(SLICE_EVENTS, CHUNK_EVENTS_USUAL - events),
+	return MIN(MIN(PICKED_ROWS_MAX, CHUNK_EVENTS_USUAL - events),
 		   1 + share / event_weight(encoder, share));
 }
 

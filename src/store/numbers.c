@@ -53,6 +53,7 @@ void numbers_encode(struct buffer *out, const uint64_t *values, size_t count,
 {
 	uint64_t any = BIT(63);
 
+#pragma GCC unroll 8
 	for (size_t i = 0; i < count; i++)
 		any |= values[i];
 	unsigned shift = (unsigned)__builtin_ctzll(any);

@@ -34,44 +34,58 @@ static void gather_numbers(struct pending_column *column, struct gathering from)
 	buffer_commit(&column->data, (char *)at);
 }
 
-/* A name is how far back among the column's distinct names it is, or 0 and a new one. */
-static void gather_names(struct pending_column *column, struct gathering from,
-			 struct dictionary_writer *dictionary, uint32_t *contexts)
+/* The name's place among the column's distinct ones, from 1. It is added if it is new. */
+static NOT_INLINE uint32_t place_name(const struct pending_column *column, string_id id,
+				      uint32_t known, struct dictionary_writer *dictionary)
 {
-	struct {
-		string_id id;
-		uint32_t place; /* from 1 */
-	} recent[RECENT_NAMES] = { 0 };
+	uint64_t *found = map_at(&dictionary->in_columns, id, (uintptr_t)column);
+
+	if (!*found)
+		*found = known + 1;
+	return (uint32_t)*found;
+}
+
+static NOT_INLINE char *put_new_name(struct pending_column *column, char *at, string_id id,
+				     bool is_stack, struct dictionary_writer *dictionary)
+{
+	uint32_t number = is_stack ? dictionary_stack_number(dictionary, id)
+				   : dictionary_name_number(dictionary, id);
+
+	*at++ = 0;
+	at = put_varint(at, zigzag((uint64_t)number - column->last_new));
+	column->last_new = number;
+	return at;
+}
+
+/* A name is how far back among the column's distinct names it is, or 0 and a new one. */
+static void gather_names(struct pending_column *column, const struct gathering from,
+			 struct dictionary_writer *dictionary, uint32_t *places)
+{
+	struct recent_name {
+		uint64_t id;
+		uint32_t place;
+	} recent[RECENT_NAMES];
 	char *at = buffer_reserve(&column->data, from.count * (1 + VARINT_MAX));
 	uint32_t known = column->names;
 
+	memset(recent, 0xff, sizeof(recent));
 	for (size_t i = 0; i < from.count; i++) {
 		if (!(from.masks[i] & from.bit))
 			continue;
 		string_id id = (string_id)from.values[from.picked[i].row];
-		uint32_t place =
-			recent[id % RECENT_NAMES].id == id ? recent[id % RECENT_NAMES].place : 0;
+		struct recent_name *name = &recent[id % RECENT_NAMES];
 
-		if (UNLIKELY(!place)) {
-			uint64_t *found = map_at(&dictionary->in_columns, id, (uintptr_t)column);
-
-			if (!*found)
-				*found = known + 1;
-			place = (uint32_t)*found;
-			recent[id % RECENT_NAMES].id = id;
-			recent[id % RECENT_NAMES].place = place;
+		if (UNLIKELY(name->id != id)) {
+			*name = (struct recent_name){ id,
+						      place_name(column, id, known, dictionary) };
+			if (name->place > known) {
+				places[i] = known = name->place;
+				at = put_new_name(column, at, id, from.stacks, dictionary);
+				continue;
+			}
 		}
-		at = put_varint(at, known + 1 - place);
-		if (UNLIKELY(place > known)) {
-			uint32_t number = from.stacks ? dictionary_stack_number(dictionary, id)
-						      : dictionary_name_number(dictionary, id);
-
-			at = put_varint(at, zigzag((uint64_t)number - column->last_new));
-			column->last_new = number;
-			known++;
-		}
-		if (contexts)
-			contexts[i] = place;
+		places[i] = name->place;
+		at = put_varint(at, known + 1 - name->place);
 	}
 	column->names = known;
 	buffer_commit(&column->data, at);
@@ -100,15 +114,22 @@ size_t pending_rows_add(struct pending_rows *pending, const struct batch *batch,
 	uint32_t *keys = extend(&pending->row_keys, count, sizeof(*keys));
 	uint32_t *contexts = extend(&pending->contexts, count, sizeof(*contexts));
 	int context = context_field(type->fields, type->field_count);
-	uint64_t stored = 0, any = 0;
+	uint32_t unused_places[PICKED_ROWS_MAX]; /* cheaper to fill than to test for */
+	uint64_t stored = 0, all = pending->count ? pending->in_all : UINT64_MAX, any = 0;
 	size_t weight = count * 4 * VARINT_MAX;
 
 	for (unsigned i = 0; i < type->field_count; i++)
 		stored |= type->fields[i].flags & FIELD_DERIVED ? 0 : BIT(i);
 	for (size_t i = 0; i < count; i++) {
-		any |= masks[i] = present[picked[i].row] & stored;
+		uint64_t mask = present[picked[i].row] & stored;
+
+		all &= mask;
+		any |= mask;
+		masks[i] = mask;
 		keys[i] = picked[i].key;
 	}
+	pending->in_all = all;
+	pending->in_any |= any;
 	memset(contexts, 0, count * sizeof(*contexts));
 	pending->count += (uint32_t)count;
 	EACH_BIT(i, any) {
@@ -118,7 +139,8 @@ size_t pending_rows_add(struct pending_rows *pending, const struct batch *batch,
 		size_t before = column->data.size;
 
 		if (kind_is_name(type->fields[i].kind))
-			gather_names(column, from, dictionary, (int)i == context ? contexts : NULL);
+			gather_names(column, from, dictionary,
+				     (int)i == context ? contexts : unused_places);
 		else if (kind_is_blob(type->fields[i].kind))
 			gather_blobs(column, from, batch);
 		else
@@ -128,26 +150,21 @@ size_t pending_rows_add(struct pending_rows *pending, const struct batch *batch,
 	return weight;
 }
 
-static uint64_t write_masks(const uint64_t *masks, size_t rows, struct packer *packer,
-			    struct buffer *chunk, struct buffer *content)
+static void write_masks(const struct pending_rows *pending, struct packer *packer,
+			struct buffer *chunk, struct buffer *content)
 {
-	uint64_t all = UINT64_MAX, any = 0;
+	const uint64_t *masks = (const void *)pending->masks.data, all = pending->in_all;
 
-	for (size_t row = 0; row < rows; row++) {
-		all &= masks[row];
-		any |= masks[row];
-	}
 	buffer_add_varint(chunk, all);
-	buffer_add_varint(chunk, any);
-	if (all == any)
-		return any;
-	char *at = buffer_reserve(content, rows * VARINT_MAX);
+	buffer_add_varint(chunk, pending->in_any);
+	if (all == pending->in_any)
+		return;
+	char *at = buffer_reserve(content, (size_t)pending->count * VARINT_MAX);
 
-	for (size_t row = 0; row < rows; row++)
+	for (size_t row = 0, rows = pending->count; row < rows; row++)
 		at = put_varint(at, masks[row] & ~all);
 	buffer_commit(content, at);
 	stream_write(packer, chunk, content);
-	return any;
 }
 
 /* The context comes first, because the other columns need it. */
@@ -158,9 +175,10 @@ void pending_rows_write(struct pending_rows *pending, struct packer *packer, str
 	const uint64_t *masks = (const void *)pending->masks.data;
 	struct grouping keys = { (const void *)pending->row_keys.data, pending->keys };
 	struct grouping contexts = { NULL, 1 };
-	uint64_t any = write_masks(masks, pending->count, packer, chunk, content);
+	uint64_t any = pending->in_any;
 	int context = context_field(type->fields, type->field_count);
 
+	write_masks(pending, packer, chunk, content);
 	if (context >= 0 && any & BIT(context)) {
 		struct pending_column *column = &pending->columns[context];
 
@@ -185,6 +203,7 @@ void pending_rows_write(struct pending_rows *pending, struct packer *packer, str
 	}
 	pending->masks.size = pending->contexts.size = pending->row_keys.size = 0;
 	pending->count = pending->keys = 0;
+	pending->in_any = 0;
 }
 
 void pending_rows_free(struct pending_rows *pending)

@@ -14,10 +14,13 @@ struct pending_column {
 struct pending_rows {
 	const struct event_type *type;
 	uint32_t count;
-	uint32_t keys; /* how many of the chunk's keys have this type */
+	uint32_t keys;           /* how many of the chunk's keys have this type */
+	uint64_t in_all, in_any; /* the fields that all the rows have, and that any has */
 	struct buffer masks, contexts, row_keys;
 	struct pending_column columns[FIELDS_MAX];
 };
+
+#define PICKED_ROWS_MAX 2048 /* at a time */
 
 /* A row of a batch, and the number of its key among those of its type. */
 struct picked_row {
