@@ -1,11 +1,25 @@
 /* Gathers rows for a database, within a fixed amount of memory. */
 #include "dataset/writer.h"
 
-#define HELD_BYTES_MAX (32 << 20) /* for all tables together */
+#include <errno.h>
+
+#include "base/helper_thread.h"
+
+#define HELD_BYTES_MAX (24 << 20) /* for all tables together */
+
+struct sender {
+	pthread_t thread;
+	struct table_writer *writer;
+	struct insert insert;
+	int result;
+	struct error err;
+};
 
 struct written_table *table_writer_create(struct table_writer *writer,
 					  const struct db_table *schema, struct error *err)
 {
+	if (table_writer_await(writer, err) < 0)
+		return NULL;
 	struct written_table *table = NEW(struct written_table);
 
 	table->schema = schema;
@@ -14,14 +28,43 @@ struct written_table *table_writer_create(struct table_writer *writer,
 	return writer->ops->create(writer, table, err) < 0 ? NULL : table;
 }
 
+static void *send_insert(void *context)
+{
+	struct sender *sender = context;
+
+	sender->result = sender->writer->ops->send(sender->writer, &sender->insert, &sender->err);
+	buffer_free(&sender->insert.rows);
+	return NULL;
+}
+
+int table_writer_await(struct table_writer *writer, struct error *err)
+{
+	AUTO(free) struct sender *sender = TAKE(writer->sender);
+
+	if (!sender)
+		return 0;
+	pthread_join(sender->thread, NULL);
+	if (sender->result < 0)
+		*err = sender->err;
+	return sender->result;
+}
+
 static int send_table(struct table_writer *writer, struct written_table *table, struct error *err)
 {
 	if (!table->held_rows)
 		return 0;
-	writer->held_bytes -= table->held.size;
-	if (writer->ops->send(writer, table, err) < 0)
+	if (table_writer_await(writer, err) < 0)
 		return -1;
-	buffer_free(&table->held);
+	AUTO(free) struct sender *sender = NEW(struct sender);
+
+	sender->writer = writer;
+	sender->insert = (struct insert){ table, table->held, table->held_rows };
+	errno = helper_thread_start(&sender->thread, send_insert, sender);
+	if (errno)
+		return error_errno(err, "cannot start a thread");
+	writer->sender = TAKE(sender);
+	writer->held_bytes -= table->held.size;
+	table->held = (struct buffer){ 0 };
 	table->held_rows = 0;
 	return 0;
 }
@@ -53,13 +96,16 @@ int table_writer_add(struct table_writer *writer, struct written_table *table,
 
 int table_writer_finish(struct table_writer *writer, struct error *err)
 {
-	if (send_all(writer, err) < 0)
+	if (send_all(writer, err) < 0 || table_writer_await(writer, err) < 0)
 		return -1;
 	return writer->ops->finish ? writer->ops->finish(writer, err) : 0;
 }
 
 void table_writer_close(struct table_writer *writer)
 {
+	struct error ignored;
+
+	table_writer_await(writer, &ignored);
 	for (size_t i = 0; i < writer->tables.count; i++) {
 		struct written_table *table = writer->tables.items[i];
 

@@ -8,11 +8,19 @@
 #include "dataset/schema.h"
 #include "render/table.h"
 
+/* A table's rows on their way to the server, while the next are made. */
+struct insert {
+	const struct written_table *table;
+	struct buffer rows;
+	uint64_t count;
+};
+
 /* The first member of each kind of writer. Set `ops`, and zero the rest. */
 struct table_writer {
 	const struct table_writer_ops *ops;
 	VECTOR(struct written_table *) tables;
 	size_t held_bytes;
+	struct sender *sender; /* while an insert is under way */
 };
 
 struct written_table {
@@ -29,8 +37,11 @@ struct table_writer_ops {
 	/* Writes one row, or appends it to table->held. */
 	int (*add)(struct table_writer *writer, struct written_table *table,
 		   const struct cell *cells, struct error *err);
-	/* Optional. Sends table->held, which is not empty. */
-	int (*send)(struct table_writer *writer, struct written_table *table, struct error *err);
+	/*
+	 * Optional. It runs on another thread, one at a time, and beside `add`. So that must call
+	 * table_writer_await before it uses the connection.
+	 */
+	int (*send)(struct table_writer *writer, const struct insert *insert, struct error *err);
 	size_t send_bytes; /* how much is worth sending */
 	/* Optional. All rows have been sent, the last table's after all the others. */
 	int (*finish)(struct table_writer *writer, struct error *err);
@@ -46,6 +57,8 @@ struct written_table *table_writer_create(struct table_writer *writer,
 /* One cell for each column. */
 int table_writer_add(struct table_writer *writer, struct written_table *table,
 		     const struct cell *cells, struct error *err);
+/* Waits for the insert that is under way, if any, and gives its result. */
+int table_writer_await(struct table_writer *writer, struct error *err);
 int table_writer_finish(struct table_writer *writer, struct error *err);
 void table_writer_close(struct table_writer *writer);
 DEFINE_AUTO(table_writer_close, struct table_writer)

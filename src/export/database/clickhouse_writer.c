@@ -8,13 +8,15 @@
  */
 #include <inttypes.h>
 
+#include "base/units.h"
 #include "dataset/catalog.h"
 #include "export/database/clickhouse_claim.h"
 #include "export/format.h"
 
 #define HTTP_PORT 8123
-#define SEND_BYTES (16 << 20)
+#define SEND_BYTES (12 << 20)
 #define ROWS_PER_RENEWAL 4096
+#define CONSULT_AFTER_NS (5 * NS_PER_S)
 #define PAGE_ROWS BIT(23) /* how many numbers one question to the server covers */
 
 struct clickhouse_writer {
@@ -23,6 +25,7 @@ struct clickhouse_writer {
 	struct clickhouse_claim claim;
 	struct buffer row_start; /* the host and the trace id, encoded */
 	struct buffer answer;
+	int64_t consulted_at;
 	bool sent;
 };
 
@@ -95,6 +98,28 @@ static int load_failed(const struct written_table *table, struct error *err)
 	return error_append(err, " (the trace is not in trace_info; the same command finishes it)");
 }
 
+/* What is due before a table's next row. A load that sends nothing must still renew its claim. */
+static int consult_server(struct clickhouse_writer *clickhouse, struct written_table *table,
+			  struct error *err)
+{
+	struct fleet_table *fleet = table->own;
+	bool begins_page = table->rows % PAGE_ROWS == 0;
+
+	if (!begins_page && monotonic_ns() - clickhouse->consulted_at < CONSULT_AFTER_NS)
+		return 0;
+	clickhouse->consulted_at = monotonic_ns();
+	if (table_writer_await(&clickhouse->writer, err) < 0)
+		return -1;
+	if (clickhouse_claim_renew(&clickhouse->claim, err) < 0)
+		return load_failed(table, err);
+	if (!table->rows &&
+	    clickhouse_tables_check_shards(&clickhouse->tables, &fleet->schema, err) < 0)
+		return -1;
+	if (begins_page && fleet->may_have_rows && ask_for_stored(clickhouse, table, err) < 0)
+		return load_failed(table, err);
+	return 0;
+}
+
 static int writer_add(struct table_writer *writer, struct written_table *table,
 		      const struct cell *cells, struct error *err)
 {
@@ -103,13 +128,8 @@ static int writer_add(struct table_writer *writer, struct written_table *table,
 	uint64_t place = table->rows % PAGE_ROWS;
 	struct buffer *out = &table->held;
 
-	if (place % ROWS_PER_RENEWAL == 0 && clickhouse_claim_renew(&clickhouse->claim, err) < 0)
-		return load_failed(table, err);
-	if (!table->rows &&
-	    clickhouse_tables_check_shards(&clickhouse->tables, &fleet->schema, err) < 0)
+	if (place % ROWS_PER_RENEWAL == 0 && consult_server(clickhouse, table, err) < 0)
 		return -1;
-	if (!place && fleet->may_have_rows && ask_for_stored(clickhouse, table, err) < 0)
-		return load_failed(table, err);
 	if (place / 64 < fleet->stored.count && fleet->stored.items[place / 64] & BIT(place % 64))
 		return 0;
 	buffer_add(out, clickhouse->row_start.data, clickhouse->row_start.size);
@@ -129,8 +149,9 @@ static int writer_add(struct table_writer *writer, struct written_table *table,
 	return 0;
 }
 
-static int writer_send(struct table_writer *writer, struct written_table *table, struct error *err)
+static int writer_send(struct table_writer *writer, const struct insert *insert, struct error *err)
 {
+	const struct written_table *table = insert->table;
 	struct clickhouse_writer *clickhouse = clickhouse_of(writer);
 	const struct db_table *schema = &((struct fleet_table *)table->own)->schema;
 	AUTO_VALUE(buffer_free) struct buffer sql = { 0 };
@@ -145,7 +166,7 @@ static int writer_send(struct table_writer *writer, struct written_table *table,
 	clickhouse->sent = true;
 	if (clickhouse_claim_renew(&clickhouse->claim, err) < 0 ||
 	    clickhouse_connection_run(clickhouse->tables.connection, buffer_string(&sql),
-				      &table->held, &clickhouse->answer, err) < 0)
+				      &insert->rows, &clickhouse->answer, err) < 0)
 		return load_failed(table, err);
 	return 0;
 }
@@ -262,7 +283,9 @@ static int run(struct export_job *job, struct error *err)
 		return -1;
 	if (!job->options->tables_only) {
 		int result = load(clickhouse, dataset, job, err);
+		struct error ignored;
 
+		table_writer_await(writer, &ignored);
 		clickhouse_claim_release(&clickhouse->claim);
 		return result;
 	}

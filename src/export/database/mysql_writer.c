@@ -127,12 +127,13 @@ static int writer_add(struct table_writer *writer, struct written_table *table,
 	return 0;
 }
 
-static int writer_send(struct table_writer *writer, struct written_table *table, struct error *err)
+static int writer_send(struct table_writer *writer, const struct insert *insert, struct error *err)
 {
+	const struct written_table *table = insert->table;
 	struct mysql_writer *mysql = mysql_of(writer);
 
-	if (mysql_connection_store(mysql->connection, working_name(table).text, &table->held,
-				   table->held_rows, err) < 0)
+	if (mysql_connection_store(mysql->connection, working_name(table).text, &insert->rows,
+				   insert->count, err) < 0)
 		return give_up(mysql, table->schema->name, err);
 	return 0;
 }
