@@ -71,8 +71,8 @@ static int load_catalog(struct load *load, size_t number, struct error *err)
 	return 0;
 }
 
-int load_dataset(struct dataset *dataset, struct table_writer *writer, load_reporter *report,
-		 struct error *err)
+static int load_all(struct dataset *dataset, struct table_writer *writer, load_reporter *report,
+		    struct error *err)
 {
 	struct load load = { dataset, writer, .progress.all_events = dataset->events };
 	size_t types = dataset->trace->types.count;
@@ -86,4 +86,13 @@ int load_dataset(struct dataset *dataset, struct table_writer *writer, load_repo
 		if (load_catalog(&load, number, err) < 0)
 			return -1;
 	return table_writer_finish(writer, err);
+}
+
+int load_dataset(struct dataset *dataset, struct table_writer *writer, load_reporter *report,
+		 struct error *err)
+{
+	int result = load_all(dataset, writer, report, err);
+
+	table_writer_halt(writer);
+	return result;
 }

@@ -49,6 +49,13 @@ int table_writer_await(struct table_writer *writer, struct error *err)
 	return sender->result;
 }
 
+void table_writer_halt(struct table_writer *writer)
+{
+	struct error ignored;
+
+	table_writer_await(writer, &ignored);
+}
+
 static int send_table(struct table_writer *writer, struct written_table *table, struct error *err)
 {
 	if (!table->held_rows)
@@ -103,9 +110,7 @@ int table_writer_finish(struct table_writer *writer, struct error *err)
 
 void table_writer_close(struct table_writer *writer)
 {
-	struct error ignored;
-
-	table_writer_await(writer, &ignored);
+	table_writer_halt(writer);
 	for (size_t i = 0; i < writer->tables.count; i++) {
 		struct written_table *table = writer->tables.items[i];
 

@@ -59,6 +59,8 @@ int table_writer_add(struct table_writer *writer, struct written_table *table,
 		     const struct cell *cells, struct error *err);
 /* Waits for the insert that is under way, if any, and gives its result. */
 int table_writer_await(struct table_writer *writer, struct error *err);
+/* The same after a failure, so that the schemas may go. */
+void table_writer_halt(struct table_writer *writer);
 int table_writer_finish(struct table_writer *writer, struct error *err);
 void table_writer_close(struct table_writer *writer);
 DEFINE_AUTO(table_writer_close, struct table_writer)

@@ -283,9 +283,7 @@ static int run(struct export_job *job, struct error *err)
 		return -1;
 	if (!job->options->tables_only) {
 		int result = load(clickhouse, dataset, job, err);
-		struct error ignored;
 
-		table_writer_await(writer, &ignored);
 		clickhouse_claim_release(&clickhouse->claim);
 		return result;
 	}
