@@ -30,6 +30,7 @@ static const uint8_t column_of_state[SPAN_STATES] = {
 struct thread_times {
 	struct span_reader reader;
 	bool wanted, has_switches;
+	uint64_t sleeps, unwoken_sleeps;
 };
 
 static void want(struct answer *answer)
@@ -65,6 +66,8 @@ static void take_spans(struct answer *answer)
 		times->has_switches |= span->state != SPAN_UNKNOWN;
 		if (!selected[i])
 			continue;
+		times->sleeps += span->state == SPAN_BLOCKED;
+		times->unwoken_sleeps += span->ends_unwoken;
 		if (!row || row->who != span->who)
 			row = ANSWER_ROW(answer, span->who);
 		row->values[column_of_state[span->state]] += (uint64_t)wrapping_sub(
@@ -85,6 +88,10 @@ static void finish(struct answer *answer)
 	take_spans(answer);
 	if (!times->has_switches)
 		answer_clear(answer);
+	if (times->unwoken_sleeps > times->sleeps / 2)
+		answer_note(answer,
+			    "warning: the trace lacks the wake-ups, so blocked time includes "
+			    "the wait for a CPU that follows it");
 }
 
 static void if_empty(struct answer *answer)

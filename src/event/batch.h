@@ -117,6 +117,11 @@ static inline void row_set(struct row row, unsigned field, uint64_t value)
 	row.rows->present[row.index] |= BIT(field);
 }
 
+static inline void row_unset(struct row row, unsigned field)
+{
+	row.rows->present[row.index] &= ~BIT(field);
+}
+
 static inline uint64_t row_present(struct row row)
 {
 	return row.rows->present[row.index];

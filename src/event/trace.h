@@ -64,7 +64,21 @@ struct window_tally {
 	uint64_t lost, gaps, gaps_uncounted;
 };
 
+/* How much of its source's scheduling a filtered copy has. Each says less than the one before. */
+enum kept_scheduling {
+	SCHEDULING_AS_RECORDED,
+	SCHEDULING_OF_SELECTED, /* all of it, for as long as a thread's switches say in_scope */
+	SCHEDULING_IN_PIECES,   /* so it proves no thread's state */
+};
+
+/* What a copy lacks of the trace that it was made from. A zeroed one lacks nothing. */
+struct copy_limits {
+	int64_t since; /* it has no events from before, though it keeps the start; or 0 */
+	enum kept_scheduling scheduling;
+};
+
 struct trace_info {
+	struct copy_limits copy;
 	const char *format; /* "ktr", "live", "blktrace"... */
 	/* Text that lives as long as the trace (see trace_copy_text), or NULL if unknown. */
 	const char *clock, *host, *kernel, *machine, *command;
@@ -190,6 +204,15 @@ bool trace_is_decoded(const struct trace *trace);
 #define FACT_INCOMPLETE "incomplete"
 /* Whether a ring or rotation has dropped what came before its start. */
 bool trace_is_wrapped(const struct trace *trace);
+/* From when on it has events: its start, or later in a copy. TIME_MIN if that is not known. */
+static inline int64_t trace_covered_since(const struct trace *trace)
+{
+	const struct trace_info *info = &trace->info;
+
+	return info->copy.since && info->start != TIME_MIN ? MAX(info->start, info->copy.since)
+							   : info->start;
+}
+
 /* Adds to info.filtered, which is stored with a recording: "--syscall read". */
 void trace_filtered(struct trace *trace, const char *options);
 

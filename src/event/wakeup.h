@@ -16,6 +16,17 @@
 /* The process that ran the traced command, as the recorder saw it. */
 #define FACT_COMMAND_PID "command_pid"
 
+/* Whether the trace has the switches of some threads only: a scope's, or those selected for a copy.
+ */
+static inline bool traces_only_members(const struct trace *trace)
+{
+	const char *scope = trace_fact(trace, FACT_SCOPE);
+
+	if (trace->info.copy.scheduling)
+		return true;
+	return trace_fact(trace, "engine") && (!scope || !strcmp(scope, "tasks"));
+}
+
 #define WAKING_SLOTS 2048
 
 /* Who or what ended a sleep, or queued a work item. */

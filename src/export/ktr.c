@@ -34,8 +34,10 @@ static int copy(struct export_job *job, struct excerpt *excerpt, struct output *
 			excerpt_mark(excerpt, batch);
 		if (excerpt && out == job->out)
 			excerpt_retain(excerpt, batch);
-		if (out == job->out)
+		if (out == job->out) {
 			end_at_window(batch, window);
+			ktr_writer_limit_copy(writer, excerpt_limits(job->selection, job->trace));
+		}
 		if (ktr_writer_add(writer, batch, err) < 0)
 			return -1;
 	}
@@ -59,6 +61,7 @@ static int copy_marked(struct export_job *job, struct excerpt *excerpt, const ch
 		return -1;
 	AUTO(ktr_writer_destroy) struct ktr_writer *writer = ktr_writer_create(trace, job->out);
 
+	ktr_writer_limit_copy(writer, excerpt_limits(job->selection, job->trace));
 	pipeline_want_matching(pipeline, NULL);
 	while ((more = pipeline_next(pipeline, &batch, err)) > 0) {
 		excerpt_retain(excerpt, batch);
@@ -94,8 +97,8 @@ static int run(struct export_job *job, struct error *err)
 
 	if (results < 0)
 		return -1;
-	if (results || selection_splits_pairs(job->selection))
-		excerpt = excerpt_create(job->trace, job->pipeline, results);
+	if (results || excerpt_is_needed(job->selection, job->pipeline))
+		excerpt = excerpt_create(job->trace, job->pipeline, job->selection, results);
 	if (pipeline_start(job->pipeline, err) < 0)
 		return -1;
 	if (excerpt)

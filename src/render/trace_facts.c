@@ -56,7 +56,8 @@ static void add_times(struct buffer *out, const struct trace *trace)
 	ADD_LINE(out, "duration", "%s, from %s on the %s clock",
 		 duration_text(wrapping_sub(info->end, info->start)).text, text,
 		 info->clock ? info->clock : "trace's own");
-	if (trace_is_wrapped(trace))
+	*put_seconds(text, trace_covered_since(trace), 0) = '\0';
+	if (trace_is_wrapped(trace) || trace_covered_since(trace) > info->start)
 		ADD_LINE(out, "covered", "every CPU from %s; what came before has been dropped",
 			 text);
 }
@@ -200,7 +201,7 @@ static void print_row(struct buffer *out, const struct style *style, bool verifi
 		cell_number(verified),
 		start,
 		cell_if(info->end != TIME_MIN, (uint64_t)info->end),
-		start,
+		cell_if(start.present, (uint64_t)trace_covered_since(trace)),
 		cell_number(trace_is_wrapped(trace)),
 		cell_string(info->clock),
 		cell_if(info->wall_start, (uint64_t)info->wall_start),

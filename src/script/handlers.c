@@ -164,8 +164,10 @@ void handlers_want(struct script *script)
 	if (!script->setting.writer)
 		return;
 	selection_mark_trace(script->setting.selection, script->trace);
-	if (selection_splits_pairs(script->setting.selection))
-		script->excerpt = excerpt_create(script->trace, pipeline, false);
+	if (!excerpt_is_needed(script->setting.selection, pipeline))
+		return;
+	script->excerpt = excerpt_create(script->trace, pipeline, script->setting.selection, false);
+	excerpt_keep_processes(script->excerpt);
 }
 
 static void route_new_types(struct script *script)
@@ -238,9 +240,15 @@ static inline void run_route(lua_State *lua, struct script *script, struct route
 	current->serial = 0;
 }
 
-static bool belongs_in_recording(type_id type, bool selected)
+/* A process event from after the window would make the recording seem to go on. */
+static bool belongs_in_recording(const struct script *script, const struct batch *batch,
+				 uint32_t event, bool selected, int64_t until)
 {
-	return selected || type_is_process(type) || type == EVENT_TRACE_LOST;
+	type_id type = batch->type[event];
+
+	if (script->excerpt ? excerpt_has(script->excerpt, event) : selected)
+		return true;
+	return type == EVENT_TRACE_LOST || (type_is_process(type) && batch->time[event] < until);
 }
 
 int handlers_run_batch(lua_State *lua)
@@ -271,10 +279,7 @@ int handlers_run_batch(lua_State *lua)
 			if (UNLIKELY(time >= script->next_due))
 				run_timers(lua, script, time);
 			script->now = MAX(script->now, time);
-			if (saving &&
-			    belongs_in_recording(batch->type[i],
-						 script->excerpt ? excerpt_has(script->excerpt, i)
-								 : selected[i]))
+			if (saving && belongs_in_recording(script, batch, i, selected[i], last))
 				batch_copy(script->saved, batch, i);
 		}
 		if (!route.count || !selected[i])

@@ -246,6 +246,8 @@ static int save(struct script *script, struct error *err)
 			script->trace->info.start == TIME_MIN ? 0 : script->trace->info.start;
 	saved->first_result = saved->count;
 	saved->watermark = script->now;
+	ktr_writer_limit_copy(script->setting.writer,
+			      excerpt_limits(script->setting.selection, script->trace));
 	int result = ktr_writer_add(script->setting.writer, saved, err);
 
 	batch_clear(saved);

@@ -53,25 +53,25 @@ static void narrow_to_window(struct missing *missing, const struct trace *trace)
 	missing->gaps_uncounted = tally->gaps_uncounted;
 	missing->lost = tally->lost;
 	missing->cut_off = tally->cut_off;
-	missing->dropped = missing->dropped && window.since < info->start;
+	missing->dropped = missing->dropped && window.since < trace_covered_since(trace);
 	if (info->live || info->start == TIME_MIN)
 		return;
-	missing->uncovered = (window.since != TIME_MIN && window.since < info->start) ||
-			     window.since > info->end ||
-			     (tally->until_is_wall && window.until > info->end);
+	missing->uncovered =
+		(window.since != TIME_MIN && window.since < trace_covered_since(trace)) ||
+		window.since > info->end || (tally->until_is_wall && window.until > info->end);
 }
 
 struct missing missing_from(const struct trace *trace)
 {
 	const struct trace_info *info = &trace->info;
 	struct missing missing = {
-		.start = info->start,
+		.start = trace_covered_since(trace),
 		.end = info->end,
 		.gaps = info->gaps,
 		.gaps_uncounted = info->gaps_uncounted,
 		.lost = info->lost,
 		.damaged = info->damaged,
-		.dropped = trace_is_wrapped(trace),
+		.dropped = trace_is_wrapped(trace) || trace_covered_since(trace) > info->start,
 		.filtered = info->filtered,
 		.incomplete = trace_fact(trace, FACT_INCOMPLETE),
 	};
@@ -136,15 +136,19 @@ static void warn_of_gaps(struct trace *trace, const struct missing *missing)
 static void warn_of_uncovered(struct trace *trace)
 {
 	const struct trace_info *info = &trace->info;
-	int64_t end = MAX(info->start, info->end);
+	int64_t start = trace_covered_since(trace), end = MAX(start, info->end);
 
 	if (info->wall_start)
 		trace_warn(trace,
 			   "the trace does not cover all of the time asked for: it has %s, from %s "
 			   "to %s",
-			   duration_text(wrapping_sub(end, info->start)).text,
-			   wall_text(info->wall_start).text,
+			   duration_text(wrapping_sub(end, start)).text,
+			   wall_text(trace_wall_time(trace, start)).text,
 			   wall_text(trace_wall_time(trace, end)).text);
+	else if (start > info->start)
+		trace_warn(trace, "the trace does not cover the time asked for: it has %s to %s",
+			   duration_text(wrapping_sub(start, info->start)).text,
+			   duration_text(wrapping_sub(end, info->start)).text);
 	else
 		trace_warn(trace, "the trace does not cover the time asked for: it ends after %s",
 			   duration_text(wrapping_sub(end, info->start)).text);

@@ -22,7 +22,7 @@ static inline bool window_touches(struct window window, int64_t first, int64_t l
 /* Where an answer begins: at the window or the trace, whichever is later. TIME_MIN if unknown. */
 static inline int64_t window_start(struct window window, const struct trace *trace)
 {
-	return MAX(window.since, trace->info.start);
+	return MAX(window.since, trace_covered_since(trace));
 }
 
 /* Where it ends, as far as the trace has been read. */

@@ -6,6 +6,7 @@
 
 #include "select/missing.h"
 #include "stages/block/follow.h"
+#include "stages/waits/sched_excerpt.h"
 
 #define SYSCALL_DEPTH UINT64_MAX /* beside the depths of a task's kernel functions */
 
@@ -17,7 +18,8 @@
 struct excerpt {
 	struct pipeline *pipeline;
 	struct block_stage *block;
-	bool looks_back, follows_ios;
+	struct sched_excerpt *scheduling; /* or NULL */
+	bool looks_back, follows_ios, keeps_processes;
 	struct map entries;   /* by task and depth */
 	struct map functions; /* the same, for their names */
 	/* By an I/O's id and 0, the count of its events, as an entry; and from 1, their numbers. */
@@ -29,10 +31,33 @@ struct excerpt {
 	VECTOR(bool) keep;
 };
 
-bool selection_splits_pairs(const struct selection *selection)
+static enum kept_scheduling scheduling_in(const struct selection *selection)
+{
+	if (selection->cpus.count || selection->where)
+		return SCHEDULING_IN_PIECES;
+	return selection_by_task(selection) ? SCHEDULING_OF_SELECTED : SCHEDULING_AS_RECORDED;
+}
+
+static bool mends_scheduling(const struct selection *selection, const struct pipeline *pipeline)
+{
+	return scheduling_in(selection) != SCHEDULING_IN_PIECES &&
+	       (selection_by_task(selection) || selection_has_window(selection)) &&
+	       (pipeline_delivers(pipeline, EVENT_SCHED_SWITCH) ||
+		pipeline_delivers(pipeline, EVENT_TRACE_SPAN));
+}
+
+bool excerpt_is_needed(const struct selection *selection, const struct pipeline *pipeline)
 {
 	return selection->cpus.count || selection->comms.count || selection->cgroups.count ||
-	       selection->syscalls.count || selection->where;
+	       selection->syscalls.count || selection->where ||
+	       mends_scheduling(selection, pipeline);
+}
+
+struct copy_limits excerpt_limits(const struct selection *selection, const struct trace *trace)
+{
+	int64_t since = selection_window(selection, trace).since;
+
+	return (struct copy_limits){ since == TIME_MIN ? 0 : since, scheduling_in(selection) };
 }
 
 static bool is_call(type_id type)
@@ -97,7 +122,8 @@ static void state_subscription(struct trace *trace, struct pipeline *pipeline)
 	pipeline_keep_all(pipeline);
 }
 
-struct excerpt *excerpt_create(struct trace *trace, struct pipeline *pipeline, bool looks_back)
+struct excerpt *excerpt_create(struct trace *trace, struct pipeline *pipeline,
+			       const struct selection *selection, bool looks_back)
 {
 	struct excerpt *excerpt = NEW(struct excerpt);
 
@@ -105,7 +131,15 @@ struct excerpt *excerpt_create(struct trace *trace, struct pipeline *pipeline, b
 	excerpt->pipeline = pipeline;
 	excerpt->looks_back = looks_back;
 	excerpt->follows_ios = trace_type(trace, RESULT_IOS)->wanted;
+	if (mends_scheduling(selection, pipeline))
+		excerpt->scheduling =
+			sched_excerpt_create(trace, pipeline, selection_by_task(selection));
 	return excerpt;
+}
+
+void excerpt_keep_processes(struct excerpt *excerpt)
+{
+	excerpt->keeps_processes = true;
 }
 
 void excerpt_start(struct excerpt *excerpt)
@@ -118,6 +152,8 @@ void excerpt_start(struct excerpt *excerpt)
 
 void excerpt_destroy(struct excerpt *excerpt)
 {
+	if (excerpt->scheduling)
+		sched_excerpt_destroy(excerpt->scheduling);
 	map_free(&excerpt->entries);
 	map_free(&excerpt->functions);
 	map_free(&excerpt->ios);
@@ -277,6 +313,11 @@ void excerpt_mark(struct excerpt *excerpt, const struct batch *batch)
 
 		if (i < batch->first_result && selected[i] &&
 		    (type != EVENT_TRACE_LOST || gap_touches(window, batch, i)))
+			mark(excerpt, excerpt->marked + i);
+		if (i < batch->first_result && excerpt->scheduling &&
+		    sched_excerpt_takes(
+			    excerpt->scheduling, batch, i,
+			    selected[i] || (excerpt->keeps_processes && type_is_process(type))))
 			mark(excerpt, excerpt->marked + i);
 		if (type == EVENT_SYSCALL_ENTRY || type == EVENT_FUNC_ENTRY)
 			note_entry(excerpt, batch, i, selected[i]);

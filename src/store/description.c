@@ -1,10 +1,17 @@
 /* Writes and reads the descriptive parts of a .ktr file. */
 #include "store/description.h"
 
+#include <inttypes.h>
+
 #include "event/wall_clock.h"
 #include "store/chunk.h"
 
 #define TEXT_MAX 4096
+/* Among a header's facts, for struct copy_limits. */
+#define KEY_SINCE "events_since"
+#define KEY_SCHEDULING "scheduling"
+#define OF_SELECTED "selected"
+
 #define FACTS_BYTES_MAX (4 << 20)
 
 static void text_write(struct buffer *out, const char *text)
@@ -59,9 +66,33 @@ bool facts_read(struct cursor *in, struct trace *trace, int64_t shift)
 			return clock_steps_read(in, trace, shift);
 		if (!cursor_string(in, &value))
 			break;
-		trace_set_fact(trace, key, value);
+		if (!strcmp(key, KEY_SINCE))
+			trace->info.copy.since = wrapping_add(strtoll(value, NULL, 10), shift);
+		else if (!strcmp(key, KEY_SCHEDULING))
+			trace->info.copy.scheduling = strcmp(value, OF_SELECTED)
+							      ? SCHEDULING_IN_PIECES
+							      : SCHEDULING_OF_SELECTED;
+		else
+			trace_set_fact(trace, key, value);
 	}
 	return false;
+}
+
+static void copy_limits_write(struct buffer *out, struct copy_limits own,
+			      struct copy_limits inherited)
+{
+	int64_t since = own.since && inherited.since ? MAX(own.since, inherited.since)
+						     : own.since + inherited.since;
+	enum kept_scheduling scheduling = MAX(own.scheduling, inherited.scheduling);
+
+	if (since) {
+		text_write(out, KEY_SINCE);
+		buffer_printf(out, "%" PRId64 "%c", since, '\0');
+	}
+	if (scheduling) {
+		text_write(out, KEY_SCHEDULING);
+		text_write(out, scheduling == SCHEDULING_OF_SELECTED ? OF_SELECTED : "pieces");
+	}
 }
 
 void header_write(struct buffer *out, const struct ktr_header *header, const struct trace *trace)
@@ -80,6 +111,7 @@ void header_write(struct buffer *out, const struct ktr_header *header, const str
 	text_write(out, info->machine);
 	text_write(out, info->command);
 	text_write(out, info->filtered);
+	copy_limits_write(out, header->copy, info->copy);
 	facts_write(out, trace);
 }
 

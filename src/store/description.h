@@ -9,7 +9,8 @@ struct ktr_header {
 	uint8_t id[16];
 	uint64_t first_sequence; /* of the file's first event chunk */
 	int64_t start, wall_start;
-	struct cursor rest; /* when read: the machine and the facts, for header_apply */
+	struct copy_limits copy; /* when written: what it lacks, besides what the trace does */
+	struct cursor rest;      /* when read: the machine and the facts, for header_apply */
 };
 
 void header_write(struct buffer *out, const struct ktr_header *header, const struct trace *trace);

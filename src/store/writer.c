@@ -31,6 +31,7 @@ struct ktr_writer {
 	struct ktr_limits limits;
 	char *path; /* NULL if the output is the caller's */
 	uint8_t id[16];
+	struct copy_limits copy;
 	struct encoder *encoder;
 	struct ktr_file file;
 	struct chunk_ring *ring;
@@ -111,6 +112,11 @@ void ktr_writer_destroy(struct ktr_writer *writer)
 	free(writer);
 }
 
+void ktr_writer_limit_copy(struct ktr_writer *writer, struct copy_limits copy)
+{
+	writer->copy = copy;
+}
+
 /* A file without the recording's first chunks starts where the last of those ended. */
 static struct ktr_header header_from(const struct ktr_writer *writer, uint64_t sequence,
 				     int64_t start)
@@ -118,6 +124,7 @@ static struct ktr_header header_from(const struct ktr_writer *writer, uint64_t s
 	const struct trace_info *info = &writer->trace->info;
 	struct ktr_header header = { .first_sequence = sequence, .start = MAX(start, info->start) };
 
+	header.copy = writer->copy;
 	memcpy(header.id, writer->id, sizeof(header.id));
 	if (info->wall_start)
 		header.wall_start = trace_wall_time(writer->trace, header.start);

@@ -33,6 +33,8 @@ struct ktr_writer *ktr_writer_open(struct trace *trace, const char *path,
 void ktr_writer_destroy(struct ktr_writer *writer);
 DEFINE_AUTO(ktr_writer_destroy, struct ktr_writer)
 
+/* Says what the file will lack of the trace. It counts if it comes before the first batch. */
+void ktr_writer_limit_copy(struct ktr_writer *writer, struct copy_limits copy);
 /* Adds a batch's events, never its results. A live trace gets a chunk at least once a second. */
 int ktr_writer_add(struct ktr_writer *writer, const struct batch *batch, struct error *err);
 /* Ends the open chunk. The writer then holds no names or task_infos, which allows trace_sweep. */

@@ -63,6 +63,15 @@ int saver_add(struct saver *saver, const struct batch *batch, struct error *err)
 	return batch->watermark > saver->until ? saver_finish(saver, err) : 0;
 }
 
+/* The history may not reach back as far as was asked. */
+static int64_t first_time(const struct saver *saver, uint64_t first, int64_t since)
+{
+	const struct history *history = &saver->history;
+
+	return first == history->first && first < history->end ? history_time(history, first)
+							       : since;
+}
+
 int saver_save(struct saver *saver, int64_t since, int64_t until, struct error *err)
 {
 	uint64_t first = history_find(&saver->history, since);
@@ -80,6 +89,9 @@ int saver_save(struct saver *saver, int64_t since, int64_t until, struct error *
 			return -1;
 		saver->next = first;
 	}
+	if (first && (!saver->begun || saver->files))
+		ktr_writer_limit_copy(saver->writer,
+				      (struct copy_limits){ first_time(saver, first, since) });
 	/* Without this mark, all that was open at the end of a stretch would seem to hang. */
 	if (saver->begun && first > saver->next)
 		batch_add_lost(saver->out, MAX(since, saver->until), CPU_UNKNOWN, "watch",

@@ -72,7 +72,7 @@ void evidence_finish(struct evidence *evidence)
 	sched_history_finish(&evidence->history);
 	disk_history_finish(evidence->disks);
 	evidence->names_interrupts = engine && !strcmp(engine, "bpf");
-	evidence->sees_every_switch = scope && strcmp(scope, "tasks") != 0;
+	evidence->sees_every_switch = scope && !traces_only_members(trace);
 	evidence->steps_left =
 		STEPS_FOR_ANY_TRACE + STEPS_FOR_EACH_SPAN * (evidence->history.span_count +
 							     disk_history_count(evidence->disks));

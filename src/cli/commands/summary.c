@@ -1,5 +1,6 @@
 /* ktrail summary: where the time went. */
 #include "cli/answering.h"
+#include "event/wakeup.h"
 #include "render/answer_tables.h"
 #include "select/patterns.h"
 
@@ -27,6 +28,8 @@ static bool offers(const void *context, type_id event)
 	const struct trace *trace = reading->trace;
 	const struct words *patterns = &reading->selection.events;
 
+	if (event == EVENT_SCHED_SWITCH && trace_fact(trace, FACT_SHORT_WAITS))
+		return true;
 	if (trace->info.surveyed)
 		return trace_type(trace, event)->total || event == EVENT_SYSCALL_ENTRY;
 	if (!patterns->count)

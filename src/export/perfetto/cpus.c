@@ -53,8 +53,9 @@ struct cpu_tracks *cpu_tracks_create(struct packets *packets)
 
 	cpus->packets = packets;
 	cpus->idle = (struct task_name){ 0, trace_name(packets->trace, "swapper"), USUAL_PRIO };
-	cpus->only_scope = scope && !strcmp(scope, "tasks");
-	cpus->lacks_switches = scope ? cpus->only_scope : packets->trace->info.command != NULL;
+	cpus->only_scope = (scope && !strcmp(scope, "tasks")) ||
+			   packets->trace->info.copy.scheduling == SCHEDULING_OF_SELECTED;
+	cpus->lacks_switches = cpus->only_scope || (!scope && packets->trace->info.command);
 	return cpus;
 }
 

@@ -33,3 +33,8 @@ static inline char letter_in(const struct trace *trace, struct row row, unsigned
 {
 	return trace_string(trace, row_get(row, field))->text[0];
 }
+
+static inline bool letter_is_dead(char letter)
+{
+	return letter == 'X' || letter == 'Z' || letter == 'x';
+}

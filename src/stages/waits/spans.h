@@ -45,6 +45,7 @@ struct span {
 	bool traced;
 	bool in_scope;      /* traced, and not as a mere neighbour */
 	bool unfinished;    /* the trace ended first */
+	bool ends_unwoken;  /* blocked until it ran, so it includes the wait for a CPU */
 	bool summed;        /* it stands for many short ones, and its place is made up */
 	struct sleep sleep; /* only in SPAN_BLOCKED */
 };

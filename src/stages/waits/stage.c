@@ -126,12 +126,26 @@ static void add_result(struct sched_threads *threads, const struct span *span)
 		row_set(row, WAITS_OBJECT, span->limit);
 }
 
+static void warn_of_pieces(struct trace *trace)
+{
+	if (!trace->info.surveyed || trace_type(trace, EVENT_SCHED_SWITCH)->total ||
+	    trace_type(trace, EVENT_TRACE_SPAN)->total)
+		trace_warn(
+			trace,
+			"--cpu or --where has left this file only pieces of the scheduling, so no "
+			"waits are worked out (a copy that is made by task or by time keeps them)");
+}
+
 static struct stage *waits_open(struct trace *trace, bool owners)
 {
 	const uint64_t others = WAIT_EVENTS | PROCESS_EVENTS | EVENT_BIT(TRACE_LOST);
 
 	if (!trace_type(trace, RESULT_WAITS)->wanted)
 		return NULL;
+	if (trace->info.copy.scheduling == SCHEDULING_IN_PIECES) {
+		warn_of_pieces(trace);
+		return NULL;
+	}
 	struct wait_stage *waits = NEW(struct wait_stage);
 
 	waits->stage.needs_history = true;
@@ -174,6 +188,8 @@ static void begin_round(struct wait_stage *waits, struct batch *batch)
 		return;
 	waits->settled = true;
 	waits->threads.coverage = coverage_of(stage->trace);
+	waits->threads.only_members = traces_only_members(stage->trace);
+	waits->threads.is_copy = stage->trace->info.copy.scheduling == SCHEDULING_OF_SELECTED;
 	waits->has_switches = trace_fact(stage->trace, FACT_WAITS);
 	waits->finds_repeats =
 		waits->describes_sleeps &&
@@ -243,7 +259,9 @@ static void switch_in(struct wait_stage *waits, struct sched_thread *next, struc
 	/* The end of a throttle is a forecast, but nothing else keeps a thread from an idle CPU. */
 	if (UNLIKELY(next->throttled_until) && !row_get(row, SWITCH_PREV_TID))
 		next->throttled_until = waits->time;
+	span->ends_unwoken = span->state == SPAN_BLOCKED;
 	thread_enter(&waits->threads, next, SPAN_RUNNING, waits->time);
+	span->ends_unwoken = false;
 }
 
 static void describe_sleep(struct wait_stage *waits, struct sched_thread *prev, struct row row,
@@ -281,7 +299,7 @@ static void note_untraced(struct wait_stage *waits, struct sched_thread *prev,
 {
 	struct trace *trace = waits->stage.trace;
 	struct span span = {
-		.start = MAX(cpu->since, trace->info.start),
+		.start = MAX(cpu->since, trace_covered_since(trace)),
 		.end = waits->time,
 		.who = waits->batch->task_info[waits->event],
 		.cpu = waits->batch->cpu[waits->event],
@@ -301,6 +319,20 @@ static void note_untraced(struct wait_stage *waits, struct sched_thread *prev,
 	thread_remove(&waits->threads, prev);
 }
 
+/* Since its last event it has ceased to be selected. Returns what stands for it from now on. */
+static struct sched_thread *leave_copy(struct wait_stage *waits, struct sched_thread *thread)
+{
+	int32_t tid = thread->tid;
+
+	if (thread->is_member && thread->span.who != TASK_INFO_NONE) {
+		thread_doubt(thread, waits->time);
+		thread_end(&waits->threads, thread, waits->time);
+	} else if (thread->is_member) {
+		thread_remove(&waits->threads, thread);
+	}
+	return sched_thread(&waits->threads, tid);
+}
+
 static void switch_out(struct wait_stage *waits, struct sched_thread *prev, struct row row,
 		       struct sched_cpu *cpu)
 {
@@ -310,6 +342,10 @@ static void switch_out(struct wait_stage *waits, struct sched_thread *prev, stru
 	const struct open_call *call =
 		waits->calls ? syscall_at_switch(waits->calls, waits->batch, waits->event) : NULL;
 
+	if (UNLIKELY(threads->is_copy) && !row_has(row, SWITCH_IN_SCOPE)) {
+		prev = leave_copy(waits, prev);
+		call = NULL;
+	}
 	if (UNLIKELY(!prev->is_member) && (call || row_has(row, SWITCH_IN_SCOPE)))
 		thread_admit(threads, prev, waits->time);
 	if (UNLIKELY(who == TASK_INFO_NONE || !thread_is_traced(threads, prev))) {
@@ -324,7 +360,7 @@ static void switch_out(struct wait_stage *waits, struct sched_thread *prev, stru
 	}
 	prev->span.cpu = waits->batch->cpu[waits->event];
 	thread_identify(threads, prev, who);
-	if (letter == 'X' || letter == 'Z' || letter == 'x') {
+	if (letter_is_dead(letter)) {
 		thread_end(threads, prev, waits->time);
 		return;
 	}
@@ -669,11 +705,14 @@ static void waits_run(struct stage *stage, struct batch *batch)
 	}
 	const type_id *types = batch->type;
 	uint64_t handled = handled_types(waits, batch);
+	/* A copy may have process events from before its scheduling. */
+	int64_t since = stage->trace->info.copy.since ? stage->trace->info.copy.since : TIME_MIN;
 
 	for (uint32_t i = 0; handled && i < batch->first_result; i++) {
 		type_id type = types[i];
 
-		if (type >= BUILTIN_EVENTS || !(handled & BIT(type)))
+		if (type >= BUILTIN_EVENTS || !(handled & BIT(type)) ||
+		    UNLIKELY(batch->time[i] < since))
 			continue;
 		waits->event = i;
 		waits->time = batch->time[i];

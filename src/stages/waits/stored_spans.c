@@ -234,10 +234,12 @@ static struct sleep sleep_in(struct trace *trace, struct row row, int64_t end)
 	};
 }
 
-/* The parts that --keep has deleted held the beginning of some. */
+/* The parts that --keep has deleted held the beginning of some, and a copy may end in one. */
 static void publish(struct sched_threads *threads, struct span span)
 {
-	span.start = MAX(span.start, threads->trace->info.start);
+	span.start = MAX(span.start, trace_covered_since(threads->trace));
+	span.end = MIN(span.end, threads->trace->info.end);
+	span.sleep.woken_at = MIN(span.sleep.woken_at, span.end);
 	if (span.start < span.end)
 		sched_threads_add_span(threads, &span);
 }

@@ -29,8 +29,8 @@ struct sched_thread *sched_thread_look_up(struct sched_threads *threads, int32_t
 		struct sched_thread *thread = NEW(struct sched_thread);
 
 		thread->tid = tid;
-		thread->is_member = threads->coverage >= TRACES_SYSTEM;
-		thread->span.start = threads->trace->info.start;
+		thread->is_member = threads->coverage >= TRACES_SYSTEM && !threads->is_copy;
+		thread->span.start = trace_covered_since(threads->trace);
 		thread->span.cpu = CPU_UNKNOWN;
 		thread->traced_since = sees_all ? thread->span.start : TIME_MAX;
 		*value = (uintptr_t)thread;
@@ -152,6 +152,12 @@ void thread_identify(struct sched_threads *threads, struct sched_thread *thread,
 
 void thread_admit(struct sched_threads *threads, struct sched_thread *thread, int64_t time)
 {
+	if (threads->is_copy && !thread->is_member) {
+		thread->held.count = 0;
+		thread->span.state = SPAN_UNKNOWN;
+		thread->span.start = time;
+		thread->traced_since = TIME_MAX;
+	}
 	thread->is_member = true;
 	if (threads->coverage != TRACES_FOREIGN)
 		thread->traced_since = MIN(thread->traced_since, time);

@@ -53,6 +53,8 @@ struct sched_cpu {
 struct sched_threads {
 	struct trace *trace;
 	enum coverage coverage;
+	bool only_members; /* the others are only seen beside them */
+	bool is_copy;      /* of some threads of such a trace, each from its first selected event */
 	struct map by_tid; /* to a struct sched_thread, which never moves */
 	struct sched_thread *recent[RECENT_TIDS];
 	struct map unstamped; /* the tids of the recorder, which is no part of its trace */
@@ -86,7 +88,7 @@ static inline struct sched_thread *sched_thread_find(struct sched_threads *threa
 static inline bool thread_is_traced(const struct sched_threads *threads,
 				    const struct sched_thread *thread)
 {
-	return thread->is_member || threads->coverage != TRACES_SCOPE;
+	return thread->is_member || !threads->only_members;
 }
 
 /* An event is stamped with the thread. Its open span goes by that name and cgroup, from its start.
