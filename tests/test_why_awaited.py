@@ -57,7 +57,19 @@ def shell(background_ends):
 def test_a_background_job_delays_nothing(roots):
     story = shell(800).waits(800, 1, "wait4", 7).ends(1000, 3, 1)
     assert roots(story) == {3: (1000, True)}
-    assert roots(story, "--until", "800ms") == {2: (800, False)}
+
+
+@pytest.mark.parametrize("since, until", [(0, 500), (0, 800), (300, 700), (700, 900)])
+def test_a_window_does_not_change_who_is_blamed(roots, since, until):
+    story = shell(800).waits(800, 1, "wait4", 7).ends(1000, 3, 1)
+    window = "--since", f"{since}ms", "--until", f"{until}ms"
+    assert roots(story, *window) == {3: (until - since, True)}
+
+
+def test_a_child_that_ends_long_after_the_window_is_in_doubt(roots):
+    story = (Story(60_000, 1).forks(0, 1, 2).forks(0, 1, 3).waits(0, 1, "wait4", 7)
+             .ends(40_000, 2, 1).waits(40_000, 1, "wait4", 7).ends(60_000, 3, 1))
+    assert roots(story, "--until", "500ms") == {2: (500, True)}
 
 
 def test_two_that_end_together_leave_doubt(roots):

@@ -56,7 +56,8 @@ void why_add_heading(struct buffer *out, const struct style *style, const struct
 		add_call(out, style, subject);
 	} else if (subject->kind == SUBJECT_COMMAND) {
 		buffer_printf(out,
-			      subject->unfinished ? "%s of the command" : "the command took %s",
+			      subject->unfinished || subject->is_cut ? "%s of the command"
+								     : "the command took %s",
 			      length.text);
 	} else {
 		buffer_add_string(out, length.text);

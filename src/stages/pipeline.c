@@ -14,6 +14,7 @@ struct pipeline {
 	struct ktr_writer *writer;
 	VECTOR(struct stage *) stages;
 	struct words patterns;
+	int64_t past_window_ns;
 	bool every_event, every_loss, keep_all, sweeps, started, finished;
 	bool delivered[TYPES_MAX];
 	VECTOR(bool) selected;
@@ -113,6 +114,11 @@ void pipeline_keep_all(struct pipeline *pipeline)
 	pipeline->keep_all = true;
 }
 
+void pipeline_read_past_window(struct pipeline *pipeline, int64_t ns)
+{
+	pipeline->past_window_ns = ns;
+}
+
 const bool *pipeline_selected(const struct pipeline *pipeline)
 {
 	return pipeline->selected.items;
@@ -186,6 +192,8 @@ static bool past_window(const struct pipeline *pipeline)
 {
 	struct window window = selector_window(pipeline->selector);
 
+	if (!pipeline->trace->info.live)
+		window.until = saturating_add(window.until, pipeline->past_window_ns);
 	if (window.until == TIME_MAX || pipeline->source->watermark < window.until ||
 	    pipeline->held_back->count)
 		return false;

@@ -32,6 +32,8 @@ bool pipeline_delivers(const struct pipeline *pipeline, type_id type);
  */
 void pipeline_keep_all(struct pipeline *pipeline);
 const bool *pipeline_selected(const struct pipeline *pipeline);
+/* For such a consumer, reads a file as if the window ended so much later. */
+void pipeline_read_past_window(struct pipeline *pipeline, int64_t ns);
 
 /*
  * Has it free dead tasks and names between batches. The consumer promises that all which has an id

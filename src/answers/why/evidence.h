@@ -23,7 +23,7 @@ void evidence_want(struct pipeline *pipeline, struct trace *trace);
 void evidence_init(struct evidence *evidence, struct trace *trace);
 void evidence_free(struct evidence *evidence);
 
-/* Nothing outside history.window is kept. */
+/* Nothing before history.window or past its horizon is kept. */
 void evidence_add_batch(struct evidence *evidence, const struct batch *batch);
 void evidence_add_spans(struct evidence *evidence, const struct span *spans, size_t count);
 /* Before any walk. More may be added afterwards. */

@@ -108,7 +108,7 @@ struct explanation *recent_past_explain(struct recent_past *past, const struct s
 	past->explanation.history = &evidence->history;
 	explanation_clear(&past->explanation);
 	if (subject->who != TASK_INFO_NONE)
-		walk_thread(evidence, &past->explanation, subject->who, subject->window);
+		walk_thread(evidence, &past->explanation, subject->who, subject->window, false);
 	explanation_merge(&past->explanation, by);
 	return &past->explanation;
 }

@@ -213,7 +213,7 @@ static void add_sleep(struct sched_history *history, struct thread_history *thre
 
 void history_add_span(struct sched_history *history, const struct span *span)
 {
-	if (span->end <= history->window.since || span->start >= history->window.until)
+	if (span->end <= history->window.since || span->start >= history_horizon(history))
 		return;
 	history->span_count++;
 	history->has_switches |= span->state != SPAN_UNKNOWN;

@@ -62,6 +62,7 @@ struct thread_history {
 struct sched_history {
 	struct trace *trace;
 	struct window window;
+	int64_t foresight_ns;               /* how long after the window spans are still kept */
 	VECTOR(struct activity) activities; /* by label */
 	struct map labels;
 	VECTOR(struct thread_history *) threads;
@@ -109,6 +110,12 @@ static inline const struct activity *history_activity(const struct sched_history
 						      uint32_t label)
 {
 	return &history->activities.items[label];
+}
+
+/* Spans that begin from then on are not kept. */
+static inline int64_t history_horizon(const struct sched_history *history)
+{
+	return saturating_add(history->window.until, history->foresight_ns);
 }
 
 /* The label of an activity, which is added if it is new. */

@@ -315,6 +315,8 @@ static void take_thread(struct subject_chooser *chooser, struct subject subject,
 		subject.who = thread->who;
 		subject.unfinished = thread->exit_time == TIME_MAX;
 	}
+	subject.is_cut = subject.window.since < history->window.since ||
+			 MIN(thread->exit_time, history->trace->info.end) > history->window.until;
 	subject.window.since = MAX(subject.window.since, history->window.since);
 	subject.window.until = MIN(MIN(subject.window.until, thread->exit_time),
 				   window_end(history->window, history->trace));

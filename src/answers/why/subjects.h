@@ -20,6 +20,7 @@ struct subject {
 	struct window window;
 	string_id syscall, object; /* of a call */
 	bool unfinished, began_earlier;
+	bool is_cut;    /* the window has left out some of its time */
 	bool idle;      /* the call waited for something to do */
 	int64_t weight; /* the heaviest comes first */
 };

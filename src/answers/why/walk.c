@@ -25,7 +25,7 @@ struct walk {
 	struct sched_history *history;
 	struct explanation *explanation;
 	VECTOR(struct frame) frames;
-	int64_t until; /* the subject's end */
+	int64_t until; /* the subject's own sleeps count up to here */
 	uint64_t steps, steps_max;
 };
 
@@ -461,6 +461,9 @@ static bool turn_to_awaited(struct walk *walk, struct piece *piece)
 
 	piece->whole = awaited.sleep;
 	piece->activity = *later;
+	/* What the thread did after this one is not known, and it may have other children. */
+	if (later->wait == WAIT_CHILD && awaited.sleep.end >= history_horizon(walk->history))
+		return true;
 	return differs || awaited.in_doubt;
 }
 
@@ -505,9 +508,10 @@ static void step(struct walk *walk)
 }
 
 void walk_thread(struct evidence *evidence, struct explanation *explanation, task_info_id who,
-		 struct window window)
+		 struct window window, bool is_cut)
 {
-	struct walk walk = { evidence, &evidence->history, explanation, .until = window.until,
+	int64_t until = is_cut ? history_horizon(&evidence->history) : window.until;
+	struct walk walk = { evidence, &evidence->history, explanation, .until = until,
 			     .steps_max = STEPS_FOR_ANY_WALK + evidence->steps_left / 2 };
 
 	if (window.since >= window.until)

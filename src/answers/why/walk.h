@@ -9,6 +9,7 @@
 #include "answers/why/evidence.h"
 #include "answers/why/explanation.h"
 
-/* Adds the shares of a stretch of a thread's time. */
+/* Adds the shares of a stretch of a thread's time. One that `is_cut` is judged as a part of more.
+ */
 void walk_thread(struct evidence *evidence, struct explanation *explanation, task_info_id who,
-		 struct window window);
+		 struct window window, bool is_cut);

@@ -1,10 +1,13 @@
 /* Puts the evidence, the subjects and the walk together. */
 #include "answers/why/why.h"
 
+#include "base/units.h"
 #include "event/wakeup.h"
 
 /* Less than this part of the time is not worth a line of advice. */
 #define ADVICE_DIVISOR 20
+/* What a wait in the window was for may show only after it: see awaited.h. */
+#define FORESIGHT_NS (10 * NS_PER_S)
 
 struct why *why_create(struct pipeline *pipeline, struct trace *trace, struct subject_rule rule)
 {
@@ -15,6 +18,10 @@ struct why *why_create(struct pipeline *pipeline, struct trace *trace, struct su
 	evidence_init(&why->evidence, trace);
 	why->explanation.history = &why->evidence.history;
 	why->chooser = subject_chooser_create(pipeline, &why->evidence.history, rule);
+	if (!subjects_are_calls(why->chooser)) {
+		why->evidence.history.foresight_ns = FORESIGHT_NS;
+		pipeline_read_past_window(pipeline, FORESIGHT_NS);
+	}
 	return why;
 }
 
@@ -63,7 +70,7 @@ struct explanation *why_explain(struct why *why, const struct subject *subject,
 	struct explanation *explanation = &why->explanation;
 
 	explanation_clear(explanation);
-	walk_thread(&why->evidence, explanation, subject->who, subject->window);
+	walk_thread(&why->evidence, explanation, subject->who, subject->window, subject->is_cut);
 	explanation_merge(explanation, by);
 	for (size_t i = 0; i < explanation->shares.count; i++) {
 		const struct share *share = &explanation->shares.items[i];
