@@ -1,5 +1,6 @@
 """Writes the events of a made-up scheduler, and keeps what each thread truly did."""
 
+import random
 from collections import defaultdict
 
 import ktr
@@ -49,5 +50,38 @@ class Scheduler:
     def describe(self, time, tid, stack, state="S", **fields):
         return self.add(time, "wait.state", tid, state=state, stack=stack, **fields)
 
+    def last_change(self, tid, time):
+        """Its time, the state and the CPU; and for a wake-up, who gave it."""
+        return [change for change in self.changes[tid] if change[0] <= time][-1]
+
     def write(self, folder, **options):
         self.trace.write(folder / "trace.ktr", **options)
+
+
+def simulate(seed, threads=6, cpus=2, steps=300):
+    """Random but lawful scheduling. All threads begin asleep, and none acts twice at one time.
+
+    Each writes before it sleeps, so that no sleep repeats the one before.
+    """
+    choose = random.Random(seed)
+    scheduler = Scheduler(steps * 1000)
+    states = dict.fromkeys(range(1, threads + 1), "blocked")
+    for tid in states:
+        scheduler.switch(0, 0, tid).sleep(0, 0, "read")
+    for time in range(1000, steps * 1000, 1000):
+        tid = choose.choice(list(states))
+        running = [other for other in scheduler.current.values() if other]
+        if states[tid] == "blocked":
+            states[tid] = choose.randrange(cpus)
+            waker = choose.choice(running * 3 + ["timer", "network"])
+            scheduler.wake(time, tid, states[tid], waker)
+        elif states[tid] == "running":
+            cpu, = [cpu for cpu, other in scheduler.current.items() if other == tid]
+            states[tid] = "blocked"
+            scheduler.add(time, "syscall.entry", tid, cpu, syscall="write").sleep(time, cpu, "read")
+        else:
+            if scheduler.current[states[tid]]:
+                states[scheduler.current[states[tid]]] = states[tid]
+            scheduler.switch(time, states[tid], tid)
+            states[tid] = "running"
+    return scheduler

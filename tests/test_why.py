@@ -8,7 +8,7 @@ import pytest
 import ktr
 from explained import chain, subjects, time_of, why
 from harness import ROOT
-from scheduler import MS, Scheduler
+from scheduler import MS, Scheduler, simulate
 
 DISK = (8, 0)
 
@@ -328,39 +328,10 @@ def test_a_file_that_release_one_wrote(ktrail):
         subjects(ktrail.rows("why", sample, "--slowest", 5, status=(0, 3)))
 
 
-def simulate(seed, threads=6, cpus=2, steps=300):
-    """Random but lawful scheduling. All threads begin asleep, and none acts twice at one time.
-
-    Each writes before it sleeps, so that no sleep repeats the one before.
-    """
-    choose = random.Random(seed)
-    scheduler = Scheduler(steps * 1000)
-    states = dict.fromkeys(range(1, threads + 1), "blocked")
-    for tid in states:
-        scheduler.switch(0, 0, tid).sleep(0, 0, "read")
-    for time in range(1000, steps * 1000, 1000):
-        tid = choose.choice(list(states))
-        running = [other for other in scheduler.current.values() if other]
-        if states[tid] == "blocked":
-            states[tid] = choose.randrange(cpus)
-            waker = choose.choice(running * 3 + ["timer", "network"])
-            scheduler.wake(time, tid, states[tid], waker)
-        elif states[tid] == "running":
-            cpu, = [cpu for cpu, other in scheduler.current.items() if other == tid]
-            states[tid] = "blocked"
-            scheduler.add(time, "syscall.entry", tid, cpu, syscall="write").sleep(time, cpu, "read")
-        else:
-            if scheduler.current[states[tid]]:
-                states[scheduler.current[states[tid]]] = states[tid]
-            scheduler.switch(time, states[tid], tid)
-            states[tid] = "running"
-    return scheduler
-
-
 def model(scheduler, tid, time, above=()):
     """The chain, the cause and the culprit of one moment."""
     def state(thread):
-        return [change for change in scheduler.changes[thread] if change[0] <= time][-1]
+        return scheduler.last_change(thread, time)
 
     _, now, cpu, *_ = state(tid)
     path = (*above, tid)
