@@ -132,3 +132,8 @@ def test_a_copy_has_the_stored_spans_that_reach_into_its_window(ktrail, copy, st
 def test_a_whole_summary_has_the_time_of_stored_spans(ktrail, stored_spans):
     rows = [row for row in ktrail.rows("summary") if row["section"] == "time"]
     assert [(row["running"], row["blocked"]) for row in rows] == [(5000 * MS, 3000 * MS)] * 2
+
+
+def test_a_profile_has_the_waits_of_stored_spans(ktrail, stored_spans):
+    lines = ktrail("export", "--to", "folded", "-o", "-").stdout.splitlines()
+    assert sum(int(line.split()[-1]) for line in lines) == 6000 * MS

@@ -109,3 +109,16 @@ def test_a_call_counts_in_the_interval_where_it_ends(ktrail):
 def test_wrong_sections_are_refused(ktrail, pool):
     assert " syscalls tasks " in ktrail("summary", "--section", "nonesuch", status=2).stderr
     assert "needs one --section" in ktrail("summary", "--interval", "1s", status=2).stderr
+
+
+@pytest.mark.parametrize("per_chunk", [1, 100])
+@pytest.mark.parametrize("by", ["task", "pid"])
+def test_a_task_that_comes_back_to_a_name_has_that_name(ktrail, per_chunk, by):
+    """As a wrapper does that is named like the program that it finds and runs."""
+    trace = Trace()
+    for step, comm in enumerate(["python3", "bash", "pyenv", "python3"]):
+        trace.call(step * MS, 1000, "read", tid=10, comm=comm)
+    trace.call(5 * MS, 1000, "read", tid=11, pid=10, comm="worker")
+    trace.write(ktrail.dir / "trace.ktr", per_chunk=per_chunk)
+    rows = ktrail.rows("summary", "--section", "tasks", "--by", by)
+    assert rows[0]["comm"] == "python3"

@@ -93,6 +93,13 @@ def test_functions_have_total_and_own_time(ktrail):
         ("outer", 1, 100, 65), ("inner", 2, 35, 35)]
 
 
+def test_a_function_counts_once_across_intervals(ktrail):
+    ktr.Trace().add(0, "func.entry", function="f").add(150, "func.return", function="f").write(
+        ktrail.dir / "trace.ktr")
+    rows = ktrail.rows("summary", "--section", "functions", "--interval", "100ns")
+    assert pick(rows, "start", "calls", "total") == [(0, 1, None), (100, 0, 150)]
+
+
 def test_an_empty_trace_says_so(ktrail):
     ktr.Trace().write(ktrail.dir / "trace.ktr")
     assert "no calls" in ktrail("summary").stdout

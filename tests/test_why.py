@@ -358,3 +358,25 @@ def test_random_schedules_agree_with_a_model(explain, seed):
         for tid in range(1, 7):
             expected[model(scheduler, tid, time)] += 1000
     assert found == expected
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_intervals_divide_each_threads_time(ktrail, seed):
+    scheduler, choose = simulate(seed), random.Random(seed)
+    since, until = sorted(choose.sample(range(0, 300_001, 1000), 2))
+    length = choose.choice([1000, 7000, 50_000])
+    scheduler.write(ktrail.dir, per_chunk=choose.choice([1, 7, 4096]))
+    rows = ktrail.rows("summary", "--section", "time", "--interval", f"{length}ns",
+                       "--since", f"{since}ns", "--until", f"{until}ns")
+    expected = Counter()
+    for time in range(since, until, 1000):
+        for tid in range(1, 7):
+            expected[time - (time - since) % length, tid, scheduler.last_change(tid, time)[1]] += 1000
+    assert expected == +Counter({(row["start"], row["tid"], state): row[state] for row in rows
+                                 for state in ("running", "runnable", "blocked", "unknown")})
+
+
+def test_too_many_intervals_of_time_are_refused(ktrail):
+    started(10_000 * MS, 1).write(ktrail.dir)
+    said = ktrail("summary", "--section", "time", "--interval", "1us", status=2).stderr
+    assert "at most 1,000,000" in said

@@ -321,3 +321,11 @@ def test_postgresql_waits_for_a_table_through_its_check_for_deadlock(kernel, ktr
     rows = why(ktrail, "-p", facts["victim"])
     assert time_of(rows, cause="timer", root_pid=int(facts["holder"])) >= 950 * MS
     assert not time_of(rows, cause="timer", root_pid=int(facts["victim"]))
+
+
+@pytest.mark.kernels("dev")
+def test_live_intervals_have_the_time_of_a_sleep_that_goes_on(kernel):
+    printed = kernel.sh("ktrail summary --section time --interval 200ms --format json -- sleep 1")
+    rows = [json.loads(line) for line in printed.lines]
+    assert [row["blocked"] for row in rows[1:4]] == [200 * MS] * 3
+    assert sum(row["blocked"] for row in rows) == pytest.approx(1000 * MS, rel=0.1)

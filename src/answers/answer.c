@@ -96,7 +96,7 @@ static struct answer *empty_answer(const struct question *question,
 	answer->layout = (struct layout){ question->layout.section, question->layout.title,
 					  answer->columns };
 	add_columns(answer, question->layout.columns, question->layout.count);
-	if (options->intervals)
+	if (options->interval_ns)
 		add_columns(answer, interval_columns, ARRAY_COUNT(interval_columns));
 	if (answer->who_mask)
 		add_columns(answer, cgroup_columns, ARRAY_COUNT(cgroup_columns));
@@ -356,7 +356,9 @@ static void name_tasks(struct answer *answer, struct task_groups *groups)
 
 	for (size_t i = 0; i < answer->rows.count; i++) {
 		struct answer_row *row = answer->rows.items[i];
-		struct task_info group = task_groups_describe(groups, row->who);
+		struct task_info group = answer->question->lists
+						 ? task_groups_describe(groups, row->who)
+						 : task_groups_as_of_last(groups, row->who);
 
 		if (tid < 0)
 			group.pid = subject_pid(&group);
@@ -444,6 +446,8 @@ static void group_rows(struct answer *answer)
 	struct task_groups *groups =
 		task_groups_create(answer->trace, grouped_by(answer), question->parts_by_name);
 
+	for (size_t i = 0; !question->lists && i < answer->rows.count; i++)
+		task_groups_first(groups, answer->rows.items[i]->who);
 	name_tasks(answer, groups);
 	if (grouped_by(answer) == GROUP_BY_CGROUP && !any_cgroup(answer->trace))
 		answer_note(answer,
@@ -456,7 +460,7 @@ static void group_rows(struct answer *answer)
 void answer_finish(struct answer *answer)
 {
 	const struct question *question = answer->question;
-	int start = answer->options.intervals ? (int)question->layout.count : -1;
+	int start = answer->options.interval_ns ? (int)question->layout.count : -1;
 
 	answer->notes.size = 0;
 	if (question->finish)

@@ -54,8 +54,11 @@ struct question {
 	/* Its place among the sections of a summary, the page and `diff`; 0 if it is none. */
 	unsigned rank;
 	bool takes_every_batch; /* it reads from a stage, so `add` is called whatever a batch has */
-	bool lists;             /* each row is one call or I/O, made with answer_list; none merge */
-	bool parts_by_name;     /* a task has other rows after a rename, as at an exec */
+	/* Its `add` shares time out among intervals, and `finish` makes the rows of each in turn.
+	 */
+	bool divides_time;
+	bool lists;         /* each row is one call or I/O, made with answer_list; none merge */
+	bool parts_by_name; /* a task has other rows after a rename, as at an exec */
 	/* Each event or result adds to a row by itself, so the page may split and merge the rows.
 	 */
 	bool divisible;
@@ -82,8 +85,8 @@ struct answer_options {
 	struct pipeline *pipeline;
 	struct trace *trace;
 	enum grouping_key by;
-	size_t listed;  /* how many rows a question that `lists` keeps */
-	bool intervals; /* rows gain `start` and `end` */
+	size_t listed;       /* how many rows a question that `lists` keeps */
+	int64_t interval_ns; /* unless it is 0, rows gain `start` and `end` */
 	/* Unless NULL, says which events may be asked for. Live, to ask is to capture. */
 	bool (*offers)(const void *context, type_id event);
 	const void *context;

@@ -5,12 +5,19 @@
 
 const char *const grouping_names[] = { "task", "pid", "comm", "cgroup", NULL };
 
+struct member {
+	bool known;
+	task_info_id first;  /* of its group */
+	task_info_id latest; /* in a group's first: the member that its task had last */
+};
+
 struct task_groups {
 	const struct trace *trace;
 	enum grouping_key by;
 	bool parts_by_name;
 	VECTOR(struct task_info) leaders; /* main threads, by pid and then by age */
 	struct map firsts;                /* a group, to its first member + 1 */
+	VECTOR(struct member) members;    /* by task_info_id, those that were asked about */
 };
 
 static int compare_leaders(const void *a, const void *b)
@@ -56,6 +63,7 @@ void task_groups_destroy(struct task_groups *groups)
 {
 	VECTOR_FREE(groups->leaders);
 	map_free(&groups->firsts);
+	VECTOR_FREE(groups->members);
 	free(groups);
 }
 
@@ -114,7 +122,7 @@ struct task_info task_groups_describe(const struct task_groups *groups, task_inf
 	return group;
 }
 
-task_info_id task_groups_first(struct task_groups *groups, task_info_id member)
+static task_info_id find_first(struct task_groups *groups, task_info_id member)
 {
 	struct task_info group = task_groups_describe(groups, member);
 	bool by_name = groups->parts_by_name || groups->by > GROUP_BY_PID;
@@ -134,6 +142,35 @@ task_info_id task_groups_first(struct task_groups *groups, task_info_id member)
 	if (!*first)
 		*first = (uint64_t)member + 1;
 	return (task_info_id)(*first - 1);
+}
+
+task_info_id task_groups_first(struct task_groups *groups, task_info_id member)
+{
+	if (VECTOR_AT(groups->members, member)->known)
+		return groups->members.items[member].first;
+	task_info_id first = find_first(groups, member);
+	struct member *members = groups->members.items;
+
+	members[member] = (struct member){ true, first, member };
+	if (trace_task_info(groups->trace, member)->serial >
+	    trace_task_info(groups->trace, members[first].latest)->serial)
+		members[first].latest = member;
+	return first;
+}
+
+struct task_info task_groups_as_of_last(struct task_groups *groups, task_info_id member)
+{
+	task_info_id first = task_groups_first(groups, member);
+	struct task_info group = task_groups_describe(groups, member);
+	struct task_info last = task_groups_describe(groups, groups->members.items[first].latest);
+
+	if (last.comm)
+		group.comm = last.comm;
+	if (last.cgroup) {
+		group.cgroup = last.cgroup;
+		group.container = last.container;
+	}
+	return group;
 }
 
 bool grouping_shows(enum grouping_key by, const char *key, bool filled)

@@ -26,5 +26,7 @@ DEFINE_AUTO(task_groups_destroy, struct task_groups)
 task_info_id task_groups_first(struct task_groups *groups, task_info_id member);
 /* What holds for the whole group; the rest is unknown. A process has its main thread's name. */
 struct task_info task_groups_describe(const struct task_groups *groups, task_info_id member);
+/* The same, with the name and cgroup of the latest of the members that were asked about. */
+struct task_info task_groups_as_of_last(struct task_groups *groups, task_info_id member);
 /* Whether text has the column `key`, such as "tid". `filled` says that some row has a value. */
 bool grouping_shows(enum grouping_key by, const char *key, bool filled);

@@ -1,6 +1,10 @@
 /* Cuts batches where an interval ends. */
 #include "answers/intervals.h"
 
+#include "base/units.h"
+
+#define STEPS_MAX 1000000
+
 /* An interval without rows is shown only live, as a sign of life, or if there is no other. */
 static int end_interval(struct intervals *intervals, bool last, struct error *err)
 {
@@ -17,8 +21,7 @@ static int end_interval(struct intervals *intervals, bool last, struct error *er
 	return result;
 }
 
-/* Makes the interval at hand the one that holds `time`. */
-static int move_to(struct intervals *intervals, int64_t time, struct error *err)
+static void begin(struct intervals *intervals)
 {
 	struct answer *answer = intervals->answer;
 
@@ -28,6 +31,14 @@ static int move_to(struct intervals *intervals, int64_t time, struct error *err)
 		answer->end = saturating_add(answer->start, intervals->length_ns);
 		intervals->begun = true;
 	}
+}
+
+/* Makes the interval at hand the one that holds `time`. */
+static int move_to(struct intervals *intervals, int64_t time, struct error *err)
+{
+	struct answer *answer = intervals->answer;
+
+	begin(intervals);
 	if (time < answer->end || answer->end == TIME_MAX)
 		return 0;
 	if (end_interval(intervals, false, err) < 0)
@@ -37,6 +48,40 @@ static int move_to(struct intervals *intervals, int64_t time, struct error *err)
 	answer->start = wrapping_sub(time, (int64_t)into);
 	answer->end = saturating_add(answer->start, intervals->length_ns);
 	return 0;
+}
+
+/* The same for a question that divides time, which may have rows in each interval on the way. */
+static int step_to(struct intervals *intervals, int64_t time, struct error *err)
+{
+	const struct answer *answer = intervals->answer;
+
+	if (time > answer->start &&
+	    (uint64_t)wrapping_sub(time, answer->start) / (uint64_t)intervals->length_ns >
+		    STEPS_MAX)
+		return error_usage(err,
+				   "--interval: this section takes at most %s of them (make it "
+				   "longer, or use --since and --until)",
+				   count_text(STEPS_MAX).text);
+	while (time >= answer->end && answer->end != TIME_MAX)
+		if (move_to(intervals, answer->end, err) < 0)
+			return -1;
+	return 0;
+}
+
+static int add_divided(struct intervals *intervals, const struct batch *batch, struct error *err)
+{
+	const struct trace *trace = batch->trace;
+
+	if (trace->info.start == TIME_MIN)
+		return 0;
+	begin(intervals);
+	answer_add(intervals->answer, batch);
+	if (!trace->info.live || batch->watermark == TIME_MAX)
+		return 0;
+	return step_to(
+		intervals,
+		MIN(batch->watermark, selection_window(intervals->selection, trace).until - 1),
+		err);
 }
 
 /* When an event happened, or a result ended. */
@@ -80,6 +125,8 @@ int intervals_add(struct intervals *intervals, const struct batch *batch, struct
 		answer_add(intervals->answer, batch);
 		return 0;
 	}
+	if (intervals->answer->question->divides_time)
+		return add_divided(intervals, batch, err);
 	while (event < batch->first_result || result < batch->count) {
 		int64_t next = event < batch->first_result ? batch->time[event] : TIME_MAX;
 
@@ -102,6 +149,9 @@ int intervals_finish(struct intervals *intervals, struct error *err)
 	struct window window = selection_window(intervals->selection, answer->trace);
 	int64_t end = MIN(saturating_add(answer->trace->info.end, 1), window.until);
 
+	if (intervals->begun && answer->question->divides_time &&
+	    step_to(intervals, end - 1, err) < 0)
+		return -1;
 	if (!intervals->begun)
 		answer->start = answer->end = window_start(window, answer->trace);
 	if (end > answer->start && (end < answer->end || !intervals->begun))

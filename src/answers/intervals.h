@@ -1,6 +1,6 @@
 /*
  * One answer for each stretch of time, handed on as soon as it is over. An event counts where it
- * happened, and a call or an I/O where it ended.
+ * happened, and a call or an I/O where it ended. A thread's time is divided among them.
  */
 #pragma once
 

@@ -101,7 +101,7 @@ static int show_in_table(struct sheet *sheet, const struct answer *answer, struc
 
 	if (sheet->how->with_section)
 		layout.section = answer->layout.section;
-	if (answer->options.intervals) {
+	if (answer->options.interval_ns) {
 		char *at = stpcpy(put_time(title, style, answer->start, 0), " to ");
 
 		*put_time(at, style, answer->end, 0) = '\0';
@@ -166,7 +166,7 @@ int answer_command(struct answer_args *args, const char *section, const struct p
 
 	if (!interval_ns && (on_screen || (how->ticks_when_live && reading->trace->info.live)))
 		interval_ns = LIVE_INTERVAL_NS;
-	options.intervals = interval_ns != 0;
+	options.interval_ns = interval_ns;
 	AUTO(answer_destroy)
 	struct answer *answer = answer_create(question_find(section), &options);
 	AUTO_VALUE(sheet_free)

@@ -105,6 +105,7 @@ static task_info_id become(struct tasks *tasks, int64_t time, struct task_info t
 	task_info_id before = tasks_find(tasks, task_info.tid);
 	task_info_id id = trace_intern_task_info(tasks->trace, &task_info);
 
+	trace_renew_task_info(tasks->trace, id);
 	if (before && before != id && tasks->trace->info.live) {
 		uint64_t *last = map_at(&tasks->last_change, (uint32_t)task_info.tid, 0);
 

@@ -28,7 +28,7 @@ struct task_info {
 	string_id container; /* a readable name for what that cgroup holds: "cron.service" */
 	int32_t inner_pid, inner_tid; /* in its own pid namespace; 0 if that is the host's */
 	uint32_t slot;   /* a small number for the task, to index a consumer's state by */
-	uint64_t serial; /* higher for one that was added later. These two stay last */
+	uint64_t serial; /* higher for one that its task had later. These two stay last */
 };
 
 /* What a stage follows from one event to another, and so past the edges of a window. */
@@ -197,6 +197,12 @@ void trace_set_fact(struct trace *trace, const char *key, const char *value);
 const char *trace_fact(const struct trace *trace, const char *key);
 /* Whether it was recorded with --decode. */
 bool trace_is_decoded(const struct trace *trace);
+/* A task may come back to what it was before, as a wrapper script does to its name. */
+static inline void trace_renew_task_info(struct trace *trace, task_info_id id)
+{
+	trace->task_infos.items[id].serial = ++trace->last_serial;
+}
+
 /* Facts that a copy carries, of the trace that it was made from. */
 #define FACT_DAMAGED "damaged"
 #define FACT_WRAPPED "wrapped"

@@ -27,6 +27,12 @@ static inline bool traces_only_members(const struct trace *trace)
 	return trace_fact(trace, "engine") && (!scope || !strcmp(scope, "tasks"));
 }
 
+/* Whether a surveyed trace has switches, or spans in their place. */
+static inline bool trace_has_scheduling(const struct trace *trace)
+{
+	return trace_type(trace, EVENT_SCHED_SWITCH)->total || trace_fact(trace, FACT_SHORT_WAITS);
+}
+
 #define WAKING_SLOTS 2048
 
 /* Who or what ended a sleep, or queued a work item. */

@@ -502,6 +502,32 @@ static bool look_up_names(struct decoder *decoder, const struct name_column *col
 	return true;
 }
 
+static bool is_stamped_late(type_id type)
+{
+	return type == EVENT_TRACE_OMITTED || type == EVENT_TRACE_SPAN ||
+	       type == EVENT_TRACE_SUMMED;
+}
+
+/* In the order of their last events. Most chunks have few, which a short way back finds. */
+static void renew_task_infos(struct decoder *decoder)
+{
+	const task_info_id *ids = decoder->dictionary.task_infos.items;
+	const task_info_id *numbers = decoder->batch->task_info;
+	size_t count = decoder->dictionary.task_infos.count;
+	AUTO(free) bool *seen = NEW_ARRAY(bool, count);
+	AUTO(free) task_info_id *latest_first = NEW_ARRAY(task_info_id, count);
+	size_t found = 0;
+
+	for (size_t i = decoder->batch->count; i-- && found < count;) {
+		if (seen[numbers[i]] || is_stamped_late(decoder->batch->type[i]))
+			continue;
+		seen[numbers[i]] = true;
+		latest_first[found++] = ids[numbers[i]];
+	}
+	while (found--)
+		trace_renew_task_info(decoder->trace, latest_first[found]);
+}
+
 static bool look_up_all(struct decoder *decoder)
 {
 	struct dictionary_reader *dictionary = &decoder->dictionary;
@@ -514,6 +540,7 @@ static bool look_up_all(struct decoder *decoder)
 	const task_info_id *ids = dictionary->task_infos.items;
 	const size_t count = decoder->batch->count;
 
+	renew_task_infos(decoder);
 #pragma GCC unroll 4
 	for (size_t i = 0; i < count; i++)
 		stamps[i] = ids[stamps[i]];

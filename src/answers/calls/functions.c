@@ -21,7 +21,9 @@ static const struct column columns[] = {
 
 static void want(struct answer *answer)
 {
-	answer_want(answer, EVENT_FUNC_ENTRY, BIT(FUNC_FUNCTION));
+	bool *has_entries = answer->state;
+
+	*has_entries = answer_want(answer, EVENT_FUNC_ENTRY, BIT(FUNC_FUNCTION));
 	answer_want(answer, RESULT_CALLS,
 		    BIT(CALLS_FUNCTION) | BIT(CALLS_DURATION) | BIT(CALLS_OWN));
 }
@@ -47,8 +49,12 @@ static void add(struct answer *answer, const struct batch *batch, uint32_t first
 
 static void derive(struct answer *answer, struct answer_row *row)
 {
-	/* A condition on durations selects calls without their entries. */
-	answer_raise(row, CALLS, row->values[RETURNS]);
+	const bool *has_entries = answer->state;
+
+	/* A condition on durations selects calls without their entries. An earlier interval has its
+	 * own. */
+	if (!*has_entries || !answer->options.interval_ns)
+		answer_raise(row, CALLS, row->values[RETURNS]);
 	if (!row->values[RETURNS])
 		row->nulls |= BIT(TOTAL) | BIT(OWN) | BIT(LONGEST);
 }
@@ -58,6 +64,7 @@ static const struct question functions_question = {
 	.order = { { BIT(TOTAL), DESCENDING }, { BIT(CALLS), DESCENDING } },
 	.rank = 600,
 	.divisible = true,
+	.state_size = sizeof(bool),
 	.open = want,
 	.add = add,
 	.derive = derive,

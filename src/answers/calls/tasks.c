@@ -77,21 +77,12 @@ static void add(struct answer *answer, const struct batch *batch, uint32_t first
 		add_calls(answer, batch, first, end);
 }
 
-static int by_task_info(const void *a, const void *b)
-{
-	return COMPARE((*(struct answer_row *const *)a)->who,
-		       (*(struct answer_row *const *)b)->who);
-}
-
-/* A task is named by its last row, but the totals and the kept calls make rows in either order. */
 static void finish(struct answer *answer)
 {
 	const char *filters = answer->trace->info.filtered;
 
-	if (!filters || !trace_type(answer->trace, EVENT_TRACE_OMITTED)->total)
-		return;
-	VECTOR_SORT(answer->rows, by_task_info);
-	if (strstr(filters, "--syscall"))
+	if (filters && strstr(filters, "--syscall") &&
+	    trace_type(answer->trace, EVENT_TRACE_OMITTED)->total)
 		answer_note(answer, "the calls that --syscall left out are counted, but not timed");
 }
 

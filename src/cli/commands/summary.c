@@ -28,8 +28,8 @@ static bool offers(const void *context, type_id event)
 	const struct trace *trace = reading->trace;
 	const struct words *patterns = &reading->selection.events;
 
-	if (event == EVENT_SCHED_SWITCH && trace_fact(trace, FACT_SHORT_WAITS))
-		return true;
+	if (trace->info.surveyed && event == EVENT_SCHED_SWITCH)
+		return trace_has_scheduling(trace);
 	if (trace->info.surveyed)
 		return trace_type(trace, event)->total || event == EVENT_SYSCALL_ENTRY;
 	if (!patterns->count)

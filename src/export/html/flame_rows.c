@@ -2,6 +2,7 @@
 #include "export/html/flame_rows.h"
 
 #include "base/escape.h"
+#include "event/wakeup.h"
 
 #define FRAMES_SHOWN 2000
 #define NAME_BYTES_MAX 128
@@ -38,7 +39,7 @@ struct flames *page_flames_create(struct pipeline *pipeline, struct trace *trace
 	/* Without stacks it would only repeat the table of calls. */
 	if (!calls_have_user_stacks(trace) || !pipeline_delivers(pipeline, RESULT_SYSCALLS))
 		options.graphs &= ~BIT(FLAME_CALL_TIME);
-	if (trace->info.surveyed ? !trace_type(trace, EVENT_SCHED_SWITCH)->total
+	if (trace->info.surveyed ? !trace_has_scheduling(trace)
 				 : !pipeline_delivers(pipeline, EVENT_SCHED_SWITCH))
 		options.graphs &= ~BIT(FLAME_WAITS);
 	return flames_create(pipeline, trace, options);

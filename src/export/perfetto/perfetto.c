@@ -45,8 +45,7 @@ static void want_results(struct perfetto *perfetto, struct trace *trace)
 	if (perfetto->draws_ios)
 		pipeline_want(pipeline, RESULT_REQUESTS, ALL_FIELDS);
 	if (pipeline_delivers(pipeline, EVENT_SCHED_SWITCH) &&
-	    (!trace->info.surveyed || trace_type(trace, EVENT_SCHED_SWITCH)->total ||
-	     trace_fact(trace, FACT_SHORT_WAITS))) {
+	    (!trace->info.surveyed || trace_has_scheduling(trace))) {
 		pipeline_want(pipeline, RESULT_WAITS, ALL_FIELDS);
 		spans_want(trace);
 		perfetto->spans.pipeline = pipeline;

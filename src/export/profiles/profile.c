@@ -2,6 +2,7 @@
 #include "export/profiles/profile.h"
 
 #include "base/units.h"
+#include "event/wakeup.h"
 
 static const struct {
 	enum flame_graph graph;
@@ -25,7 +26,7 @@ static uint64_t graphs_to_ask_for(struct export_job *job)
 			return graphs & ~BIT(FLAME_FUNCTION_TIME);
 		if (!pipeline_delivers(job->pipeline, EVENT_SCHED_SWITCH))
 			graphs = BIT(FLAME_FUNCTION_TIME);
-	} else if (trace->info.surveyed && !trace_type(trace, EVENT_SCHED_SWITCH)->total) {
+	} else if (trace->info.surveyed && !trace_has_scheduling(trace)) {
 		graphs &= ~BIT(FLAME_WAITS);
 	}
 	if (!trace->info.live || pipeline_delivers(job->pipeline, EVENT_FUNC_RETURN)) {

@@ -128,8 +128,7 @@ static void add_result(struct sched_threads *threads, const struct span *span)
 
 static void warn_of_pieces(struct trace *trace)
 {
-	if (!trace->info.surveyed || trace_type(trace, EVENT_SCHED_SWITCH)->total ||
-	    trace_type(trace, EVENT_TRACE_SPAN)->total)
+	if (!trace->info.surveyed || trace_has_scheduling(trace))
 		trace_warn(
 			trace,
 			"--cpu or --where has left this file only pieces of the scheduling, so no "
