@@ -32,6 +32,7 @@ QUESTIONS = [
     "report groups.ktr -e calls",
     "report groups.ktr -e ios",
     "report groups.ktr -e requests",
+    "report dropped.dat.gz",
     "report dropped.dat.gz -e trace.lost",
     "summary groups.ktr",
     "io count groups.ktr",

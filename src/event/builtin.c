@@ -47,9 +47,19 @@ uint64_t builtin_events(enum builtin_when when)
 	return events;
 }
 
+/* The CSV of a stream has columns for every event, so those of a new one must come last too. */
+static bool is_new_event(type_id id)
+{
+	const uint64_t released = EVENT_RANGE(SYSCALL_ENTRY, SCHED_WAKEUP) | FILE_EVENTS |
+				  BLOCK_EVENTS | EVENT_RANGE(PAGE_FAULT, TRACE_LOST);
+
+	return id < BUILTIN_EVENTS && (!(released & BIT(id)) || id == EVENT_SOCKET_TRANSFER);
+}
+
 static void mark_appended(struct event_type *type)
 {
-	for (unsigned i = type->stack_field + 1; i < type->field_count; i++)
+	for (unsigned i = is_new_event(type->id) ? 0 : type->stack_field + 1; i < type->field_count;
+	     i++)
 		type->fields[i].flags |= FIELD_APPENDED;
 }
 

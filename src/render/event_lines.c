@@ -329,9 +329,11 @@ void event_lines_heading(struct event_lines *lines, struct buffer *out)
 {
 	if (lines->style.format != FORMAT_CSV)
 		return;
-	lines->csv_before_other = lines->csv_keys.count;
+	size_t released = lines->csv_keys.count;
+
 	for (size_t i = 0; i < lines->csv_appended.count; i++)
 		csv_column(lines, lines->csv_appended.items[i], true);
+	lines->csv_before_other = released ? released : lines->csv_keys.count;
 	for (int key = 0; key < COMMON_KEYS; key++)
 		buffer_printf(out, "%s%s", key ? "," : "", common_keys[key].name);
 	add_csv_names(lines, out, 0, lines->csv_before_other);
