@@ -65,13 +65,24 @@ def test_a_copy_of_a_window_infers_nothing_from_before_it(ktrail, copy, seed):
     assert ktrail.row("info", "copy.ktr")["covered_since"] == since
 
 
-@pytest.mark.parametrize("filters", [["--cpu", "0"], ["--where", "prev_state == S"]])
+@pytest.mark.parametrize("filters", [["--cpu", "0"], ["--where", "prev_state == S"],
+                                     ["--syscall", "read"]])
 def test_pieces_of_scheduling_give_no_states(ktrail, copy, filters):
     simulate(0).write(ktrail.dir)
     copy(*filters)
     assert ktrail.rows("report", "copy.ktr", "-e", "sched.switch")
     assert not times(ktrail, "copy.ktr") and not ktrail.rows("report", "copy.ktr", "-e", "waits")
     assert "only pieces of the scheduling" in ktrail("why", "copy.ktr").stderr
+
+
+@pytest.mark.parametrize("filters", [["-e", "process,syscall"], ["--slower-than", "1ms"]])
+def test_a_copy_without_switches_does_not_say_that_threads_ran(ktrail, copy, filters):
+    (Scheduler(100 * MS).add(0, "process.exec", 1).add(MS, "syscall.entry", 1, syscall="nanosleep")
+     .switch(MS, 0, 1).sleep(MS, 0, "nanosleep").resume(99 * MS, 1, 0, "timer")
+     .add(99 * MS, "syscall.return", 1, syscall="nanosleep", ret=0).write(ktrail.dir))
+    copy(*filters)
+    assert not times(ktrail, "copy.ktr")
+    assert time_of(why(ktrail, "copy.ktr"), cause="running") == 0
 
 
 def test_without_wake_ups_blocked_time_has_a_warning(ktrail, copy):

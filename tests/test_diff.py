@@ -171,3 +171,8 @@ def test_a_lost_transaction_shows_as_its_fdatasyncs(kernel, ktrail):
     calls = {row["syscall"]: (row["before"], row["after"]) for row in found
              if row["measure"] == "calls" and row["notable"] and "syscall" in row}
     assert calls["fdatasync"] == (8, 804)
+
+
+def test_the_group_wait_selects_in_both_traces(diff):
+    pair = service(), service(sync_ms=9)
+    assert rows(diff, *pair, "-e", "wait") == rows(diff, *pair) != []

@@ -69,6 +69,7 @@ enum kept_scheduling {
 	SCHEDULING_AS_RECORDED,
 	SCHEDULING_OF_SELECTED, /* all of it, for as long as a thread's switches say in_scope */
 	SCHEDULING_IN_PIECES,   /* so it proves no thread's state */
+	SCHEDULING_LEFT_OUT,
 };
 
 /* What a copy lacks of the trace that it was made from. A zeroed one lacks nothing. */

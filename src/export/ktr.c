@@ -36,7 +36,8 @@ static int copy(struct export_job *job, struct excerpt *excerpt, struct output *
 			excerpt_retain(excerpt, batch);
 		if (out == job->out) {
 			end_at_window(batch, window);
-			ktr_writer_limit_copy(writer, excerpt_limits(job->selection, job->trace));
+			ktr_writer_limit_copy(writer,
+					      excerpt_limits(job->selection, job->pipeline));
 		}
 		if (ktr_writer_add(writer, batch, err) < 0)
 			return -1;
@@ -61,7 +62,7 @@ static int copy_marked(struct export_job *job, struct excerpt *excerpt, const ch
 		return -1;
 	AUTO(ktr_writer_destroy) struct ktr_writer *writer = ktr_writer_create(trace, job->out);
 
-	ktr_writer_limit_copy(writer, excerpt_limits(job->selection, job->trace));
+	ktr_writer_limit_copy(writer, excerpt_limits(job->selection, job->pipeline));
 	pipeline_want_matching(pipeline, NULL);
 	while ((more = pipeline_next(pipeline, &batch, err)) > 0) {
 		excerpt_retain(excerpt, batch);

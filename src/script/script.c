@@ -247,7 +247,7 @@ static int save(struct script *script, struct error *err)
 	saved->first_result = saved->count;
 	saved->watermark = script->now;
 	ktr_writer_limit_copy(script->setting.writer,
-			      excerpt_limits(script->setting.selection, script->trace));
+			      excerpt_limits(script->setting.selection, script->setting.pipeline));
 	int result = ktr_writer_add(script->setting.writer, saved, err);
 
 	batch_clear(saved);

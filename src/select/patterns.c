@@ -26,15 +26,21 @@ bool patterns_match(const struct words *patterns, const struct event_type *type)
 	return false;
 }
 
+static bool has_pattern(const struct words *patterns, const char *pattern)
+{
+	for (size_t i = 0; i < patterns->count; i++)
+		if (!strcmp(patterns->items[i], pattern))
+			return true;
+	return false;
+}
+
 void patterns_expand(struct words *patterns)
 {
 	static const char *const for_why[] = { "sched", "syscall", "file", "block", "process" };
-	bool has_wait = false;
 
-	for (size_t i = 0; i < patterns->count; i++)
-		has_wait |= !strcmp(patterns->items[i], "wait");
-	for (size_t i = 0; has_wait && i < ARRAY_COUNT(for_why); i++)
-		*VECTOR_ADD(*patterns) = for_why[i];
+	for (size_t i = 0; i < ARRAY_COUNT(for_why); i++)
+		if (has_pattern(patterns, "wait") && !has_pattern(patterns, for_why[i]))
+			*VECTOR_ADD(*patterns) = for_why[i];
 }
 
 int pattern_check(struct source *source, const char *pattern, struct error *err)

@@ -4,6 +4,7 @@
  */
 #include "stages/excerpt.h"
 
+#include "event/wakeup.h"
 #include "select/missing.h"
 #include "stages/block/follow.h"
 #include "stages/waits/sched_excerpt.h"
@@ -31,19 +32,28 @@ struct excerpt {
 	VECTOR(bool) keep;
 };
 
-static enum kept_scheduling scheduling_in(const struct selection *selection)
+static enum kept_scheduling scheduling_in(const struct selection *selection,
+					  const struct pipeline *pipeline)
 {
-	if (selection->cpus.count || selection->where)
+	const struct trace *trace = pipeline_trace(pipeline);
+	bool has_spans = pipeline_delivers(pipeline, EVENT_TRACE_SPAN),
+	     has_sums = pipeline_delivers(pipeline, EVENT_TRACE_SUMMED);
+
+	if (selection_is_empty(selection))
+		return SCHEDULING_AS_RECORDED;
+	if (trace_fact(trace, FACT_SHORT_WAITS) ? !has_spans && !has_sums
+						: !pipeline_delivers(pipeline, EVENT_SCHED_SWITCH))
+		return SCHEDULING_LEFT_OUT;
+	if (selection->cpus.count || selection->devices.count || selection->syscalls.count ||
+	    selection_by_outcome(selection) || selection->where || has_spans != has_sums)
 		return SCHEDULING_IN_PIECES;
 	return selection_by_task(selection) ? SCHEDULING_OF_SELECTED : SCHEDULING_AS_RECORDED;
 }
 
 static bool mends_scheduling(const struct selection *selection, const struct pipeline *pipeline)
 {
-	return scheduling_in(selection) != SCHEDULING_IN_PIECES &&
-	       (selection_by_task(selection) || selection_has_window(selection)) &&
-	       (pipeline_delivers(pipeline, EVENT_SCHED_SWITCH) ||
-		pipeline_delivers(pipeline, EVENT_TRACE_SPAN));
+	return scheduling_in(selection, pipeline) < SCHEDULING_IN_PIECES &&
+	       (selection_by_task(selection) || selection_has_window(selection));
 }
 
 bool excerpt_is_needed(const struct selection *selection, const struct pipeline *pipeline)
@@ -53,11 +63,13 @@ bool excerpt_is_needed(const struct selection *selection, const struct pipeline 
 	       mends_scheduling(selection, pipeline);
 }
 
-struct copy_limits excerpt_limits(const struct selection *selection, const struct trace *trace)
+struct copy_limits excerpt_limits(const struct selection *selection,
+				  const struct pipeline *pipeline)
 {
-	int64_t since = selection_window(selection, trace).since;
+	int64_t since = selector_window(pipeline_selector(pipeline)).since;
 
-	return (struct copy_limits){ since == TIME_MIN ? 0 : since, scheduling_in(selection) };
+	return (struct copy_limits){ since == TIME_MIN ? 0 : since,
+				     scheduling_in(selection, pipeline) };
 }
 
 static bool is_call(type_id type)

@@ -12,7 +12,8 @@
 bool excerpt_is_needed(const struct selection *selection, const struct pipeline *pipeline);
 /* What a copy of the selection lacks, for ktr_writer_limit_copy. Once the trace's start is known.
  */
-struct copy_limits excerpt_limits(const struct selection *selection, const struct trace *trace);
+struct copy_limits excerpt_limits(const struct selection *selection,
+				  const struct pipeline *pipeline);
 /* 1 if the pipeline delivers results, else 0; or -1 for one that no events can stand for. */
 int excerpt_check_results(const struct trace *trace, const struct pipeline *pipeline,
 			  struct error *err);

@@ -175,6 +175,11 @@ int pipeline_start(struct pipeline *pipeline, struct error *err)
 	return source_start(pipeline->source, err);
 }
 
+const struct trace *pipeline_trace(const struct pipeline *pipeline)
+{
+	return pipeline->trace;
+}
+
 struct selector *pipeline_selector(const struct pipeline *pipeline)
 {
 	return pipeline->selector;

@@ -43,6 +43,7 @@ void pipeline_allow_sweeps(struct pipeline *pipeline, struct ktr_writer *writer)
 
 /* Opens the stages and starts the source. The first pipeline_next does it otherwise. */
 int pipeline_start(struct pipeline *pipeline, struct error *err);
+const struct trace *pipeline_trace(const struct pipeline *pipeline);
 struct selector *pipeline_selector(const struct pipeline *pipeline);
 /* The open stage of this kind, or NULL. */
 struct stage *pipeline_stage(const struct pipeline *pipeline, const struct stage_ops *ops);

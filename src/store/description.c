@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "event/wakeup.h"
+
 #include "event/wall_clock.h"
 #include "store/chunk.h"
 
@@ -10,7 +12,12 @@
 /* Among a header's facts, for struct copy_limits. */
 #define KEY_SINCE "events_since"
 #define KEY_SCHEDULING "scheduling"
-#define OF_SELECTED "selected"
+
+static const char *const scheduling_names[] = {
+	[SCHEDULING_OF_SELECTED] = "selected",
+	[SCHEDULING_IN_PIECES] = "pieces",
+	[SCHEDULING_LEFT_OUT] = "none",
+};
 
 #define FACTS_BYTES_MAX (4 << 20)
 
@@ -59,6 +66,28 @@ static bool clock_steps_read(struct cursor *in, struct trace *trace, int64_t shi
 	return true;
 }
 
+static enum kept_scheduling scheduling_named(const char *name)
+{
+	for (size_t i = SCHEDULING_OF_SELECTED; i < ARRAY_COUNT(scheduling_names); i++)
+		if (!strcmp(name, scheduling_names[i]))
+			return (enum kept_scheduling)i;
+	return SCHEDULING_IN_PIECES;
+}
+
+/* A copy's limits come first. What it says of its source's waits holds only if it has kept them. */
+static void take_fact(struct trace *trace, const char *key, const char *value, int64_t shift)
+{
+	struct copy_limits *copy = &trace->info.copy;
+
+	if (!strcmp(key, KEY_SINCE))
+		copy->since = wrapping_add(strtoll(value, NULL, 10), shift);
+	else if (!strcmp(key, KEY_SCHEDULING))
+		copy->scheduling = scheduling_named(value);
+	else if (copy->scheduling < SCHEDULING_IN_PIECES ||
+		 (strcmp(key, FACT_WAITS) != 0 && strcmp(key, FACT_SHORT_WAITS) != 0))
+		trace_set_fact(trace, key, value);
+}
+
 bool facts_read(struct cursor *in, struct trace *trace, int64_t shift)
 {
 	for (const char *key, *value; cursor_string(in, &key);) {
@@ -66,14 +95,7 @@ bool facts_read(struct cursor *in, struct trace *trace, int64_t shift)
 			return clock_steps_read(in, trace, shift);
 		if (!cursor_string(in, &value))
 			break;
-		if (!strcmp(key, KEY_SINCE))
-			trace->info.copy.since = wrapping_add(strtoll(value, NULL, 10), shift);
-		else if (!strcmp(key, KEY_SCHEDULING))
-			trace->info.copy.scheduling = strcmp(value, OF_SELECTED)
-							      ? SCHEDULING_IN_PIECES
-							      : SCHEDULING_OF_SELECTED;
-		else
-			trace_set_fact(trace, key, value);
+		take_fact(trace, key, value, shift);
 	}
 	return false;
 }
@@ -91,7 +113,7 @@ static void copy_limits_write(struct buffer *out, struct copy_limits own,
 	}
 	if (scheduling) {
 		text_write(out, KEY_SCHEDULING);
-		text_write(out, scheduling == SCHEDULING_OF_SELECTED ? OF_SELECTED : "pieces");
+		text_write(out, scheduling_names[scheduling]);
 	}
 }
 

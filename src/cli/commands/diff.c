@@ -2,6 +2,7 @@
 #include "cli/answering.h"
 #include "cli/messages.h"
 #include "render/diff_tables.h"
+#include "select/patterns.h"
 
 #define TEXT_ROWS 15
 
@@ -61,6 +62,9 @@ static int read_side(struct diff_side *side, struct reading *reading, const stru
 static int run(void *data, struct error *err)
 {
 	struct diff_args *args = data;
+
+	/* Before the copies, which share its lists. */
+	patterns_expand(&args->answer.read.selection.events);
 	struct read_options options[] = { args->answer.read, args->answer.read };
 
 	if (check_args(args, err) < 0)

@@ -128,10 +128,11 @@ static void add_result(struct sched_threads *threads, const struct span *span)
 
 static void warn_of_pieces(struct trace *trace)
 {
-	if (!trace->info.surveyed || trace_has_scheduling(trace))
+	if (!trace->info.surveyed || trace_type(trace, EVENT_SCHED_SWITCH)->total ||
+	    trace_type(trace, EVENT_TRACE_SPAN)->total)
 		trace_warn(
 			trace,
-			"--cpu or --where has left this file only pieces of the scheduling, so no "
+			"filters have left this file only pieces of the scheduling, so no "
 			"waits are worked out (a copy that is made by task or by time keeps them)");
 }
 
@@ -141,10 +142,10 @@ static struct stage *waits_open(struct trace *trace, bool owners)
 
 	if (!trace_type(trace, RESULT_WAITS)->wanted)
 		return NULL;
-	if (trace->info.copy.scheduling == SCHEDULING_IN_PIECES) {
+	if (trace->info.copy.scheduling == SCHEDULING_IN_PIECES)
 		warn_of_pieces(trace);
+	if (trace->info.copy.scheduling >= SCHEDULING_IN_PIECES)
 		return NULL;
-	}
 	struct wait_stage *waits = NEW(struct wait_stage);
 
 	waits->stage.needs_history = true;
