@@ -148,3 +148,15 @@ def test_a_whole_summary_has_the_time_of_stored_spans(ktrail, stored_spans):
 def test_a_profile_has_the_waits_of_stored_spans(ktrail, stored_spans):
     lines = ktrail("export", "--to", "folded", "-o", "-").stdout.splitlines()
     assert sum(int(line.split()[-1]) for line in lines) == 6000 * MS
+
+
+def test_a_gap_that_outlasts_the_window_does_not_lengthen_the_copy(ktrail, copy):
+    trace = ktr.Trace(end=900 * MS, kinds={"since": ktr.TIME, "count": ktr.UINT})
+    trace.call(0, 200 * MS, "wait4")
+    trace.add(800 * MS, "trace.lost", tid=None, source="block", since=50 * MS, count=3)
+    trace.write(ktrail.dir / "trace.ktr")
+    copy("--until", "100ms")
+    info = ktrail.row("info", "copy.ktr")
+    assert (info["end"], info["lost"]) == (100 * MS, 3)
+    calls = ktrail.rows("report", "-e", "unfinished", "copy.ktr")
+    assert all(call["fields"]["duration"] <= 100 * MS for call in calls)

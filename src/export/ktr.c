@@ -5,7 +5,7 @@
 #include "stages/excerpt.h"
 #include "store/writer.h"
 
-/* The pipeline reads past the window, for the ends of calls and of gaps. */
+/* The pipeline reads past the window, for the ends of calls and gaps. The copy must not seem to. */
 static void end_at_window(struct batch *batch, struct window window)
 {
 	batch->watermark = MIN(batch->watermark, window.until);
@@ -13,9 +13,11 @@ static void end_at_window(struct batch *batch, struct window window)
 		return;
 	AUTO(free) bool *keep = NEW_ARRAY(bool, batch->count);
 
-	for (uint32_t i = 0; i < batch->first_result; i++)
-		if (batch->type[i] != EVENT_TRACE_LOST || gap_touches(window, batch, i))
-			keep[i] = true;
+	for (uint32_t i = 0; i < batch->first_result; i++) {
+		keep[i] = batch->type[i] != EVENT_TRACE_LOST || gap_touches(window, batch, i);
+		if (batch->type[i] == EVENT_TRACE_LOST)
+			batch->time[i] = MIN(batch->time[i], window.until);
+	}
 	batch_retain(batch, keep);
 }
 

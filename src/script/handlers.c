@@ -2,6 +2,7 @@
 #include "base/suggest.h"
 #include "base/units.h"
 #include "script/state.h"
+#include "select/missing.h"
 #include "select/patterns.h"
 
 #define HANDLERS_MAX 4096
@@ -240,15 +241,21 @@ static inline void run_route(lua_State *lua, struct script *script, struct route
 	current->serial = 0;
 }
 
-/* A process event from after the window would make the recording seem to go on. */
-static bool belongs_in_recording(const struct script *script, const struct batch *batch,
-				 uint32_t event, bool selected, int64_t until)
+/* Nothing from after the window may make the recording seem to go on. */
+static void save_event(struct script *script, const struct batch *batch, uint32_t event,
+		       bool selected, struct window window)
 {
 	type_id type = batch->type[event];
 
-	if (script->excerpt ? excerpt_has(script->excerpt, event) : selected)
-		return true;
-	return type == EVENT_TRACE_LOST || (type_is_process(type) && batch->time[event] < until);
+	if (script->excerpt)
+		selected = excerpt_has(script->excerpt, event);
+	if (type == EVENT_TRACE_LOST
+		    ? gap_touches(window, batch, event)
+		    : selected || (type_is_process(type) && batch->time[event] < window.until)) {
+		batch_copy(script->saved, batch, event);
+		script->saved->time[script->saved->count - 1] =
+			MIN(batch->time[event], window.until);
+	}
 }
 
 int handlers_run_batch(lua_State *lua)
@@ -268,7 +275,8 @@ int handlers_run_batch(lua_State *lua)
 	start_clock(script);
 	if (script->excerpt)
 		excerpt_mark(script->excerpt, batch);
-	int64_t last = clock_window(script).until;
+	struct window window = clock_window(script);
+	int64_t last = window.until;
 
 	for (uint32_t i; batch_walk_next(&walk, &i);) {
 		struct route route = script->routes.items[batch->type[i]];
@@ -279,8 +287,8 @@ int handlers_run_batch(lua_State *lua)
 			if (UNLIKELY(time >= script->next_due))
 				run_timers(lua, script, time);
 			script->now = MAX(script->now, time);
-			if (saving && belongs_in_recording(script, batch, i, selected[i], last))
-				batch_copy(script->saved, batch, i);
+			if (saving)
+				save_event(script, batch, i, selected[i], window);
 		}
 		if (!route.count || !selected[i])
 			continue;
