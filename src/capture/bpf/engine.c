@@ -285,12 +285,15 @@ static bool review_scope(struct bpf_engine *engine, bool names_doubted)
 static void report_unseen_completions(struct bpf_engine *engine)
 {
 	struct decoder *decoder = &engine->decoder;
-	uint64_t unseen = decoder->disks->io_ids.unseen_completions;
+	struct io_ids *io_ids = &decoder->disks->io_ids;
+	uint64_t unseen = io_ids->unseen_completions;
+	int64_t since = io_ids->unseen_since;
 	uint64_t told = engine->misses + engine->unseen_completions;
 
+	io_ids->unseen_since = 0;
 	if (unseen <= told)
 		return;
-	add_loss(engine, SEVERAL_CPUS, engine->last_miss_check, unseen - told);
+	add_loss(engine, SEVERAL_CPUS, since, unseen - told);
 	row_set(batch_row(decoder->batch, decoder->batch->count - 1), LOST_ONLY,
 		trace_name(decoder->trace, "block"));
 	decoder->trace->info.skipped += unseen - told;

@@ -313,6 +313,13 @@ struct request *io_ids_add_request(struct io_ids *io_ids, const struct disk_reco
 	return request;
 }
 
+static void note_unseen_completion(struct io_ids *io_ids, const struct request *request)
+{
+	io_ids->unseen_completions++;
+	if (!io_ids->unseen_since || request->transfer.time < io_ids->unseen_since)
+		io_ids->unseen_since = request->transfer.time;
+}
+
 /*
  * getrq and the merges name only a bio, so a request is first known by the bio at its front. That
  * is tried before its address, which may still mean an earlier request whose end was not seen.
@@ -327,8 +334,8 @@ struct request *io_ids_find_request(struct io_ids *io_ids, const struct disk_rec
 	if (!fresh)
 		return known;
 	if (known) {
-		io_ids->unseen_completions +=
-			known->issued && known->transfer.verdict == VERDICT_KEEP;
+		if (known->issued && known->transfer.verdict == VERDICT_KEEP)
+			note_unseen_completion(io_ids, known);
 		io_ids_end_request(io_ids, known);
 	}
 	bind_address(io_ids, fresh, record->object);

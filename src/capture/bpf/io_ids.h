@@ -64,7 +64,8 @@ struct io_ids {
 	struct map by_address, by_first_bio, starts, ends; /* to a struct request */
 	struct map flushing;                               /* by disk: the count of such requests */
 	uint64_t unseen_completions; /* of kept requests, whose addresses came back as new ones */
-	size_t open_count;           /* queued I/Os whose verdict is open */
+	int64_t unseen_since; /* when the oldest of those that are still to be told began, or 0 */
+	size_t open_count;    /* queued I/Os whose verdict is open */
 };
 
 /* Sectors of a disk that are read, written or discarded. */
