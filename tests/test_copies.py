@@ -127,7 +127,8 @@ def stored_spans(ktrail):
     """As `record -e wait --slower-than` stores them: each some time after its end."""
     trace = ktr.Trace(end=9000 * MS, facts={**WHOLE_SYSTEM, "short_waits": "summed"},
                       kinds={"since": ktr.TIME, "duration": ktr.DURATION})
-    for since, until, state in (0, 1000, "running"), (1000, 4000, "blocked"), (4000, 8000, "running"):
+    stretches = (0, 1000, "running"), (1000, 4000, "blocked"), (4000, 8000, "running")
+    for since, until, state in stretches:
         for tid in 1, 2:
             trace.add((until + 500) * MS, "trace.span", tid=tid, since=since * MS, state=state,
                       duration=(until - since) * MS, in_scope=True)

@@ -371,7 +371,8 @@ def test_intervals_divide_each_threads_time(ktrail, seed):
     expected = Counter()
     for time in range(since, until, 1000):
         for tid in range(1, 7):
-            expected[time - (time - since) % length, tid, scheduler.last_change(tid, time)[1]] += 1000
+            start = time - (time - since) % length
+            expected[start, tid, scheduler.last_change(tid, time)[1]] += 1000
     assert expected == +Counter({(row["start"], row["tid"], state): row[state] for row in rows
                                  for state in ("running", "runnable", "blocked", "unknown")})
 
