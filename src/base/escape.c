@@ -47,11 +47,27 @@ static bool acts_on_display(uint32_t code)
 	       (code >= 0x2066 && code <= 0x2069) || code == 0xfeff;
 }
 
+/* Most text is all of such bytes, which stand for themselves in every format. */
+static inline bool is_ordinary(char byte)
+{
+	return byte >= ' ' && byte < 0x7f && byte != '"' && byte != '\\' && byte != '<';
+}
+
+/* Copies those from `*i` on. Returns whether any text is left. */
+static inline bool copy_ordinary(char **at, const char *text, size_t length, size_t *i)
+{
+	while (*i < length && is_ordinary(text[*i]))
+		*(*at)++ = text[(*i)++];
+	return *i < length;
+}
+
 size_t text_width(const char *text, size_t length)
 {
 	size_t width = 0;
 
-	for (size_t i = 0; i < length;) {
+	while (width < length && text[width] >= 0)
+		width++;
+	for (size_t i = width; i < length;) {
 		uint32_t code = 0;
 		size_t size = utf8_decode(text + i, length - i, &code);
 		bool wide = (code >= 0x2e80 && code <= 0xd7a3) ||
@@ -75,7 +91,7 @@ static void escape_visibly(struct buffer *out, const char *text, size_t length, 
 {
 	char *at = buffer_reserve(out, 4 * length);
 
-	for (size_t i = 0; i < length;) {
+	for (size_t i = 0; copy_ordinary(&at, text, length, &i);) {
 		uint32_t code = 0;
 		size_t size = utf8_decode(text + i, length - i, &code);
 
@@ -118,7 +134,7 @@ void escape_json(struct buffer *out, const char *text, size_t length)
 	char *at = buffer_reserve(out, 6 * length + 2);
 
 	*at++ = '"';
-	for (size_t i = 0; i < length;) {
+	for (size_t i = 0; copy_ordinary(&at, text, length, &i);) {
 		uint32_t code = 0;
 		size_t size = utf8_decode(text + i, length - i, &code);
 
