@@ -15,8 +15,8 @@ void read_ahead_destroy(struct read_ahead *ahead);
 /* As decoder_decode. */
 bool read_ahead_decode(struct read_ahead *ahead, struct chunk_place place, const struct span *span,
 		       struct cursor in, struct batch *batch);
-/* Whether enough has been read to start a thread for, and there is a CPU for it. */
-bool read_ahead_pays(const struct read_ahead *ahead);
-/* Begins on a chunk that will probably be the next to be decoded. Its bytes are copied. */
+/* How many chunks are worth beginning: none until enough has been read, or without a second CPU. */
+size_t read_ahead_depth(const struct read_ahead *ahead);
+/* Begins on a chunk that will probably be decoded next, after those begun. Its bytes are copied. */
 void read_ahead_begin(struct read_ahead *ahead, struct chunk_place place, const struct span *span,
 		      struct cursor in);

@@ -280,23 +280,30 @@ static void take_events(struct ktr_reader *reader, const struct part *part, stru
 }
 
 /* To look ahead in a pipe would hold back what has already come. */
-static void begin_next_chunk(struct ktr_reader *reader, const struct part *part)
+static void begin_next_chunks(struct ktr_reader *reader, const struct part *part)
 {
-	struct span stored = { 0 };
-	struct chunk chunk;
+	size_t ahead = 0;
 
-	if (!read_ahead_pays(reader->decoder) || !part->in->seekable ||
-	    (part->growing && part->in->offset >= part->scanned_bytes) ||
-	    chunk_peek(part->in, 0, &chunk) != CHUNK_GOOD || chunk.kind != CHUNK_EVENTS ||
-	    !span_read(&chunk.body, &stored))
-		return;
-	struct span span = stored;
+	for (size_t left = read_ahead_depth(reader->decoder); left; left--) {
+		struct span stored = { 0 };
+		struct chunk chunk;
 
-	span_shift(&span, part->shift);
-	if (is_needed(reader, &span))
+		if (!part->in->seekable ||
+		    (part->growing && part->in->offset + ahead >= part->scanned_bytes) ||
+		    chunk_peek(part->in, ahead, &chunk) != CHUNK_GOOD || chunk.kind != CHUNK_EVENTS)
+			return;
+		ahead += CHUNK_FRAME_SIZE + cursor_left(&chunk.body);
+		if (!span_read(&chunk.body, &stored))
+			return;
+		struct span span = stored;
+
+		span_shift(&span, part->shift);
+		if (!is_needed(reader, &span))
+			return;
 		read_ahead_begin(reader->decoder,
 				 (struct chunk_place){ reader->current, chunk.offset }, &stored,
 				 chunk.body);
+	}
 }
 
 /* Files may have been joined with cat, which is fine for those of one recording. */
@@ -329,7 +336,7 @@ static int take_chunk(struct ktr_reader *reader, struct part *part, struct chunk
 		return take_header(reader, part, chunk, err);
 	if (chunk->kind == CHUNK_EVENTS) {
 		take_events(reader, part, chunk, batch);
-		begin_next_chunk(reader, part);
+		begin_next_chunks(reader, part);
 	}
 	if ((chunk->kind == CHUNK_TYPES && !types_read(&chunk->body, trace)) ||
 	    (chunk->kind == CHUNK_FACTS && !facts_read(&chunk->body, trace, part->shift)))
