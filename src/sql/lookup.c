@@ -8,7 +8,8 @@
 struct lookup {
 	const struct plan *plan;
 	sqlite3 *db;
-	sqlite3_stmt *insert, *search;
+	struct sqlite_rows *insert;
+	sqlite3_stmt *search;
 	struct map searches;                  /* by the terms that they leave out, a bit for each */
 	bool has_numerals[TABLE_COLUMNS_MAX]; /* some of its text may pass for a number */
 	/* Each column is named for its number in the table. */
@@ -68,7 +69,7 @@ static int copy_rows(struct lookup *lookup, struct dataset *dataset, struct erro
 			cells[i] = scan_cell(scan, lookup->sources[i]);
 			lookup->has_numerals[lookup->sources[i]] |= may_be_numeral(cells[i].text);
 		}
-		if (sqlite_rows_add(lookup->insert, &lookup->copy, cells, err) < 0)
+		if (sqlite_rows_add(lookup->insert, cells, err) < 0)
 			return -1;
 	}
 	return more;
@@ -144,7 +145,7 @@ struct lookup *lookup_create(struct dataset *dataset, const struct plan *plan, s
 
 void lookup_destroy(struct lookup *lookup)
 {
-	sqlite3_finalize(lookup->insert);
+	sqlite_rows_end(lookup->insert);
 	MAP_EACH(entry, &lookup->searches)
 		sqlite3_finalize((sqlite3_stmt *)(uintptr_t)entry->value);
 	map_free(&lookup->searches);

@@ -38,7 +38,7 @@ static int file_create(struct table_writer *writer, struct written_table *table,
 static int file_add(struct table_writer *writer, struct written_table *table,
 		    const struct cell *cells, struct error *err)
 {
-	if (sqlite_rows_add(table->own, table->schema, cells, err) < 0)
+	if (sqlite_rows_add(table->own, cells, err) < 0)
 		return write_failed(writer, err);
 	return 0;
 }
@@ -61,7 +61,7 @@ static int file_finish(struct table_writer *writer, struct error *err)
 
 static void file_forget(struct written_table *table)
 {
-	sqlite3_finalize(table->own);
+	sqlite_rows_end(table->own);
 }
 
 static void file_close(struct table_writer *writer)
