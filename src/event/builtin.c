@@ -51,9 +51,11 @@ uint64_t builtin_events(enum builtin_when when)
 static bool is_new_event(type_id id)
 {
 	const uint64_t released = EVENT_RANGE(SYSCALL_ENTRY, SCHED_WAKEUP) | FILE_EVENTS |
-				  BLOCK_EVENTS | EVENT_RANGE(PAGE_FAULT, TRACE_LOST);
+				  BLOCK_EVENTS | EVENT_RANGE(PAGE_FAULT, NET_TRANSMIT) |
+				  EVENT_RANGE(SIGNAL_SEND, IRQ_RETURN) |
+				  EVENT_RANGE(FUNC_ENTRY, TRACE_LOST);
 
-	return id < BUILTIN_EVENTS && (!(released & BIT(id)) || id == EVENT_SOCKET_TRANSFER);
+	return id < BUILTIN_EVENTS && !(released & BIT(id));
 }
 
 static void mark_appended(struct event_type *type)
