@@ -56,7 +56,7 @@ def test_a_long_wait_keeps_its_chain(both, victim, waits):
 def test_a_slow_call_is_explained(both):
     first = why(both.ktrail, "--comm", "chain", "--slowest", 1)[0]
     assert (first["cause"], first["likely"], len(chain(first))) == ("timer", False, 7)
-    assert first["duration"] >= 340 * MS
+    assert first["duration"] >= 390 * MS
     rows = why(both.ktrail, "--comm", "computing")
     assert time_of(rows, cause="running", root_comm="holder") >= 150 * MS
 
