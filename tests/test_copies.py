@@ -101,6 +101,9 @@ def test_a_waker_that_is_not_in_the_copy_is_named_and_not_followed(ktrail, copy)
     assert {row["tid"] for row in rows} == {1}
     assert time_of(rows, cause="blocked", reason="waker_outside", culprit_comm="t2") == 60 * MS
     assert time_of(rows, cause="running") == 30 * MS
+    said = ktrail("why", "copy.ktr")
+    assert "outside this copy; try the whole trace" in said.stdout + said.stderr
+    assert "--neighbours follows" not in said.stdout + said.stderr
 
 
 def test_a_thread_that_is_no_longer_selected_does_not_run_on(ktrail, copy):

@@ -109,6 +109,16 @@ static void advise_on_events(const struct why *why, struct buffer *notes)
 				  "sched_wakeup, hrtimer_expire_entry and block:* on all tasks\n");
 }
 
+static void advise_on_wakers(const struct why *why, struct buffer *notes)
+{
+	if (why->evidence.history.trace->info.copy.scheduling == SCHEDULING_OF_SELECTED)
+		buffer_add_string(notes, "some waits were ended by tasks outside this copy; "
+					 "try the whole trace\n");
+	else if (!why->evidence.sees_every_switch)
+		buffer_add_string(notes, "some waits were ended by tasks outside the trace; "
+					 "--neighbours follows those too\n");
+}
+
 void why_advise(const struct why *why, struct buffer *notes)
 {
 	if (!why->subjects.all.count)
@@ -118,9 +128,8 @@ void why_advise(const struct why *why, struct buffer *notes)
 				? "no system call was selected, so there is nothing to explain\n"
 				: "no thread was selected, so there is nothing to explain\n");
 	advise_on_events(why, notes);
-	if (matters(why, END_WAKER_OUTSIDE) && !why->evidence.sees_every_switch)
-		buffer_add_string(notes, "some waits were ended by tasks outside the trace; "
-					 "--neighbours follows those too\n");
+	if (matters(why, END_WAKER_OUTSIDE))
+		advise_on_wakers(why, notes);
 	if (matters(why, END_SUMMED))
 		buffer_add_string(
 			notes,
