@@ -446,6 +446,7 @@ static void group_rows(struct answer *answer)
 	struct task_groups *groups =
 		task_groups_create(answer->trace, grouped_by(answer), question->parts_by_name);
 
+	/* Asking first for the tasks that have rows makes one of those stand for each group. */
 	for (size_t i = 0; !question->lists && i < answer->rows.count; i++)
 		task_groups_first(groups, answer->rows.items[i]->who);
 	name_tasks(answer, groups);

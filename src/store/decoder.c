@@ -355,8 +355,8 @@ static void translate_masks(const struct stored_type *stored, struct rows *rows,
 
 /* The places in the context's column, which the others' predictions go by. */
 struct contexts {
-	const uint64_t
-		*places; /* NULL if the type has no context, or once they are in `grouping` */
+	/* NULL if the type has no context, or once they are in `grouping`. */
+	const uint64_t *places;
 	struct grouping grouping;
 };
 
